@@ -1,0 +1,14 @@
+//! Generates Rust for the protocol and the bundled games. protox parses the `.proto` files, so no protoc is needed.
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=proto");
+    // The pages are embedded by a macro, which cargo cannot see into.
+    println!("cargo::rerun-if-changed=clients/web/pages");
+    println!("cargo::rerun-if-changed=clients/web/src");
+    sightgrid_codegen::build("proto/games");
+    let files = protox::compile(["sightgrid.proto", "store.proto"], ["proto"]).map_err(|error| format!("{error:?}"))?;
+    // Those that hold passwords or tokens get a Debug that leaves them out.
+    let secretive =
+        ["Login", "LoggedIn", "Transfer", "Join", "CreateRoom", "EditRoom"].map(|name| format!(".sightgrid.v1.{name}"));
+    Ok(prost_build::Config::new().skip_debug(secretive).compile_fds(files)?)
+}

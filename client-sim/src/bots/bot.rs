@@ -1,0 +1,155 @@
+//! One bot through a whole run: when it connects, leaves and stops reading.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use mio::Token;
+use rand::RngExt;
+use rand_pcg::Pcg64Mcg;
+use sightgrid_sim::Error;
+use sightgrid_sim::protocol::{self, disconnect::Reason, error::Code};
+
+use super::{link::Link, options::Pattern, swarm::Shared, visit::Visit, walker};
+
+const STAY_SECONDS: Range<f64> = 0.5..6.0;
+const AWAY_SECONDS: Range<f64> = 0.3..1.0;
+const READ_SECONDS: Range<f64> = 0.5..2.0;
+const STALL_SECONDS: Range<f64> = 1.0..5.0;
+
+pub struct Bot {
+    index: usize,
+    pattern: Pattern,
+    random: Pcg64Mcg,
+    visit: Option<Visit>,
+    visits: u32,
+    /// When it next comes, goes, stalls or wakes.
+    change_at: Option<Instant>,
+    stalled: bool,
+    has_joined: bool,
+    failed: bool,
+}
+
+impl Bot {
+    pub fn new(index: usize, pattern: Pattern, random: Pcg64Mcg) -> Self {
+        Self {
+            index,
+            pattern,
+            random,
+            visit: None,
+            visits: 0,
+            change_at: None,
+            stalled: false,
+            has_joined: false,
+            failed: false,
+        }
+    }
+
+    pub fn visit(&self) -> Option<&Visit> {
+        self.visit.as_ref()
+    }
+
+    /// Whether it has been in a zone yet.
+    pub fn has_joined(&self) -> bool {
+        self.has_joined
+    }
+
+    pub fn arrive(&mut self, shared: &mut Shared) {
+        let outcome = self.connect(shared);
+        self.conclude(outcome, shared);
+    }
+
+    pub fn on_ready(&mut self, shared: &mut Shared) {
+        let Some(visit) = &mut self.visit else { return };
+        let outcome = visit.link.on_ready().map_err(Error::from).and_then(|()| self.exchange(shared));
+        self.conclude(outcome, shared);
+    }
+
+    pub fn on_beat(&mut self, shared: &mut Shared) {
+        if self.visits > 0 && !self.failed {
+            let outcome = self.beat(shared, Instant::now());
+            self.conclude(outcome, shared);
+        }
+    }
+
+    fn beat(&mut self, shared: &mut Shared, now: Instant) -> Result<(), Error> {
+        if shared.standing_still {
+            self.stalled = false;
+        } else if self.visit.as_ref().is_none_or(Visit::is_walking) {
+            self.follow_pattern(shared, now)?;
+        }
+        if let Some(visit) = &mut self.visit {
+            visit.beat(shared, &mut self.random, now)?;
+        }
+        self.exchange(shared)
+    }
+
+    fn follow_pattern(&mut self, shared: &mut Shared, now: Instant) -> Result<(), Error> {
+        let seconds = match self.pattern {
+            Pattern::Churn if self.visit.is_some() => STAY_SECONDS,
+            Pattern::Churn => AWAY_SECONDS,
+            Pattern::Stall if self.stalled => STALL_SECONDS,
+            Pattern::Stall => READ_SECONDS,
+            Pattern::Wander | Pattern::Crowd | Pattern::Edge => return Ok(()),
+        };
+        self.change_at.get_or_insert_with(|| now + Duration::from_secs_f64(self.random.random_range(seconds)));
+        if self.change_at.take_if(|change_at| *change_at <= now).is_none() {
+            return Ok(());
+        }
+        match &mut self.visit {
+            None => self.connect(shared)?,
+            Some(_) if self.pattern == Pattern::Stall => self.stalled = !self.stalled,
+            Some(visit) => match self.random.random_range(0..3) {
+                0 => visit.leave()?,
+                1 => visit.log_out()?,
+                _ => self.visit = None,
+            },
+        }
+        Ok(())
+    }
+
+    fn connect(&mut self, shared: &Shared) -> Result<(), Error> {
+        self.visits += 1;
+        let link = Link::open(shared.server, self.pattern == Pattern::Stall, &shared.registry, Token(self.index))?;
+        let pose = walker::wished_spawn(self.pattern, &shared.zone, &mut self.random);
+        let join = protocol::Join { zone_id: shared.zone.id.clone(), pose, ..Default::default() };
+        self.visit = Some(Visit::begin(link, self.name(shared), self.pattern, join)?);
+        Ok(())
+    }
+
+    /// Each visit has its own, because the server may not have noticed yet that the last one ended.
+    fn name(&self, shared: &Shared) -> String {
+        format!("{}{}.{}", shared.prefix, self.index, self.visits)
+    }
+
+    fn exchange(&mut self, shared: &mut Shared) -> Result<(), Error> {
+        let Some(visit) = &mut self.visit else { return Ok(()) };
+        let written = visit.link.flush();
+        // A server that hung up has probably said why, in what is still unread.
+        if !self.stalled || written.is_err() {
+            visit.read(shared)?;
+            self.has_joined |= visit.is_walking();
+        }
+        Ok(written?)
+    }
+
+    /// An error ends the visit, and unless it is the logout that the bot asked for, the bot too.
+    fn conclude(&mut self, outcome: Result<(), Error>, shared: &mut Shared) {
+        let Err(error) = outcome else { return };
+        let visit = self.visit.take();
+        let advice = match &error {
+            Error::Disconnected(disconnect)
+                if disconnect.reason() == Reason::LoggedOut && visit.as_ref().is_some_and(Visit::is_logging_out) =>
+            {
+                return;
+            }
+            Error::Refused(refusal) if refusal.code() == Code::Full => {
+                " (the zone is full: lower --players, or raise its max_players)"
+            }
+            _ => "",
+        };
+        self.failed = true;
+        let name = self.name(shared);
+        let doing = visit.as_ref().map_or(Some("connect"), Visit::awaited).unwrap_or("stay");
+        shared.failures.add(format_args!("{name} could not {doing}: {error}{advice}"));
+    }
+}

@@ -1,0 +1,54 @@
+//! What is checked once, so that a thousand bots do not each fail for the same reason.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use sightgrid_sim::{Client, Error, protocol::ZoneInfo};
+
+use super::Options;
+
+/// The standard streams, the poller and the resolver need some too.
+const SPARE_DESCRIPTORS: u64 = 32;
+
+pub fn raise_descriptor_limit(players: u32) -> Result<(), String> {
+    let needed = u64::from(players) + SPARE_DESCRIPTORS;
+    match rlimit::increase_nofile_limit(needed) {
+        Ok(limit) if limit >= needed => Ok(()),
+        Ok(limit) => Err(format!(
+            "{players} players need {needed} open files, and the hard limit is {limit}: \
+             raise it (see `ulimit -Hn`), or share the players among several runs"
+        )),
+        Err(error) => Err(format!("cannot raise the limit on open files to {needed}: {error}")),
+    }
+}
+
+pub fn connect(server: &str) -> Result<Client, String> {
+    let mut client = Client::connect(server).map_err(|error| {
+        format!("cannot connect to {server}: {error}. Start a server, or name one with --server HOST:PORT")
+    })?;
+    // A dropped connection must fail the run.
+    client.set_resume_timeout(Duration::ZERO);
+    Ok(client)
+}
+
+/// Visits the server as one player, to learn which of its addresses answers and what the zone is like.
+pub fn scout(options: &Options, name: &str) -> Result<(SocketAddr, ZoneInfo), String> {
+    let server = &options.server;
+    let mut client = connect(server)?;
+    let logged_in = client.login(name).map_err(|error| format!("cannot log in at {server}: {error}"))?;
+    let zone = match &options.zone {
+        Some(zone) => visit(&mut client, zone).map_err(|error| format!("cannot join the zone {zone:?}: {error}"))?,
+        None => logged_in.zone,
+    };
+    client.logout().map_err(|error| format!("cannot log out at {server}: {error}"))?;
+    Ok((client.server(), zone.unwrap_or_default()))
+}
+
+fn visit(client: &mut Client, zone: &str) -> Result<Option<ZoneInfo>, Error> {
+    let joined = client.join(zone)?;
+    // Waiting for the zone's own answer makes sure that the place is free again for a bot.
+    match client.leave() {
+        Ok(()) | Err(Error::Refused(_)) => Ok(joined.zone),
+        Err(error) => Err(error),
+    }
+}

@@ -1,0 +1,97 @@
+//! What a run found, as text or JSON.
+
+use std::fmt;
+use std::time::Duration;
+
+use super::{Options, check::Verdict, meter::Traffic, swarm::BEAT, swarm::Shared};
+
+/// The stretch between the last join and standing still.
+pub struct Walk {
+    pub duration: Duration,
+    pub traffic: Traffic,
+}
+
+#[derive(Debug, serde::Serialize)]
+pub struct Summary {
+    pub passed: bool,
+    zone: String,
+    players: u32,
+    seed: u64,
+    seconds: f64,
+    joins: u64,
+    moves_per_second: f64,
+    updates_per_second: f64,
+    bytes_per_update: Option<f64>,
+    enters: u64,
+    leaves: u64,
+    delay_ms_p50: Option<f64>,
+    delay_ms_p99: Option<f64>,
+    corrections: u64,
+    views_checked: u64,
+    wrong_views: u64,
+    failures: u64,
+    /// The bots missed beats, so the figures show their limit as much as the server's.
+    bots_overloaded: bool,
+    problems: Vec<String>,
+}
+
+impl Summary {
+    pub fn new(options: &Options, walk: &Walk, verdict: Verdict, shared: Shared) -> Self {
+        let Walk { duration, traffic } = walk;
+        let rate = |count: u64| rounded(count as f64 / duration.as_secs_f64().max(f64::EPSILON));
+        let beats_due = f64::from(options.players) * (duration.div_duration_f64(BEAT) - 1.0);
+        Self {
+            passed: verdict.wrong_views == 0 && shared.failures.count == 0,
+            zone: shared.zone.id,
+            players: options.players,
+            seed: options.seed,
+            seconds: rounded(duration.as_secs_f64()),
+            joins: shared.meter.joins,
+            moves_per_second: rate(traffic.moves),
+            updates_per_second: rate(traffic.updates),
+            bytes_per_update: (traffic.updates > 0).then(|| rounded(traffic.bytes as f64 / traffic.updates as f64)),
+            enters: traffic.enters,
+            leaves: traffic.leaves,
+            delay_ms_p50: traffic.delay_ms(0.5).map(rounded),
+            delay_ms_p99: traffic.delay_ms(0.99).map(rounded),
+            corrections: shared.meter.corrections,
+            views_checked: verdict.views,
+            wrong_views: verdict.wrong_views,
+            failures: shared.failures.count,
+            bots_overloaded: (traffic.beats as f64) < 0.95 * beats_due,
+            problems: [shared.failures.first, verdict.differences.first].concat(),
+        }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let figure = |value: Option<f64>| value.map_or("-".into(), |value| format!("{value:.1}"));
+        writeln!(
+            out,
+            "{} players walked in {} for {:.1} s (seed {})",
+            self.players, self.zone, self.seconds, self.seed
+        )?;
+        writeln!(out, "  joins             {}", self.joins)?;
+        writeln!(out, "  moves a second    {:.0}", self.moves_per_second)?;
+        writeln!(out, "  updates a second  {:.0}", self.updates_per_second)?;
+        writeln!(out, "  bytes an update   {}", figure(self.bytes_per_update))?;
+        writeln!(out, "  enters, leaves    {}, {}", self.enters, self.leaves)?;
+        writeln!(out, "  delay p50, p99    {} ms, {} ms", figure(self.delay_ms_p50), figure(self.delay_ms_p99))?;
+        writeln!(out, "  corrections       {}", self.corrections)?;
+        writeln!(out, "  failures          {}", self.failures)?;
+        writeln!(out, "  wrong views       {} of {}", self.wrong_views, self.views_checked)?;
+        if self.bots_overloaded {
+            writeln!(out, "The bots could not keep up, so the delays are partly theirs: share them among more cores.")?;
+        }
+        if self.passed {
+            return write!(out, "Passed: every view is exact.");
+        }
+        write!(out, "FAILED. The first problems:")?;
+        self.problems.iter().try_for_each(|problem| write!(out, "\n  {problem}"))
+    }
+}
+
+fn rounded(value: f64) -> f64 {
+    (value * 100.0).round() / 100.0
+}

@@ -1,0 +1,172 @@
+//! One connection of one bot, from its login to its end.
+
+use std::time::{Duration, Instant};
+
+use rand_pcg::Pcg64Mcg;
+use sightgrid_sim::protocol::{self, client_message::Body, error::Code};
+use sightgrid_sim::{Error, Notification};
+
+use super::{check::Witness, link::Link, options::Pattern, swarm::Shared, walker, walker::Walker};
+
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
+const KEEP_ALIVE: Duration = Duration::from_millis(500);
+/// A bot that was held up does not make up for it with a leap.
+const LONGEST_STRIDE: Duration = Duration::from_millis(250);
+
+enum Stage {
+    Joining,
+    Walking(Walker),
+    /// Waiting for the answer to the last move, which shows that the zone has had them all.
+    Stopping(u32),
+    Still,
+    Leaving,
+    LoggingOut,
+}
+
+pub struct Visit {
+    pub link: Link,
+    name: String,
+    pattern: Pattern,
+    stage: Stage,
+    /// When the stage began or, while walking, the last step was taken.
+    since: Instant,
+    spoke_at: Instant,
+}
+
+impl Visit {
+    pub fn begin(mut link: Link, name: String, pattern: Pattern, join: protocol::Join) -> Result<Self, Error> {
+        let login = protocol::Login { protocol_version: protocol::VERSION, name: name.clone(), ..Default::default() };
+        link.session.request(Body::Login(login))?;
+        link.session.request(Body::Join(join))?;
+        let now = Instant::now();
+        Ok(Self { link, name, pattern, stage: Stage::Joining, since: now, spoke_at: now })
+    }
+
+    pub fn is_walking(&self) -> bool {
+        matches!(self.stage, Stage::Walking(_))
+    }
+
+    pub fn is_logging_out(&self) -> bool {
+        matches!(self.stage, Stage::LoggingOut)
+    }
+
+    /// What the bot has asked to do, if the server has yet to answer.
+    pub fn awaited(&self) -> Option<&'static str> {
+        match self.stage {
+            Stage::Joining => Some("join"),
+            Stage::Stopping(_) => Some("stop"),
+            Stage::Leaving => Some("leave"),
+            Stage::LoggingOut => Some("log out"),
+            Stage::Walking(_) | Stage::Still => None,
+        }
+    }
+
+    pub fn is_still(&self) -> bool {
+        matches!(self.stage, Stage::Still)
+    }
+
+    pub fn witness(&self) -> Option<Witness<'_>> {
+        let view = self.link.session.view()?;
+        Some(Witness { name: &self.name, id: view.avatar()?.id, pose: self.link.session.pose()?, view })
+    }
+
+    /// Leaves the zone, to join it again once out.
+    pub fn leave(&mut self) -> Result<(), Error> {
+        self.ask(Body::Leave(protocol::Leave {}), Stage::Leaving)
+    }
+
+    pub fn log_out(&mut self) -> Result<(), Error> {
+        self.ask(Body::Logout(protocol::Logout {}), Stage::LoggingOut)
+    }
+
+    /// Takes a step, or pings.
+    pub fn beat(&mut self, shared: &mut Shared, random: &mut Pcg64Mcg, now: Instant) -> Result<(), Error> {
+        if self.awaited().is_some() && now - self.since > ANSWER_TIMEOUT {
+            return Err(Error::TimedOut);
+        }
+        let clock_ms = (now - shared.began).as_millis() as u64;
+        let session = &mut self.link.session;
+        if let (Stage::Walking(walker), Some(view), Some(pose)) = (&mut self.stage, session.view(), session.pose()) {
+            let stride = (now - std::mem::replace(&mut self.since, now)).min(LONGEST_STRIDE);
+            if shared.standing_still {
+                let last = walker::last_pose(pose, view.zone(), random);
+                self.stage = Stage::Stopping(session.request(session.movement(last, clock_ms as u32)?)?);
+            } else {
+                let next = walker.step(pose, (shared.speed * stride.as_secs_f64()) as f32, view, random);
+                if let Some(avatar) = view.avatar().filter(|_| next != pose) {
+                    shared.meter.wrote_move(avatar.id, next, now);
+                    session.send(session.movement(next, clock_ms as u32)?)?;
+                    self.spoke_at = now;
+                }
+            }
+        }
+        if now - self.spoke_at >= KEEP_ALIVE && !self.is_logging_out() {
+            self.spoke_at = now;
+            self.link.session.send(Body::Ping(protocol::Ping { client_time_ms: clock_ms }))?;
+        }
+        Ok(())
+    }
+
+    pub fn read(&mut self, shared: &mut Shared) -> Result<(), Error> {
+        let read_at = (self.pattern != Pattern::Stall).then(Instant::now);
+        let mut others = Vec::new();
+        let outcome = self.link.read(&mut shared.buffer, |notification| match notification {
+            Notification::Sight { entity, change, pose, .. } => shared.meter.saw(entity, change, pose, read_at),
+            Notification::Event(_) => {}
+            other => others.push(other),
+        });
+        // A refusal says more than the disconnect that may follow it.
+        others.into_iter().try_for_each(|notification| self.handle(notification, shared))?;
+        shared.meter.traffic.bytes += outcome? as u64;
+        Ok(())
+    }
+
+    fn handle(&mut self, notification: Notification, shared: &mut Shared) -> Result<(), Error> {
+        match notification {
+            Notification::Corrected { .. } => shared.meter.corrections += 1,
+            _ if self.is_logging_out() => {}
+            Notification::Joined => {
+                shared.meter.joins += 1;
+                self.start_walking();
+            }
+            Notification::Transferred(transfer) if !transfer.address.is_empty() => {
+                let problem = format!("transferred to {}, and bots stay on one server", transfer.address);
+                return Err(std::io::Error::other(problem).into());
+            }
+            Notification::Left(left) if left.cause() != protocol::left::Cause::Unspecified => {
+                let problem = format!("sent out of its zone ({:?}): {}", left.cause(), left.detail);
+                return Err(std::io::Error::other(problem).into());
+            }
+            Notification::Left(_) | Notification::Transferred(_) => {
+                self.ask(Body::Join(protocol::Join::default()), Stage::Joining)?;
+            }
+            // The rules may hold a player, as in a fight.
+            Notification::Reply { result: Err(refusal), .. }
+                if refusal.code() == Code::Refused && matches!(self.stage, Stage::Leaving) =>
+            {
+                self.start_walking();
+            }
+            // A move or a leave can cross a transfer on the wire.
+            Notification::Reply { result: Err(refusal), .. } if refusal.code() != Code::NotInZone => {
+                return Err(Error::Refused(refusal));
+            }
+            Notification::Reply { request_id, .. } if matches!(self.stage, Stage::Stopping(id) if id == request_id) => {
+                self.stage = Stage::Still;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn start_walking(&mut self) {
+        // Without a pose, the bot is a spectator or has been transferred again. It cannot walk.
+        if let (Some(view), Some(pose)) = (self.link.session.view(), self.link.session.pose()) {
+            (self.stage, self.since) = (Stage::Walking(Walker::new(self.pattern, pose, view.zone())), Instant::now());
+        }
+    }
+
+    fn ask(&mut self, request: Body, stage: Stage) -> Result<(), Error> {
+        (self.stage, self.since) = (stage, Instant::now());
+        self.link.session.request(request).map(drop)
+    }
+}

@@ -1,0 +1,157 @@
+//! Where a bot walks.
+
+use glam::Vec3;
+use rand::RngExt;
+use rand_pcg::Pcg64Mcg;
+use sightgrid_sim::protocol::{Pose, ZoneInfo};
+use sightgrid_sim::view::View;
+
+use super::options::Pattern;
+use crate::floor::Floor;
+use crate::ground::{self, direction, inside, metres, place, within};
+
+/// How far a bot goes out of its way after the server has stopped or moved it.
+const DETOUR_METRES: f32 = 10.0;
+
+pub struct Walker {
+    pattern: Pattern,
+    /// Unrounded, so that strides shorter than a step still add up.
+    position: Vec3,
+    /// The pose last returned. If the bot has any other, the server has moved it.
+    pose: Pose,
+    /// The next goal is the last.
+    goals: Vec<Vec3>,
+    /// To the present goal. The next point is the last.
+    path: Vec<Vec3>,
+    /// The zone's components, and so its walls, can come after the first step.
+    knows_zone: bool,
+}
+
+impl Walker {
+    pub fn new(pattern: Pattern, pose: Pose, zone: &ZoneInfo) -> Self {
+        Self { pattern, position: place(zone, pose), pose, goals: Vec::new(), path: Vec::new(), knows_zone: false }
+    }
+
+    /// The pose at most `stride` metres further on from `pose`.
+    pub fn step(&mut self, pose: Pose, stride: f32, view: &View, random: &mut Pcg64Mcg) -> Pose {
+        let zone = view.zone();
+        if pose != self.pose {
+            *self = Self::new(self.pattern, pose, zone);
+            self.goals.push(within(self.position, DETOUR_METRES, random));
+        }
+        if !self.knows_zone && !view.zone_components().is_empty() {
+            (self.knows_zone, self.path) = (true, Vec::new());
+        }
+        if self.path.is_empty() {
+            if self.goals.is_empty() {
+                self.goals = self.plan(view, random);
+            }
+            self.path = self.goals.pop().and_then(|goal| Floor::of(view).path(self.position, goal)).unwrap_or_default();
+        }
+        if let Some(next) = ground::advance(&mut self.position, &mut self.path, stride) {
+            self.pose = ground::stand(zone, next, pose);
+        }
+        self.pose
+    }
+
+    fn plan(&self, view: &View, random: &mut Pcg64Mcg) -> Vec<Vec3> {
+        let zone = view.zone();
+        match self.pattern {
+            Pattern::Crowd => vec![in_the_crowd(zone, random)],
+            Pattern::Edge => self.out_of_sight_and_back(view, random),
+            Pattern::Wander | Pattern::Churn | Pattern::Stall => {
+                // Nearby goals keep the bots spread out. Goals anywhere would pile them up in the middle.
+                vec![within(self.position, metres(zone, zone.view_radius).max(1.0), random)]
+            }
+        }
+    }
+
+    fn out_of_sight_and_back(&self, view: &View, random: &mut Pcg64Mcg) -> Vec<Vec3> {
+        let zone = view.zone();
+        let [radius, margin] = [zone.view_radius, zone.view_margin].map(|steps| metres(zone, steps));
+        let neighbours = view.others().map(|seen| place(zone, seen.pose));
+        let Some(farthest) = neighbours.max_by_key(|point| point.distance(self.position).to_bits()) else {
+            // Company is likeliest in the middle.
+            return vec![self.position.move_towards(in_the_crowd(zone, random), radius / 2.0)];
+        };
+        let away = (self.position - farthest).try_normalize().unwrap_or_else(|| direction(random));
+        [radius - 1.0, radius + margin + 1.0].map(|far| farthest + away * far).into()
+    }
+}
+
+/// Where a bot asks to appear. Only a zone with `free_spawn` listens.
+pub fn wished_spawn(pattern: Pattern, zone: &ZoneInfo, random: &mut Pcg64Mcg) -> Option<Pose> {
+    (pattern == Pattern::Crowd).then(|| ground::stand(zone, in_the_crowd(zone, random).into(), Pose::default()))
+}
+
+/// Walking changes only x, z and yaw. This changes the other three, so that the final check covers them.
+pub fn last_pose(pose: Pose, zone: &ZoneInfo, random: &mut Pcg64Mcg) -> Pose {
+    let [pitch, roll] = [(); 2].map(|()| random.random_range(0..zone.steps_per_turn));
+    // Toward zero, so that it stays in bounds.
+    Pose { y: if pose.y > 0 { pose.y - 1 } else { pose.y + 1 }, pitch, roll, ..pose }
+}
+
+/// Any two such points are in sight of each other.
+fn in_the_crowd(zone: &ZoneInfo, random: &mut Pcg64Mcg) -> Vec3 {
+    let [min, max] = ground::corners(zone);
+    inside(zone, within(min.midpoint(max), metres(zone, zone.view_radius) * 0.4, random))
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::ValueEnum;
+    use rand::SeedableRng;
+    use sightgrid_sim::protocol::{Entity, Joined, Update};
+
+    use super::*;
+
+    /// A zone of 60 m by 60 m with 10 m of sight, and one neighbour in the middle.
+    fn view() -> View {
+        let sight = ZoneInfo { view_radius: 100, view_margin: 10, ..Default::default() };
+        let bounded = ZoneInfo { min_x: -300, min_z: -300, max_x: 300, max_z: 300, ..sight };
+        let zone = ZoneInfo { steps_per_metre: 10, steps_per_turn: 7, ..bounded };
+        let mut view = View::new(&Joined { zone: Some(zone), ..Default::default() });
+        let enter_sight = vec![Entity { id: 2, slot: 1, ..Default::default() }];
+        view.apply(&Update { enter_sight, ..Default::default() }, |_, _| {}).unwrap();
+        view
+    }
+
+    fn in_steps(pose: Pose) -> glam::Vec2 {
+        glam::Vec2::new(pose.x as f32, pose.z as f32)
+    }
+
+    fn walk(pattern: Pattern) -> Vec<Pose> {
+        let (view, mut random) = (view(), Pcg64Mcg::seed_from_u64(1));
+        let start = Pose { x: 300, y: 4, z: -300, ..Pose::default() };
+        let mut walker = Walker::new(pattern, start, view.zone());
+        std::iter::successors(Some(start), |&pose| Some(walker.step(pose, 0.5, &view, &mut random)))
+            .take(2000)
+            .collect()
+    }
+
+    #[test]
+    fn every_pattern_keeps_to_the_bounds_and_the_speed() {
+        for &pattern in Pattern::value_variants() {
+            let poses = walk(pattern);
+            assert!(poses.iter().all(|pose| pose.x.abs() <= 300 && pose.z.abs() <= 300 && pose.y == 4 && pose.yaw < 7));
+            let strides = || poses.windows(2).map(|pair| in_steps(pair[0]).distance(in_steps(pair[1])));
+            assert!(strides().all(|stride| stride < 6.5), "{pattern:?} ran");
+            assert!(strides().sum::<f32>() > 7000.0, "{pattern:?} dawdled");
+        }
+    }
+
+    #[test]
+    fn a_crowd_gathers_and_an_edge_walker_crosses_both_lines() {
+        assert!(walk(Pattern::Crowd)[200..].iter().all(|&pose| in_steps(pose).length() < 42.0));
+        let distances: Vec<_> = walk(Pattern::Edge)[1980..].iter().map(|&pose| in_steps(pose).length()).collect();
+        assert!(distances.iter().any(|&far| far < 100.0) && distances.iter().any(|&far| far > 110.0));
+    }
+
+    #[test]
+    fn a_walker_goes_on_from_where_the_server_put_it() {
+        let mut walker = Walker::new(Pattern::Wander, Pose::default(), view().zone());
+        let moved = Pose { x: 200, ..Pose::default() };
+        let next = walker.step(moved, 0.5, &view(), &mut Pcg64Mcg::seed_from_u64(1));
+        assert!(in_steps(next).distance(in_steps(moved)) < 6.5);
+    }
+}

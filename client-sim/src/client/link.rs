@@ -1,0 +1,127 @@
+//! One connection's bytes, plain or in TLS.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::{SocketAddr, TcpStream, ToSocketAddrs};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustls::pki_types::{CertificateDer, ServerName, pem::PemObject};
+use rustls::{ClientConfig, ClientConnection, RootCertStore};
+
+use super::TIMEOUT;
+
+/// Whom to expect at the other end, and on whose word.
+#[derive(Clone)]
+pub(super) struct Tls {
+    name: ServerName<'static>,
+    config: Arc<ClientConfig>,
+}
+
+impl Tls {
+    pub fn new(host: &str, trusted_pem: Option<&str>) -> io::Result<Self> {
+        let mut roots = RootCertStore::empty();
+        match trusted_pem {
+            None => roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned()),
+            Some(pem) => {
+                roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem.as_bytes()).map_while(Result::ok));
+            }
+        }
+        if roots.is_empty() {
+            return Err(io::Error::new(ErrorKind::InvalidInput, "the text to trust holds no certificate in PEM form"));
+        }
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is the provider that the server uses")]
+        let config = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
+            .with_safe_default_protocol_versions()
+            .map_err(io::Error::other)?
+            .with_root_certificates(roots)
+            .with_no_client_auth();
+        Ok(Self { name: ServerName::try_from(host.to_owned()).map_err(io::Error::other)?, config: Arc::new(config) })
+    }
+
+    fn handshake(&self, socket: &mut TcpStream) -> io::Result<ClientConnection> {
+        let mut tls = ClientConnection::new(self.config.clone(), self.name.clone()).map_err(io::Error::other)?;
+        socket.set_read_timeout(Some(TIMEOUT))?;
+        while tls.is_handshaking() {
+            tls.complete_io(socket).map_err(|error| match error.kind() {
+                ErrorKind::WouldBlock => io::Error::new(ErrorKind::TimedOut, "the TLS handshake timed out"),
+                kind => io::Error::new(kind, format!("the TLS handshake failed: {error}")),
+            })?;
+        }
+        Ok(tls)
+    }
+}
+
+/// A server that has answered once.
+#[derive(Clone)]
+pub(super) struct Endpoint {
+    pub address: SocketAddr,
+    tls: Option<Tls>,
+}
+
+impl Endpoint {
+    pub fn find(address: impl ToSocketAddrs, tls: Option<Tls>) -> io::Result<(Self, Link)> {
+        let mut addresses: Vec<_> = address.to_socket_addrs()?.collect();
+        addresses.sort_by_key(SocketAddr::is_ipv6);
+        let mut first_error = None;
+        for address in addresses {
+            let endpoint = Self { address, tls: tls.clone() };
+            match endpoint.dial(TIMEOUT) {
+                Ok(link) => return Ok((endpoint, link)),
+                Err(error) => first_error = first_error.or(Some(error)),
+            }
+        }
+        Err(first_error.unwrap_or_else(|| io::Error::other("the host has no IP address")))
+    }
+
+    pub fn dial(&self, patience: Duration) -> io::Result<Link> {
+        let mut socket = TcpStream::connect_timeout(&self.address, patience)?;
+        socket.set_nodelay(true)?;
+        socket.set_write_timeout(Some(TIMEOUT))?;
+        let tls = self.tls.as_ref().map(|tls| tls.handshake(&mut socket).map(Box::new)).transpose()?;
+        Ok(Link { socket, tls })
+    }
+}
+
+pub(super) struct Link {
+    socket: TcpStream,
+    tls: Option<Box<ClientConnection>>,
+}
+
+impl Link {
+    pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let Some(tls) = &mut self.tls else { return self.socket.write_all(bytes) };
+        let mut stream = rustls::Stream::new(&mut **tls, &mut self.socket);
+        stream.write_all(bytes).and_then(|()| stream.flush())
+    }
+
+    /// Returns zero if nothing came in time. The end of the stream is an error.
+    pub fn read(&mut self, buffer: &mut [u8], patience: Duration) -> io::Result<usize> {
+        // A socket cannot have a timeout of zero.
+        if patience.is_zero() {
+            self.socket.set_nonblocking(true)
+        } else {
+            self.socket.set_read_timeout(Some(patience))
+        }?;
+        let outcome = self.read_once(buffer);
+        if patience.is_zero() {
+            self.socket.set_nonblocking(false)?;
+        }
+        match outcome.as_ref().map_err(io::Error::kind) {
+            Ok(0) | Err(ErrorKind::UnexpectedEof) => {
+                Err(io::Error::new(ErrorKind::UnexpectedEof, "the server closed the connection without a reason"))
+            }
+            Err(ErrorKind::WouldBlock | ErrorKind::TimedOut | ErrorKind::Interrupted) => Ok(0),
+            _ => outcome,
+        }
+    }
+
+    fn read_once(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Some(tls) = &mut self.tls else { return self.socket.read(buffer) };
+        // Not `rustls::Stream`, which reads until a record is whole, and so past the caller's timeout.
+        if tls.wants_read() {
+            tls.read_tls(&mut self.socket)?;
+            tls.process_new_packets().map_err(io::Error::other)?;
+        }
+        tls.reader().read(buffer)
+    }
+}

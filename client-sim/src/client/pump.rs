@@ -1,0 +1,140 @@
+//! Moves bytes between the session and its link, and gets a new link when that one dies.
+
+use std::io::{self, ErrorKind};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::link::{Endpoint, Link};
+use super::{Client, Reply};
+use crate::{Error, Notification};
+
+const PING_EVERY: Duration = Duration::from_secs(1);
+/// A link is dead when nothing has come for this long after a ping. Well within the server's usual `resume_grace`.
+const SILENCE: Duration = Duration::from_secs(5);
+const FIRST_BACK_OFF: Duration = Duration::from_millis(100);
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(2);
+/// Small enough that one read's notifications fit in the inbox.
+const READ_BYTES: usize = 16 << 10;
+
+/// The request that the caller is waiting for, and its outcome once there is one.
+type Awaited = Option<(u32, Option<Result<Reply, Error>>)>;
+
+/// From a drop until the session has resumed, over any number of attempts.
+pub(super) struct Outage {
+    began: Instant,
+    back_off: Duration,
+    last_failure: Error,
+    dialled: Receiver<io::Result<Link>>,
+}
+
+impl Client {
+    /// Makes what progress it can within `patience`. A failure for good ends the session, which remembers it.
+    pub(super) fn pump(&mut self, patience: Duration, awaited: &mut Awaited) {
+        self.flush(awaited);
+        if self.session.check_open().is_err() {
+            return;
+        }
+        let left = self.outage.as_ref().map(|outage| self.resume_timeout.saturating_sub(outage.began.elapsed()));
+        let patience = patience.min(left.unwrap_or(patience));
+        if self.link.is_some() {
+            let outcome = self.read(patience.min(PING_EVERY.saturating_sub(self.pinged_at.elapsed())), awaited);
+            outcome.unwrap_or_else(|error| self.lose_link(error));
+        } else if let Some(dialled) = self.outage.as_ref().and_then(|it| it.dialled.recv_timeout(patience).ok()) {
+            match dialled {
+                Ok(link) => self.link = Some(link),
+                Err(error) => self.lose_link(error.into()),
+            }
+        }
+        if let Some(outage) =
+            self.outage.take_if(|_| left == Some(Duration::ZERO)).filter(|_| self.session.is_resuming())
+        {
+            self.session.end(Error::NotResumed(Box::new(outage.last_failure)));
+            self.link = None;
+        }
+        // What was read may have queued the next step of a resume.
+        self.flush(awaited);
+    }
+
+    /// Writes what is queued, and a ping if one is due.
+    pub(super) fn flush(&mut self, awaited: &mut Awaited) {
+        if self.link.is_some() && self.pinged_at.elapsed() >= PING_EVERY {
+            self.pinged_at = Instant::now();
+            if self.session.send(self.ping_request()).is_ok() {
+                self.unheard_since.get_or_insert(self.pinged_at);
+            }
+        }
+        let Some(link) = self.link.as_mut().filter(|_| !self.session.unsent().is_empty()) else { return };
+        let written = link.write(self.session.unsent());
+        self.session.mark_sent(self.session.unsent().len());
+        if let Err(error) = written {
+            // A server that hung up has probably said why, in what is still unread.
+            let began = Instant::now();
+            while began.elapsed() < PING_EVERY {
+                if let Err(last_word) = self.read(PING_EVERY, awaited) {
+                    return self.lose_link(last_word);
+                }
+            }
+            self.lose_link(error.into());
+        }
+    }
+
+    fn read(&mut self, patience: Duration, awaited: &mut Awaited) -> Result<(), Error> {
+        let Some(link) = &mut self.link else { return Ok(()) };
+        let mut buffer = [0; READ_BYTES];
+        let count = link.read(&mut buffer, patience)?;
+        if count > 0 {
+            self.unheard_since = None;
+        } else if self.will_resume() && self.unheard_since.is_some_and(|since| since.elapsed() >= SILENCE) {
+            return Err(io::Error::new(ErrorKind::TimedOut, "the server stopped answering pings").into());
+        }
+        self.session.receive(&buffer[..count], |notification| {
+            if let Notification::Reply { request_id, result: Ok(_) } | Notification::ReplyLost { request_id } =
+                notification
+                && self.match_request_id == Some(request_id)
+            {
+                self.inbox.take_match();
+            }
+            match (notification, &mut *awaited) {
+                (Notification::Reply { request_id, result }, Some((id, outcome))) if request_id == *id => {
+                    *outcome = Some(result.map(|body| *body).map_err(Error::Refused));
+                }
+                (Notification::ReplyLost { request_id }, Some((id, outcome))) if request_id == *id => {
+                    *outcome = Some(Err(Error::ReplyLost));
+                }
+                (Notification::Reply { result: Ok(body), .. }, _) if matches!(*body, Reply::Pong(_)) => {}
+                (other, _) => {
+                    self.outage.take_if(|_| matches!(other, Notification::Resumed { .. }));
+                    self.inbox.push(other);
+                }
+            }
+        })
+    }
+
+    fn will_resume(&self) -> bool {
+        !self.resume_timeout.is_zero() && self.session.can_resume()
+    }
+
+    fn lose_link(&mut self, error: Error) {
+        (self.link, self.unheard_since) = (None, None);
+        let last_failure = self.session.end(error);
+        let earlier = self.outage.take();
+        if self.will_resume() && self.session.resume(|notification| self.inbox.push(notification)) {
+            let (began, back_off) = earlier
+                .map_or((Instant::now(), FIRST_BACK_OFF), |it| (it.began, LONGEST_BACK_OFF.min(it.back_off * 2)));
+            // Jitter keeps all the players behind one failed router from coming back at once.
+            let dialled = dial_after(back_off.mul_f64(rand::random_range(0.5..1.0)), self.endpoint.clone());
+            self.outage = Some(Outage { began, back_off, last_failure, dialled });
+        }
+    }
+}
+
+/// On a short-lived thread, because connecting blocks for longer than a `poll` may.
+fn dial_after(wait: Duration, endpoint: Endpoint) -> Receiver<io::Result<Link>> {
+    let (sender, receiver) = mpsc::sync_channel(1);
+    thread::spawn(move || {
+        thread::sleep(wait);
+        let _ = sender.send(endpoint.dial(SILENCE));
+    });
+    receiver
+}

@@ -1,0 +1,49 @@
+//! Places on a zone's ground: in metres, with a `y` of zero.
+
+use std::f32::consts::TAU;
+
+use glam::{Quat, Vec3};
+use rand::RngExt;
+use rand_pcg::Pcg64Mcg;
+use sightgrid_sim::protocol::{Pose, ZoneInfo};
+
+pub fn place(zone: &ZoneInfo, pose: Pose) -> Vec3 {
+    zone.to_metres(pose).position.with_y(0.0)
+}
+
+pub fn metres(zone: &ZoneInfo, steps: u32) -> f32 {
+    place(zone, Pose { x: steps.try_into().unwrap_or(i32::MAX), ..Pose::default() }).x
+}
+
+/// `was`, with the place and yaw of `wanted`.
+pub fn stand(zone: &ZoneInfo, wanted: sightgrid::Pose, was: Pose) -> Pose {
+    let Pose { x, z, yaw, .. } = zone.to_steps(wanted);
+    // Far from the origin, an `f32` can round past the bounds.
+    Pose { x: x.clamp(zone.min_x, zone.max_x), z: z.clamp(zone.min_z, zone.max_z), yaw, ..was }
+}
+
+/// Takes one stride along `path`, whose next point is its last. It stops at each point, so as not to cut a corner.
+pub fn advance(position: &mut Vec3, path: &mut Vec<Vec3>, stride: f32) -> Option<sightgrid::Pose> {
+    let heading = sightgrid::Pose::facing(*position, *path.last()?);
+    *position = position.move_towards(*path.last()?, stride);
+    path.pop_if(|point| point == position);
+    Some(sightgrid::Pose { position: *position, ..heading })
+}
+
+/// The lowest and the highest.
+pub fn corners(zone: &ZoneInfo) -> [Vec3; 2] {
+    [(zone.min_x, zone.min_z), (zone.max_x, zone.max_z)].map(|(x, z)| place(zone, Pose { x, z, ..Pose::default() }))
+}
+
+pub fn inside(zone: &ZoneInfo, point: Vec3) -> Vec3 {
+    let [min, max] = corners(zone);
+    point.max(min).min(max)
+}
+
+pub fn within(centre: Vec3, radius: f32, random: &mut Pcg64Mcg) -> Vec3 {
+    centre + direction(random) * radius * random.random::<f32>().sqrt()
+}
+
+pub fn direction(random: &mut Pcg64Mcg) -> Vec3 {
+    Quat::from_rotation_y(random.random_range(0.0..TAU)) * Vec3::Z
+}

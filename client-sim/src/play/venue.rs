@@ -1,0 +1,60 @@
+//! Where a game is played, and how its players get there.
+
+use std::fmt::Display;
+
+use sightgrid_sim::protocol::{QuickMatch, error::Code};
+use sightgrid_sim::{Client, Error};
+
+use super::Options;
+
+pub struct Venue {
+    /// What to join, or to make rooms from.
+    pub zone: String,
+    server: String,
+    game: &'static str,
+    /// Not from the seed: two runs with one seed must not take each other's names.
+    run: u32,
+}
+
+impl Venue {
+    /// `--zone`, or else the zone or template named after the game, or else the zone where new players start.
+    pub fn find(options: &Options) -> Result<Self, String> {
+        let (server, game) = (options.server.clone(), options.game.name);
+        let mut venue = Self { zone: options.zone.clone().unwrap_or_default(), server, game, run: rand::random() };
+        if options.zone.is_none() {
+            let mut scout = crate::bots::connect(&venue.server)?;
+            venue.zone = venue.scout(&mut scout).map_err(|error| venue.cannot_play(error))?;
+        }
+        Ok(venue)
+    }
+
+    /// A guest that is in no zone yet, and its name. It does not resume: a dropped connection must fail the run.
+    pub fn log_in(&self, number: usize) -> Result<(Client, String), String> {
+        let (mut client, name) = (crate::bots::connect(&self.server)?, self.name(number));
+        client.login(&name).map_err(|error| self.cannot_play(error))?;
+        Ok((client, name))
+    }
+
+    /// Words for what kept a run from starting.
+    pub fn cannot_play(&self, why: impl Display) -> String {
+        format!("cannot play {} at {}: {why}", self.game, self.server)
+    }
+
+    fn name(&self, suffix: impl Display) -> String {
+        format!("play-{:08x}-{suffix}", self.run)
+    }
+
+    fn scout(&self, scout: &mut Client) -> Result<String, Error> {
+        let start = scout.login(&self.name("s"))?.zone.unwrap_or_default().id;
+        // A wait on a map that nobody else wants finds zones and templates alike, and disturbs neither.
+        let probe = QuickMatch { template: self.game.into(), map: self.name("s"), size: 0 };
+        let is_named = match scout.begin_quick_match(probe) {
+            Ok(()) => true,
+            // Any other refusal, such as that it has no rooms, comes from a zone that is there.
+            Err(Error::Refused(refusal)) => refusal.code() != Code::NotFound,
+            Err(error) => return Err(error),
+        };
+        scout.logout()?;
+        Ok(if is_named { self.game.into() } else { start })
+    }
+}

@@ -1,0 +1,177 @@
+//! One player's state, without I/O: bytes in, notifications out.
+
+mod incoming;
+mod ledger;
+mod reconcile;
+mod resume;
+#[cfg(test)]
+mod resume_tests;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use prost::Message;
+
+use self::{ledger::Ledger, reconcile::Unconfirmed, resume::Phase};
+use crate::protocol::{self, ClientMessage, Pose, client_message};
+use crate::view::{Seen, View};
+use crate::{Error, Notification};
+
+const MOST_UNSENT: usize = 1 << 20;
+
+/// The client's end of a session, without sockets or clocks.
+///
+/// Give [`receive`](Self::receive) what you read, write what [`unsent`](Self::unsent) holds, and send a `Ping`
+/// every second or so. After a `Login` with `resumable`, [`resume`](Self::resume) carries it over to a new connection.
+#[derive(Default)]
+pub struct Session {
+    /// The start of a message whose rest has not arrived.
+    partial: Vec<u8>,
+    unsent: Vec<u8>,
+    last_request_id: u32,
+    view: Option<View>,
+    pose: Option<Pose>,
+    epoch: u32,
+    ended: Option<Error>,
+    phase: Phase,
+    /// What a resume sends, if the login was resumable. It has the newest token, once one has come.
+    login: Option<protocol::Login>,
+    ledger: Ledger,
+    unconfirmed: Unconfirmed,
+    /// The zone of the latest `Joined`, and the last event from it.
+    zone_id: String,
+    last_sequence: u64,
+    /// The room of the latest `matched`, which a resume repeats until the seat is taken.
+    matched_id: Option<String>,
+}
+
+impl Session {
+    /// The state of a connection that has just been made.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// What the player has in sight, while it is in a zone.
+    pub fn view(&self) -> Option<&View> {
+        self.view.as_ref()
+    }
+
+    /// The members and settings of the player's zone, if that is a room.
+    pub fn room(&self) -> Option<&protocol::Room> {
+        self.view.as_ref()?.room()
+    }
+
+    /// Entities that were in sight before a resume, and are not back in the view yet. Keep showing them: each either
+    /// comes back or is notified as having left.
+    pub fn unconfirmed(&self) -> impl Iterator<Item = &Seen> {
+        self.unconfirmed.entities.values()
+    }
+
+    /// Where the player is: its latest move, or where the server has put it since.
+    pub fn pose(&self) -> Option<Pose> {
+        self.pose
+    }
+
+    /// A move to `pose`, sampled at `client_time_ms` on any monotonic clock, to [`send`](Self::send) or
+    /// [`request`](Self::request).
+    pub fn movement(&self, pose: Pose, client_time_ms: u32) -> Result<client_message::Body, Error> {
+        self.check_open()?;
+        let turn = self.view.as_ref().filter(|_| self.pose.is_some()).ok_or(Error::NotInZone)?.zone().steps_per_turn;
+        // The server takes angles modulo a turn, and `pose()` should be what others see.
+        let pose = Pose { yaw: pose.yaw % turn, pitch: pose.pitch % turn, roll: pose.roll % turn, ..pose };
+        Ok(client_message::Body::Move(protocol::Move { pose: Some(pose), epoch: self.epoch, client_time_ms }))
+    }
+
+    /// Queues a message without a request id, so that plain success goes unanswered.
+    pub fn send(&mut self, body: client_message::Body) -> Result<(), Error> {
+        self.queue(0, body)
+    }
+
+    /// Queues a message, and returns the id that its [`Notification::Reply`] will carry.
+    pub fn request(&mut self, body: client_message::Body) -> Result<u32, Error> {
+        let request_id = self.last_request_id.checked_add(1).unwrap_or(1);
+        self.queue(request_id, body)?;
+        self.last_request_id = request_id;
+        Ok(request_id)
+    }
+
+    /// The bytes waiting to be written to the server.
+    pub fn unsent(&self) -> &[u8] {
+        &self.unsent
+    }
+
+    /// Drops the first `count` bytes of [`unsent`](Self::unsent), which have been written.
+    pub fn mark_sent(&mut self, count: usize) {
+        self.unsent.drain(..count.min(self.unsent.len()));
+    }
+
+    /// Takes bytes from the server, cut anywhere, and tells `notify` what they say, in order.
+    ///
+    /// An error ends the connection, and the session too unless it can [`resume`](Self::resume).
+    pub fn receive(&mut self, bytes: &[u8], mut notify: impl FnMut(Notification)) -> Result<(), Error> {
+        self.check_open()?;
+        let mut input = std::mem::take(&mut self.partial);
+        input.extend_from_slice(bytes);
+        let used = self.handle_whole_messages(&input, &mut notify).map_err(|error| self.end(error))?;
+        input.drain(..used);
+        self.partial = input;
+        Ok(())
+    }
+
+    pub(crate) fn check_open(&self) -> Result<(), Error> {
+        self.ended.clone().map_or(Ok(()), Err)
+    }
+
+    /// Returns the first reason that the session ended for.
+    pub(crate) fn end(&mut self, error: Error) -> Error {
+        self.ended.get_or_insert(error).clone()
+    }
+
+    fn queue(&mut self, request_id: u32, body: client_message::Body) -> Result<(), Error> {
+        self.check_open()?;
+        let message = ClientMessage { request_id, body: Some(body) };
+        if self.unsent.len() + message.encoded_len() > MOST_UNSENT {
+            return Err(Error::Backlog);
+        }
+        let is_live = self.phase == Phase::Live;
+        match (request_id, &message.body) {
+            (0, Some(client_message::Body::Ping(_))) => self.write(message),
+            // It would be stale by the time that it could be sent.
+            (0, Some(client_message::Body::Move(step))) if !is_live => self.note_move(step),
+            _ if !is_live => self.ledger.keep(message)?,
+            (1.., _) if self.login.is_some() => {
+                self.ledger.keep(message.clone())?;
+                self.write(message);
+            }
+            _ => self.write(message),
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, mut message: ClientMessage) {
+        match &mut message.body {
+            Some(client_message::Body::Login(login)) => self.note_login(login),
+            Some(client_message::Body::Join(join)) if join.after_sequence == 0 => {
+                join.after_sequence = self.last_sequence;
+            }
+            Some(client_message::Body::Move(step)) => self.note_move(step),
+            _ => {}
+        }
+        message.encode_length_delimited(&mut self.unsent).expect("a Vec grows as needed");
+    }
+
+    fn note_move(&mut self, step: &protocol::Move) {
+        if self.pose.is_some() && step.epoch == self.epoch {
+            self.pose = step.pose.or(self.pose);
+        }
+    }
+}
+
+/// By hand, because the buffers hold passwords and tokens.
+impl fmt::Debug for Session {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = formatter.debug_struct("Session");
+        fields.field("phase", &self.phase).field("pose", &self.pose).field("ended", &self.ended).finish_non_exhaustive()
+    }
+}

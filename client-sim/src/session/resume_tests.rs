@@ -1,0 +1,179 @@
+use super::tests::{at, framed, hear};
+use super::*;
+use crate::protocol::{Emit, Entity, Join, Joined, Leave, LoggedIn, Login, Typed, Update, ZoneInfo, framing};
+use crate::protocol::{client_message::Body as Request, correction::Cause, error::Code, server_message::Body};
+use crate::view::Change;
+
+const RESUMED: Notification = Notification::Resumed { events_lost: false };
+const RESUMED_WITH_LOSS: Notification = Notification::Resumed { events_lost: true };
+
+fn zone(id: &str) -> Option<ZoneInfo> {
+    Some(ZoneInfo { id: id.into(), steps_per_metre: 100, steps_per_turn: 360, ..Default::default() })
+}
+
+fn logged_in(zone_id: &str, last_request_id: u32) -> Body {
+    Body::LoggedIn(LoggedIn { zone: zone(zone_id), token: vec![7], last_request_id, ..Default::default() })
+}
+
+fn entity(id: u64, slot: u32, x: i32) -> Entity {
+    Entity { id, slot, pose: Some(at(x)), ..Default::default() }
+}
+
+fn joined(avatar: u64) -> Body {
+    Body::Joined(Joined { zone: zone("a"), avatar: Some(entity(avatar, 0, 0)), ..Default::default() })
+}
+
+fn update(zone_time_ms: u64, enter_sight: Vec<Entity>) -> Body {
+    Body::Update(Update { tick: zone_time_ms, zone_time_ms, enter_sight, ..Default::default() })
+}
+
+fn told(session: &mut Session, body: Body) -> Vec<Notification> {
+    hear(session, &framed(0, body)).unwrap()
+}
+
+fn sent(session: &mut Session) -> Vec<ClientMessage> {
+    let bytes = std::mem::take(&mut session.unsent);
+    let mut rest = &bytes[..];
+    std::iter::from_fn(|| framing::take(&mut rest, 999).unwrap().map(|it| ClientMessage::decode(it).unwrap())).collect()
+}
+
+fn sent_ids(session: &mut Session) -> Vec<u32> {
+    sent(session).iter().map(|message| message.request_id).collect()
+}
+
+/// In zone "a" as entity 1, with these requests unanswered as ids 1 and up.
+fn playing(requests: &[Request]) -> Session {
+    let mut session = Session::new();
+    session.send(Request::Login(Login { resumable: true, ..Default::default() })).unwrap();
+    told(&mut session, logged_in("a", 0));
+    told(&mut session, joined(1));
+    for request in requests {
+        session.request(request.clone()).unwrap();
+    }
+    session
+}
+
+fn log_in_again(session: &mut Session, zone_id: &str, last_request_id: u32) -> Vec<Notification> {
+    assert!(session.resume(drop));
+    assert_eq!(sent_ids(session), [0]);
+    told(session, logged_in(zone_id, last_request_id))
+}
+
+#[test]
+fn a_resume_that_is_cut_short_neither_loses_nor_doubles_a_request() {
+    let emit = Request::Emit(Emit::default());
+    let mut session = playing(&[Request::Ping(Default::default()), emit.clone(), emit.clone()]);
+    let events = vec![protocol::Event { sequence: 9, ..Default::default() }];
+    told(&mut session, Body::Update(Update { events, ..Default::default() }));
+    assert_eq!(log_in_again(&mut session, "a", 2), [Notification::ReplyLost { request_id: 2 }]);
+    session.request(emit).unwrap();
+    let join = Request::Join(Join { after_sequence: 9, ..Default::default() });
+    assert_eq!(sent(&mut session), [ClientMessage { request_id: 0, body: Some(join) }]);
+
+    assert_eq!(log_in_again(&mut session, "a", 2), []);
+    assert_eq!(told(&mut session, joined(1)), [RESUMED]);
+    assert_eq!(sent_ids(&mut session), [0, 1, 3, 4]);
+}
+
+#[test]
+fn a_leave_that_took_effect_is_not_undone_and_a_join_is_repeated() {
+    let mut session = playing(&[Request::Leave(Leave {}), Request::Join(Join::default())]);
+    let heard = log_in_again(&mut session, "b", 2);
+    let left = Notification::Left(Default::default());
+    assert_eq!(heard, [left, Notification::ReplyLost { request_id: 1 }, RESUMED_WITH_LOSS]);
+    assert_eq!(sent_ids(&mut session), [2]);
+}
+
+#[test]
+fn a_missed_transfer_is_told_and_left_for_the_game_to_join() {
+    let mut session = playing(&[]);
+    let transfer = protocol::Transfer { zone: zone("b"), ..Default::default() };
+    assert_eq!(log_in_again(&mut session, "b", 0), [Notification::Transferred(transfer), RESUMED_WITH_LOSS]);
+    assert!(session.view().is_none() && session.unsent().is_empty());
+}
+
+#[test]
+fn a_seat_that_has_gone_ends_the_old_view() {
+    let full = Body::Error(protocol::Error { code: Code::Full.into(), ..Default::default() });
+    let left = protocol::Left { cause: protocol::left::Cause::Dismissed.into(), detail: String::new() };
+    let told_left = Notification::Left(left.clone());
+    for (answer, expected) in
+        [(joined(2), Notification::Joined), (full, told_left.clone()), (Body::Left(left), told_left)]
+    {
+        let mut session = playing(&[]);
+        log_in_again(&mut session, "a", 0);
+        assert_eq!(told(&mut session, answer), [expected, RESUMED_WITH_LOSS]);
+    }
+}
+
+#[test]
+fn a_move_made_meanwhile_is_corrected() {
+    let mut session = playing(&[]);
+    log_in_again(&mut session, "a", 0);
+    session.send(session.movement(at(3), 1).unwrap()).unwrap();
+    let corrected = Notification::Corrected { pose: at(0), cause: Cause::Unspecified };
+    assert_eq!(told(&mut session, joined(1)), [corrected, RESUMED]);
+    assert_eq!(sent_ids(&mut session), [0]);
+}
+
+#[test]
+fn only_differences_are_told_however_slowly_the_view_returns() {
+    let sight = |entity, change, x| Notification::Sight { entity, change, pose: at(x) };
+    let mut session = playing(&[]);
+    told(&mut session, update(1, vec![entity(2, 1, 0), entity(3, 2, 0), entity(4, 3, 0)]));
+    for _ in 0..2 {
+        log_in_again(&mut session, "a", 0);
+        told(&mut session, joined(1));
+    }
+    let heard = told(&mut session, update(1500, vec![entity(3, 1, 0), entity(5, 2, 0)]));
+    assert_eq!(heard, [sight(5, Change::Entered, 0)]);
+    let changed = Entity { components: vec![Typed { r#type: 8, payload: vec![] }], ..entity(2, 3, 6) };
+    let heard = told(&mut session, update(3000, vec![changed]));
+    assert_eq!(heard, [sight(2, Change::Moved, 6), sight(2, Change::Component(8), 6)]);
+    assert_eq!(session.unconfirmed().map(|seen| seen.id).collect::<Vec<_>>(), [4]);
+    let pong = Body::Pong(protocol::Pong { zone_time_ms: 5000, ..Default::default() });
+    assert_eq!(told(&mut session, pong)[0], sight(4, Change::Left, 0));
+}
+
+#[test]
+fn only_a_time_out_or_slowness_is_a_reason_to_come_back() {
+    use protocol::disconnect::Reason::*;
+    for reason in [TimedOut, TooSlow, Replaced, Kicked, LoggedOut, ShuttingDown, Malformed, Unspecified] {
+        let mut session = playing(&[]);
+        let disconnect = protocol::Disconnect { reason: reason.into(), detail: String::new() };
+        hear(&mut session, &framed(0, Body::Disconnect(disconnect))).unwrap_err();
+        assert_eq!(session.resume(drop), matches!(reason, TimedOut | TooSlow), "{reason:?}");
+    }
+}
+
+#[test]
+fn a_dead_token_is_final_and_confirms_a_logout() {
+    for (requests, code, words, goes_on) in [
+        (vec![], Code::BadCredentials, "could not be resumed", false),
+        (vec![Request::Logout(Default::default())], Code::BadCredentials, "LOGGED_OUT", false),
+        (vec![], Code::Unavailable, "UNAVAILABLE", true),
+    ] {
+        let mut session = playing(&requests);
+        assert!(session.resume(drop));
+        let refusal = Body::Error(protocol::Error { code: code.into(), ..Default::default() });
+        let error = hear(&mut session, &framed(0, refusal)).unwrap_err().to_string();
+        assert!(error.contains(words) && session.resume(drop) == goes_on, "{error}");
+    }
+}
+
+#[test]
+fn unanswered_requests_are_bounded() {
+    let mut session = playing(&vec![Request::Leave(Leave {}); 4096]);
+    assert!(matches!(session.request(Request::Leave(Leave {})), Err(Error::Backlog)));
+    hear(&mut session, &framed(1, Body::Done(Default::default()))).unwrap();
+    assert_eq!(session.request(Request::Leave(Leave {})).unwrap(), 4097);
+}
+
+#[test]
+fn debug_output_holds_no_secret() {
+    let with_password = |password: &str| {
+        let credential = Some(protocol::login::Credential::Password(password.into()));
+        format!("{:?}", playing(&[Request::Login(Login { credential, ..Default::default() })]))
+    };
+    assert_eq!(with_password("one"), with_password("two"));
+}

@@ -1,0 +1,21 @@
+//! The client and the bots against a real server, over loopback sockets.
+
+mod bots;
+mod client;
+mod cutter;
+mod failures;
+mod game_messages;
+mod lobby;
+mod lobby_resume;
+mod logins;
+mod play;
+mod play_pong;
+mod play_relay;
+mod play_snake;
+mod play_tanks;
+mod proxy;
+mod resume;
+mod room_rules;
+mod rooms;
+mod support;
+mod tls;

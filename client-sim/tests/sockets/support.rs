@@ -1,0 +1,76 @@
+//! Servers and runs of the bots, for tests.
+
+use std::net::SocketAddr;
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use sightgrid_sim::{Client, Notification, view::Change};
+
+/// Only a test that is failing waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(20);
+/// Zone settings under which everyone always sees everyone.
+pub const SMALL: &str = "min = [-10, -10]\nmax = [10, 10]\n";
+
+/// Runs `test` against a server on a free port, whose first zone is "field" and has these settings.
+pub fn with_server(settings: &str, test: impl FnOnce(SocketAddr)) {
+    let text = format!("[server]\ntcp = \"127.0.0.1:0\"\nstore = \"memory\"\n[[zone]]\nname = \"field\"\n{settings}");
+    with_config(&text, test);
+}
+
+pub fn with_config(text: &str, test: impl FnOnce(SocketAddr)) {
+    let server = sightgrid::Server::new().start(sightgrid::Config::parse(text, "test.toml").unwrap()).unwrap();
+    test(server.tcp());
+    server.stop().unwrap();
+}
+
+/// Runs `test` against the demo world, on a free port.
+pub fn with_demo_world(test: impl FnOnce(SocketAddr)) {
+    let demo = include_str!("../../../src/games/demo.toml");
+    let zones = &demo[demo.find("[[zone]]").unwrap()..];
+    with_config(&format!("[server]\ntcp = \"127.0.0.1:0\"\nstore = \"memory\"\n{zones}"), test);
+}
+
+/// A client in the first zone, and its entity's id.
+pub fn player(server: SocketAddr, name: &str) -> (Client, u64) {
+    let mut client = Client::connect(server).unwrap();
+    client.login(name).unwrap();
+    let id = client.join("").unwrap().avatar.unwrap().id;
+    (client, id)
+}
+
+pub fn wait_for(client: &mut Client, wanted: impl Fn(&Notification) -> bool) {
+    let began = Instant::now();
+    while !client.poll(Duration::from_millis(100)).unwrap().as_ref().is_some_and(&wanted) {
+        assert!(began.elapsed() < PATIENCE, "the notification never came");
+    }
+}
+
+pub fn wait_for_change(client: &mut Client, id: u64, wanted: Change) {
+    wait_for(
+        client,
+        |heard| matches!(*heard, Notification::Sight { entity, change, .. } if (entity, change) == (id, wanted)),
+    );
+}
+
+/// `flags` may start with a subcommand.
+pub fn start_bots(server: impl ToString, flags: &str) -> Child {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_sightgrid-sim"));
+    command.args(flags.split_whitespace()).args(["--server", &server.to_string()]);
+    command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+}
+
+pub fn run_bots(server: impl ToString, flags: &str) -> Output {
+    start_bots(server, flags).wait_with_output().unwrap()
+}
+
+/// The JSON summary of a run that must have ended with this exit code.
+pub fn summary(output: &Output, exit_code: i32) -> Value {
+    assert_eq!(output.status.code(), Some(exit_code), "{}{}", text(&output.stdout), text(&output.stderr));
+    assert_eq!(text(&output.stderr), "", "progress is for terminals only");
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+pub fn text(bytes: &[u8]) -> &str {
+    str::from_utf8(bytes).unwrap()
+}

@@ -1,0 +1,52 @@
+//! The blocking client over TLS.
+
+use std::net::SocketAddr;
+
+use sightgrid::games::arena::Said;
+use sightgrid_sim::{Audience, Client, Error, Notification};
+
+use crate::cutter::cutting;
+use crate::support::{wait_for, with_config};
+
+/// Runs `test` with a server's address and its certificate, which is for `host`.
+fn with_tls_server(host: &str, test: impl FnOnce(SocketAddr, &str)) {
+    let identity = rcgen::generate_simple_self_signed([host.to_owned()]).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let [certificate, key] = ["certificate.pem", "key.pem"].map(|name| folder.path().join(name));
+    std::fs::write(&certificate, identity.cert.pem()).unwrap();
+    std::fs::write(&key, identity.signing_key.serialize_pem()).unwrap();
+    let config = format!(
+        "[server]\ntcp = '127.0.0.1:0'\nstore = 'memory'\n[tls]\ncertificate = {certificate:?}\nkey = {key:?}\n\
+         [[zone]]\nname = 'field'"
+    );
+    with_config(&config, |server| test(server, &identity.cert.pem()));
+}
+
+#[test]
+fn a_client_plays_and_resumes_over_tls() {
+    with_tls_server("127.0.0.1", |server, certificate| {
+        // The first link dies in the middle of the long line below.
+        let mut budgets = [[u64::MAX, 10_000]].into_iter();
+        let proxy = cutting(server, move || budgets.next().unwrap_or([u64::MAX; 2]));
+        let mut ada = Client::connect_tls("127.0.0.1", proxy.port(), Some(certificate)).unwrap();
+        ada.login("Ada").unwrap();
+        ada.join("").unwrap();
+        let said = Said { text: "a".repeat(40_000), ..Said::default() };
+        assert!(matches!(ada.emit_with_echo(Audience::Zone, said.clone()), Ok(()) | Err(Error::ReplyLost)));
+        wait_for(&mut ada, |heard| matches!(heard, Notification::Resumed { events_lost: false, .. }));
+        wait_for(&mut ada, |heard| heard.event::<Said>().is_some_and(|(heard, _)| heard == said));
+        ada.logout().unwrap();
+    });
+}
+
+#[test]
+fn a_certificate_must_be_trusted_and_for_the_host() {
+    with_tls_server("game.test", |server, certificate| {
+        for (trusted, complaint) in
+            [(None, "UnknownIssuer"), (Some(certificate), "not valid for name"), (Some("x"), "no certificate")]
+        {
+            let error = Client::connect_tls("127.0.0.1", server.port(), trusted).unwrap_err().to_string();
+            assert!(error.contains(complaint), "{error}");
+        }
+    });
+}

@@ -1,0 +1,78 @@
+import { find } from "../shared/dom.js";
+import { Portal, Ruleset, Sneak, Sneaking, Strike, Travel } from "../generated/arena_pb.js";
+import { complain } from "../shared/notice.js";
+import { Steering, isForGame } from "../shared/steering.js";
+import { slide } from "./walls.js";
+
+/** @import { Client } from "../../src/api.js" */
+
+/** In metres a second, where the rules state no limit. */
+const PLAIN_SPEED = 5;
+/** A longer frame would step through a wall. */
+const LONGEST_FRAME_SECONDS = 0.1;
+const TRAVEL_RETRY_MS = 1000;
+
+/** Turns what the player does into moves and requests. */
+export class Player {
+  steering = new Steering(find("canvas", "world"));
+  #client;
+  #strikeAt = 0;
+  #travelAt = 0;
+
+  /** @param {Client} client */
+  constructor(client) {
+    this.#client = client;
+    // One who arrives inside a portal has to step out before it works.
+    client.on("entityEntered", (entity) => entity.get(Portal) && (this.#travelAt = Infinity));
+    this.#bind("strike", "Space", () => this.#strike());
+    this.#bind("hide", "KeyH", () => client.emit(Sneak, { on: !client.avatar?.get(Sneaking) }).catch(complain));
+  }
+
+  /** @param {number} seconds @param {import("../shared/pen.js").Box[]} walls */
+  walk(seconds, walls) {
+    const [{ zone, avatar }, [dx, dz]] = [this.#client, this.steering.direction];
+    if (!zone || !avatar) return;
+    if (dx || dz) {
+      const { pose } = avatar;
+      const stride = (zone.get(Ruleset)?.maxSpeed || PLAIN_SPEED) * Math.min(seconds, LONGEST_FRAME_SECONDS);
+      const to = slide(pose, { x: pose.x + dx * stride, z: pose.z + dz * stride }, zone, walls);
+      this.#client.moveTo({ ...to, yaw: (Math.atan2(dx, dz) * 180) / Math.PI });
+    }
+    this.#usePortals(avatar.latest);
+  }
+
+  /** @param {import("../shared/pen.js").Point} at */
+  #usePortals(at) {
+    // A little way in, so that rounding cannot put the player out of reach.
+    const isInside = [...this.#client.entities.values()].some(
+      (entity) => Math.hypot(entity.latest.x - at.x, entity.latest.z - at.z) < 0.9 * (entity.get(Portal)?.reach ?? 0),
+    );
+    if (!isInside) this.#travelAt = 0;
+    if (!isInside || performance.now() < this.#travelAt) return;
+    this.#travelAt = performance.now() + TRAVEL_RETRY_MS;
+    this.#client.emit(Travel, {}).catch(complain);
+  }
+
+  #strike() {
+    if (performance.now() < this.#strikeAt) return;
+    this.#strikeAt = performance.now() + (this.#client.zone?.get(Ruleset)?.strikeCooldownMs ?? 0);
+    // Jitter can bring two strikes a little too close together, which is not worth a word.
+    this.#client.emit(Strike, {}).catch((error) => error.code === "REFUSED" || complain(error));
+  }
+
+  /** @param {string} id @param {string} key @param {() => void} act */
+  #bind(id, key, act) {
+    const button = find("button", id);
+    // A second finger makes no click, and the first may be steering.
+    button.onpointerdown = (event) => {
+      event.preventDefault();
+      act();
+    };
+    button.onclick = ({ detail }) => detail === 0 && act();
+    addEventListener("keydown", (event) => {
+      if (event.code !== key || !isForGame(event) || !this.#client.avatar) return;
+      event.preventDefault();
+      if (!event.repeat || id === "strike") act();
+    });
+  }
+}

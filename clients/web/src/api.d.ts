@@ -1,0 +1,324 @@
+// The package's public surface. Lengths are metres, angles are degrees, and times are milliseconds.
+import type { Init, MessageType } from "./generated/protobuf/types.js";
+import type { ClientMessage, ServerMessage } from "./generated/sightgrid_pb.js";
+
+export type { Init, MessageType };
+
+/** Unity's axes: left-handed with y up. A yaw of 0 faces +z, and 90 faces +x. Angles are from 0 up to 360. */
+export interface Pose {
+  readonly x: number;
+  readonly y: number;
+  readonly z: number;
+  readonly yaw: number;
+  readonly pitch: number;
+  readonly roll: number;
+}
+
+export interface ZoneInfo {
+  /** What `join` takes. */
+  readonly id: string;
+  /** Which scene to load. */
+  readonly name: string;
+  readonly tickRate: number;
+  readonly viewRadius: number;
+  /** An entity leaves sight this far beyond `viewRadius`. */
+  readonly viewMargin: number;
+  readonly minX: number;
+  readonly minZ: number;
+  readonly maxX: number;
+  readonly maxZ: number;
+}
+
+export interface HasComponents {
+  /** The component of this type, if there is one. It is the same object until the component changes. */
+  get<T>(type: MessageType<T>): T | undefined;
+}
+
+export interface Zone extends ZoneInfo, HasComponents {}
+
+/** One object from `entityEntered` to `entityLeft`, so it can be the key of your own map. */
+export interface Entity extends HasComponents {
+  readonly id: number;
+  readonly kind: string;
+  readonly name: string;
+  /** Where to draw it now: it glides between the poses that the server sends. */
+  readonly pose: Pose;
+  /** The newest pose known. */
+  readonly latest: Pose;
+}
+
+/** A game's message whose type the server chose. */
+export interface Typed {
+  readonly typeHash: number;
+  /** The message, if it is of this type. */
+  as<T>(type: MessageType<T>): T | undefined;
+}
+
+/** A game's message to send: its type, and its fields. */
+export type GameMessage<T> = readonly [type: MessageType<T>, fields: NoInfer<Init<T>>];
+
+/** A room as the lobby shows it. */
+export interface RoomInfo {
+  /** What `join` takes. */
+  readonly id: string;
+  readonly template: string;
+  readonly title: string;
+  readonly map: string;
+  readonly size: number;
+  /** The seats that are taken, reserved or kept for a resume. */
+  readonly seatsTaken: number;
+  readonly playing: boolean;
+  readonly hasPassword: boolean;
+  readonly hidden: boolean;
+  readonly joinDuringPlay: boolean;
+  readonly message: Typed | undefined;
+}
+
+export interface Member {
+  /** What `kickMember` takes. A room never reuses one. */
+  readonly number: number;
+  readonly name: string;
+  /** `"RESERVED"` until it joins, then `"PRESENT"`, or `"AWAY"` while it may resume. */
+  readonly status: string;
+  readonly ready: boolean;
+  /** 0 until it joins, and for a spectator. */
+  readonly entityId: number;
+}
+
+/** A room as its members know it. Each change makes a new object. */
+export interface Room extends RoomInfo {
+  /** Longest present first. `owner` and `own` are among these very objects. */
+  readonly members: readonly Member[];
+  readonly owner: Member | undefined;
+  readonly own: Member;
+  /** The room's clock now, while it is playing. */
+  readonly playTimeMs: number | undefined;
+}
+
+/** A seat that is kept for a while. To take it, leave any zone, load the scene and `join(zone.id)`. */
+export interface Reservation {
+  readonly zone: ZoneInfo;
+  readonly room: RoomInfo;
+}
+
+export interface RoomList {
+  readonly rooms: readonly RoomInfo[];
+  /** The `after` of the next page, or `0n` on the last. */
+  readonly next: bigint;
+  /** The rooms that match, on all pages. */
+  readonly total: number;
+  /** All the clients that are logged in. */
+  readonly clients: number;
+}
+
+export interface EventInfo {
+  /** The entity of the client that emitted it, or 0 for the rules. */
+  readonly senderId: number;
+  /** Known if the sender is in sight, or left it in the same update. */
+  readonly sender: Entity | undefined;
+  readonly senderName: string;
+  /** The entity that the rules emitted it about, or 0. */
+  readonly subjectId: number;
+  readonly subject: Entity | undefined;
+  readonly sequence: number;
+  readonly zoneTimeMs: number;
+  /** The room's clock, during play. */
+  readonly playTimeMs: number | undefined;
+}
+
+/** What `Client.on` can hear. The view already reflects it. */
+export interface Notifications {
+  /** With an empty view. It may come unasked. */
+  joined: [zone: Zone];
+  /**
+   * Out of a zone, for any reason. Every entity has had its `entityLeft`. The cause is `"DISMISSED"` or `"CLOSED"` if
+   * the server sent the player away, with a `detail` to show it. Otherwise both are empty.
+   */
+  left: [zone: Zone, why: { cause: string; detail: string }];
+  /** After `joined` in a room, after a resume, and at each change, before the events that came with it. */
+  roomChanged: [room: Room];
+  /** Load the new scene, then `join()`. With an `address`, first connect there and log in with the `token`. */
+  transfer: [transfer: { zone: ZoneInfo; address: string; token: Uint8Array }];
+  entityEntered: [entity: Entity];
+  entityLeft: [entity: Entity, how: { destroyed: boolean }];
+  /** `entity.latest` is new. */
+  entityMoved: [entity: Entity, how: { snapped: boolean }];
+  /** The server placed the avatar. The cause is such as `"TOO_FAST"` or `"TELEPORTED"`. */
+  correction: [pose: Pose, cause: string];
+  /** A failure that no promise stands for and that leaves the connection open. */
+  error: [error: SightgridError];
+  /** The link is down, and the client is resuming. The view stays as it was, and requests wait. */
+  reconnecting: [cause: SightgridError];
+  /** The client is back. Missed events follow; with `eventsLost`, some may never come. */
+  resumed: [how: { eventsLost: boolean }];
+  /** The connection has ended for good. There is no error after `logout` or `close`. */
+  close: [error: SightgridError | undefined];
+}
+
+export type ErrorKind =
+  "refused" | "timedOut" | "replyLost" | "cancelled" | "backlog" | "payload" | "disconnected" | "protocol" | "io";
+
+export class SightgridError extends Error {
+  private constructor();
+  readonly kind: ErrorKind;
+  /** The server's word for a refusal or a disconnect, such as `"NAME_TAKEN"` or `"KICKED"`. Otherwise empty. */
+  readonly code: string;
+  /** The game's own reason for a refusal. */
+  readonly reason: Typed | undefined;
+}
+
+export interface ClientOptions {
+  /** For a runtime that has none: in Node 20, that of the `ws` package. */
+  WebSocket?: new (url: string, ...rest: any[]) => unknown;
+  /** How long to wait for a connection or a reply. The default is 10,000. */
+  timeoutMs?: number;
+  /** How long to keep trying to resume. The default is 30,000. */
+  resumeTimeoutMs?: number;
+  /** The most moves to send in a second. The default is 20. */
+  moveRate?: number;
+  /** With `false` the client sets no timer, and you call `poll` every frame. */
+  autoPoll?: boolean;
+  /** A monotonic clock. The default is `performance.now`. */
+  now?: () => number;
+}
+
+export interface RequestOptions {
+  timeoutMs?: number;
+}
+
+export interface LoginOptions extends RequestOptions {
+  gameVersion?: string;
+  /** Of the account with this name. Without a password, a JWT or a token, the player is a guest. */
+  password?: string;
+  /** With `password`: make the account. */
+  createAccount?: boolean;
+  /** Signed by the game's own back end. It carries the name. */
+  jwt?: string;
+  /** With `false`, a dropped link ends the session. */
+  resume?: boolean;
+  /** From a transfer. */
+  token?: Uint8Array;
+}
+
+export interface JoinOptions<T = unknown> extends RequestOptions {
+  /** Where to appear, if the zone has `free_spawn`. Only for the zone of the latest login, transfer or join. */
+  pose?: Partial<Pose>;
+  /** For a room that has one. A reserved seat needs none. */
+  password?: string;
+  /** For the rules that decide on the join. */
+  message?: GameMessage<T>;
+}
+
+export interface RoomSettings<T = unknown> extends RequestOptions {
+  title?: string;
+  /** What the game calls the level or mode. */
+  map?: string;
+  /** Seats. The template's `max_players` is the default and the most. */
+  size?: number;
+  /** Empty for none. */
+  password?: string;
+  /** It is never listed. */
+  hidden?: boolean;
+  joinDuringPlay?: boolean;
+  /** For the list, the members and the rules. `null` for none. */
+  message?: GameMessage<T> | null;
+}
+
+/** What is left out matches every room. */
+export interface ListOptions extends RequestOptions {
+  template?: string;
+  map?: string;
+  /** Whatever the case. */
+  titleContains?: string;
+  /** Only those with a free seat that let people in now. */
+  onlyJoinable?: boolean;
+  onlyWithoutPassword?: boolean;
+  /** The previous page's `next`. */
+  after?: bigint;
+  /** The default is 50, and the most is 100. */
+  limit?: number;
+}
+
+/** Players are matched with those who gave the same template, map and size. */
+export interface MatchOptions extends RequestOptions {
+  template?: string;
+  map?: string;
+  /** How many to wait for. The default is the template's `max_players`. */
+  size?: number;
+  /** Aborting it does what `cancelMatch` does. */
+  signal?: AbortSignal;
+}
+
+export interface EmitOptions extends RequestOptions {
+  /** Other clients, or one entity's id. The default is the zone's rules. */
+  to?: "rules" | "nearby" | "zone" | number | bigint;
+  /** Deliver it to this client too. */
+  echo?: boolean;
+}
+
+/** One player's connection, and what it has in sight. */
+export class Client {
+  constructor(options?: ClientOptions);
+
+  readonly zone: Zone | undefined;
+  /** If the zone is a room. */
+  readonly room: Room | undefined;
+  /** The player's own entity. A spectator has none: the components that are for it alone are on `zone`. */
+  readonly avatar: Entity | undefined;
+  /** Every other entity in sight, by id. For an id from a game's message, which is a `bigint`, use `find`. */
+  readonly entities: ReadonlyMap<number, Entity>;
+  /** The zone's clock, which never runs backwards in one zone. Outside a zone it is 0. */
+  readonly zoneTimeMs: number;
+  /** The latest round trip, or 0 before the first. */
+  readonly roundTripMs: number;
+
+  /** The avatar or the entity in sight that has this id. */
+  find(id: number | bigint): Entity | undefined;
+
+  /** Takes a URL such as `ws://localhost:7780/ws`, or `wss://` for TLS. It replaces an earlier connection without a `close`. */
+  connect(url: string | URL, options?: RequestOptions): Promise<void>;
+  login(name: string, options?: LoginOptions): Promise<{ name: string; playerId: string; zone: ZoneInfo }>;
+  /** Without an id, joins the zone of the latest login, transfer or join. */
+  join<T>(zoneId?: string, options?: JoinOptions<T>): Promise<Zone>;
+  leave(options?: RequestOptions): Promise<void>;
+  logout(options?: RequestOptions): Promise<void>;
+  /** Measures a round trip. */
+  ping(options?: RequestOptions): Promise<number>;
+  /** Resolves to what the rules answered, if anything. */
+  emit<T>(type: MessageType<T>, message: NoInfer<Init<T>>, options?: EmitOptions): Promise<Typed | undefined>;
+  setComponent<T>(type: MessageType<T>, component: NoInfer<Init<T>>, options?: RequestOptions): Promise<void>;
+  removeComponent<T>(type: MessageType<T>, options?: RequestOptions): Promise<void>;
+  /** Sends any message of the protocol, in the wire's own units. */
+  request(message: Init<Omit<ClientMessage, "requestId">>, options?: RequestOptions): Promise<ServerMessage>;
+
+  /** Without a `template`, it takes the first zone that has `rooms = true`. */
+  createRoom<T>(options?: RoomSettings<T> & { template?: string }): Promise<Reservation>;
+  /** A page of rooms, oldest first. */
+  listRooms(options?: ListOptions): Promise<RoomList>;
+  /** Waits for other players, through resumes. `timeoutMs` is only for the server to accept the request. */
+  quickMatch(options?: MatchOptions): Promise<Reservation>;
+  /** Fails the waiting `quickMatch` as `cancelled`, which a second `quickMatch` also does. */
+  cancelMatch(options?: RequestOptions): Promise<void>;
+  /** This and the next four resolve once `room` shows the change. Those four are for the owner. */
+  setReady(ready: boolean, options?: RequestOptions): Promise<void>;
+  startPlay(options?: RequestOptions): Promise<void>;
+  finishPlay(options?: RequestOptions): Promise<void>;
+  /** Changes only what is given. */
+  editRoom<T>(changes: RoomSettings<T>): Promise<void>;
+  kickMember(number: number, options?: RequestOptions & { reason?: string }): Promise<void>;
+
+  /** Moves the avatar at once, and sends its pose at the move rate. Without an avatar, it returns `false`. */
+  moveTo(pose: Partial<Pose>): boolean;
+  /** Sends the move and the ping that are due, tries a resume, and fails what has timed out. */
+  poll(): void;
+  /** Ends the session at once, without waiting for the server. */
+  close(): void;
+
+  /** This and the next three return a function that removes the listener. */
+  on<Name extends keyof Notifications>(name: Name, listener: (...what: Notifications[Name]) => void): () => void;
+  onEvent<T>(type: MessageType<T>, listener: (message: T, info: EventInfo) => void): () => void;
+  /** Hears of an entity's component that is set, is removed, or comes into sight. */
+  onComponent<T>(type: MessageType<T>, listener: (component: T | undefined, entity: Entity) => void): () => void;
+  /** The same for the zone's own components. */
+  onZoneComponent<T>(type: MessageType<T>, listener: (component: T | undefined) => void): () => void;
+}

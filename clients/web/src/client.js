@@ -1,0 +1,179 @@
+import { addressOf, isId } from "./address.js";
+import { Connection } from "./connection.js";
+import { checkOptions } from "./errors.js";
+import { pingAt } from "./link.js";
+import { NOTIFICATIONS } from "./listeners.js";
+import { Lobby } from "./lobby.js";
+import { packOption } from "./rooms.js";
+import { Typed, hashOf, pack } from "./typed.js";
+import { ORIGIN, Units, complete, expectAnAxis } from "./units.js";
+
+/** @import * as api from "./api.js" */
+
+const PROTOCOL_VERSION = 1;
+
+/** @implements {api.Client} */
+export class Client extends Lobby {
+  #connection;
+
+  /** @param {api.ClientOptions} options */
+  constructor(options = {}) {
+    const connection = new Connection(options);
+    super(connection);
+    this.#connection = connection;
+  }
+
+  get zone() {
+    return this.#connection.session?.presence.view?.zone;
+  }
+
+  get room() {
+    return this.#connection.session?.presence.view?.room;
+  }
+
+  get avatar() {
+    return this.#connection.session?.presence.view?.own?.entity;
+  }
+
+  /** @returns {ReadonlyMap<number, api.Entity>} */
+  get entities() {
+    return this.#connection.entities;
+  }
+
+  get zoneTimeMs() {
+    return this.#connection.session?.presence.view?.clock.now() ?? 0;
+  }
+
+  get roundTripMs() {
+    return this.#connection.session?.presence.roundTripMs ?? 0;
+  }
+
+  /** @type {api.Client["find"]} */
+  find(id) {
+    if (!isId(id)) throw new TypeError(`an entity's id is a number or a bigint, not ${typeof id}`);
+    return this.avatar?.id === Number(id) ? this.avatar : this.#connection.entities.get(Number(id));
+  }
+
+  /** @type {api.Client["connect"]} */
+  async connect(url, options) {
+    await this.#connection.open(url, options);
+  }
+
+  /** @type {api.Client["login"]} */
+  async login(name, options = {}) {
+    checkOptions("login", options, ["password", "jwt", "token", "createAccount", "gameVersion", "resume"]);
+    const { password, jwt, token, createAccount, gameVersion, resume: resumable = true } = options;
+    if ([password, jwt, token].filter((credential) => credential !== undefined).length > 1) {
+      throw new TypeError("a login takes only one of password, jwt and token");
+    }
+    const login = {
+      protocolVersion: PROTOCOL_VERSION,
+      name,
+      password,
+      jwt,
+      token,
+      createAccount,
+      gameVersion,
+      resumable,
+    };
+    const loggedIn = await this.#connection.ask({ login }, "loggedIn", options);
+    return { name: loggedIn.name, playerId: loggedIn.playerId, zone: new Units(loggedIn.zone).info };
+  }
+
+  /** @type {api.Client["join"]} */
+  async join(zoneId = "", options = {}) {
+    checkOptions("join", options, ["pose", "password", "message"]);
+    const units = this.#connection.session?.presence.nextUnits;
+    if (options.pose && !(units && ["", units.info.id].includes(zoneId))) {
+      throw new RangeError(
+        "a pose needs its zone's units, so it is only for that of the latest login, transfer or join",
+      );
+    }
+    const pose = options.pose && units?.toSteps(complete(options.pose, ORIGIN));
+    const join = { zoneId, pose, password: options.password, message: packOption(options.message) };
+    const { info } = new Units((await this.#connection.ask({ join }, "joined", options)).zone);
+    // The rules may have sent the player on already.
+    return this.zone?.id === info.id ? this.zone : { ...info, get: () => undefined };
+  }
+
+  /** @type {api.Client["leave"]} */
+  async leave(options) {
+    await this.#connection.ask({ leave: {} }, "left", options);
+  }
+
+  /** @type {api.Client["logout"]} */
+  async logout(options) {
+    await this.#connection.ask({ logout: {} }, "disconnect", options).catch((error) => {
+      if (error.code !== "LOGGED_OUT") throw error;
+    });
+  }
+
+  /** @type {api.Client["ping"]} */
+  async ping(options) {
+    await this.#connection.ask(pingAt(this.#connection.settings.now()), "pong", options);
+    return this.roundTripMs;
+  }
+
+  /** @type {api.Client["emit"]} */
+  async emit(type, message, options = {}) {
+    const emit = { ...addressOf(options.to), message: pack(type, message), echo: options.echo };
+    const { result } = await this.#connection.ask({ emit }, "done", options);
+    return result && new Typed(result, this.#connection.listeners.report);
+  }
+
+  /** @type {api.Client["setComponent"]} */
+  async setComponent(type, component, options) {
+    await this.#connection.ask({ setComponent: { component: pack(type, component) } }, "done", options);
+  }
+
+  /** @type {api.Client["removeComponent"]} */
+  async removeComponent(type, options) {
+    await this.#connection.ask({ setComponent: { component: { type: hashOf(type) }, removed: true } }, "done", options);
+  }
+
+  /** @type {api.Client["request"]} */
+  async request(message, options) {
+    return this.#connection.connected().request(message, this.#connection.timeout(options));
+  }
+
+  /** @type {api.Client["moveTo"]} */
+  moveTo(pose) {
+    expectAnAxis(pose);
+    this.#connection.session?.presence.mover?.moveTo(pose, this.#connection.settings.now());
+    return this.avatar !== undefined;
+  }
+
+  poll() {
+    this.#connection.session?.poll();
+  }
+
+  close() {
+    this.#connection.close();
+  }
+
+  /** @type {api.Client["on"]} */
+  on(name, listener) {
+    if (!NOTIFICATIONS.includes(name)) throw new TypeError(`on() takes one of: ${NOTIFICATIONS.join(", ")}`);
+    return this.#connection.listeners.add(name, listener);
+  }
+
+  /** @type {api.Client["onEvent"]} */
+  onEvent(type, listener) {
+    return this.#connection.listeners.add(`event ${hashOf(type)}`, (typed, info) => {
+      const message = typed.as(type);
+      if (message) listener(message, info);
+    });
+  }
+
+  /** @type {api.Client["onComponent"]} */
+  onComponent(type, listener) {
+    return this.#connection.listeners.add(`component ${hashOf(type)}`, (typed, entity) =>
+      listener(typed?.as(type), entity),
+    );
+  }
+
+  /** @type {api.Client["onZoneComponent"]} */
+  onZoneComponent(type, listener) {
+    return this.#connection.listeners.add(`zone component ${hashOf(type)}`, (typed) => listener(typed?.as(type)));
+  }
+}

@@ -1,0 +1,93 @@
+import { SightgridError, breach, positive } from "./errors.js";
+import { Listeners } from "./listeners.js";
+import { Session } from "./session.js";
+
+/** @import * as api from "./api.js" */
+/** @import { ClientMessage, ServerMessage } from "./generated/sightgrid_pb.js" */
+
+/** What a client's calls share: its settings and listeners, and its latest session. */
+export class Connection {
+  /** @type {Session | undefined} */
+  session;
+  /** @type {Map<number, api.Entity>} */
+  entities = new Map();
+  listeners = new Listeners();
+  #closedHere = new SightgridError("io", "the client closed the connection");
+  settings;
+  #autoPoll;
+
+  /** @param {api.ClientOptions} options */
+  constructor(options) {
+    const {
+      WebSocket = globalThis.WebSocket,
+      timeoutMs = 10_000,
+      resumeTimeoutMs = 30_000,
+      moveRate = 20,
+      now = () => performance.now(),
+    } = options;
+    if (!WebSocket) throw new TypeError("there is no WebSocket here: pass that of the `ws` package as an option");
+    this.settings = {
+      WebSocket,
+      now,
+      timeoutMs: positive("timeoutMs", timeoutMs),
+      resumeTimeoutMs: positive("resumeTimeoutMs", resumeTimeoutMs),
+      moveRate: positive("moveRate", moveRate),
+    };
+    this.#autoPoll = options.autoPoll ?? true;
+  }
+
+  /** @type {api.Client["connect"]} */
+  async open(url, options) {
+    if (!/^wss?:\/\/[^/]/i.test(String(url)))
+      throw new TypeError(`expected a URL such as ws://host:7780/ws, not ${url}`);
+    const settings = { ...this.settings, timeoutMs: this.timeout(options) };
+    const older = this.session;
+    const session = new Session(String(url), settings, this.entities, this.listeners, (error) => {
+      clearInterval(timer);
+      if (this.session === session) this.listeners.post("close", this.#isWanted(error) ? undefined : error);
+      this.listeners.deliver();
+    });
+    const timer = this.#autoPoll
+      ? setInterval(() => session.poll(), Math.min(500 / settings.moveRate, 100))
+      : undefined;
+    this.session = session;
+    older?.close(this.#closedHere);
+    await session.opened;
+  }
+
+  close() {
+    this.session?.close(this.#closedHere);
+  }
+
+  connected() {
+    if (!this.session) throw new SightgridError("io", "there is no connection: await connect()");
+    return this.session;
+  }
+
+  /** @param {api.RequestOptions | undefined} options */
+  timeout(options) {
+    return positive("timeoutMs", options?.timeoutMs ?? this.settings.timeoutMs);
+  }
+
+  /**
+   * @template {keyof ServerMessage} Kind
+   * @param {api.Init<ClientMessage>} message @param {Kind} kind @param {api.RequestOptions | undefined} options
+   */
+  async ask(message, kind, options) {
+    const session = this.connected();
+    const reply = await session.request(message, this.timeout(options));
+    const body = reply[kind];
+    if (body) return body;
+    if (message.join && reply.transfer) {
+      throw new SightgridError("refused", "the room has closed, so the player was sent on", { code: "NOT_FOUND" });
+    }
+    const error = breach(`the reply to a ${Object.keys(message)[0]} request is not a ${kind}`);
+    session.end(error);
+    throw error;
+  }
+
+  /** @param {SightgridError} error */
+  #isWanted(error) {
+    return error === this.#closedHere || error.code === "LOGGED_OUT";
+  }
+}

@@ -1,0 +1,135 @@
+import { SightgridError, breach, nameOf } from "./errors.js";
+import { ClientMessage, Disconnect_Reason, ServerMessage } from "./generated/sightgrid_pb.js";
+import { DECODE_LIMITS } from "./typed.js";
+
+/** @import * as api from "./api.js" */
+/** @import { Settings } from "./session.js" */
+
+/**
+ * @typedef {object} Owner
+ * @property {() => void} opened
+ * @property {(message: ServerMessage) => void} receive
+ * @property {(error: SightgridError) => void} ended
+ */
+
+const LARGEST_MESSAGE_BYTES = 8 << 20;
+/** Past this, the link is stalled, and a move would only be stale by the time it left. */
+const CONGESTED_BYTES = 16 << 10;
+
+/** @param {number} now */
+export const pingAt = (now) => ({ ping: { clientTimeMs: Math.floor(now) } });
+
+/** One WebSocket, and its pulse. Once it has ended, it ignores whatever the socket says. */
+export class Link {
+  isOpen = false;
+  #hasEnded = false;
+  #pingedAt = -Infinity;
+  #unansweredSince = Infinity;
+  #openBy;
+  #url;
+  #socket;
+  #owner;
+
+  /** @param {string} url @param {Settings} settings @param {number} timeoutMs To open. @param {Owner} owner */
+  constructor(url, settings, timeoutMs, owner) {
+    this.#url = url;
+    this.#owner = owner;
+    this.#openBy = settings.now() + timeoutMs;
+    // Browsers take no options, but `ws` can refuse a huge message before it has read it.
+    const socket = /** @type {WebSocket & { terminate?(): void }} */ (
+      new settings.WebSocket(url, [], { maxPayload: LARGEST_MESSAGE_BYTES })
+    );
+    this.#socket = socket;
+    /** @param {string | undefined} cause */
+    const fail = (cause) => {
+      const problem = this.isOpen ? "the connection was lost" : `cannot connect to ${url}`;
+      this.end(new SightgridError("io", cause ? `${problem}: ${cause}` : problem));
+    };
+    socket.binaryType = "arraybuffer";
+    socket.onopen = () => {
+      this.isOpen = !this.#hasEnded;
+      if (this.isOpen) owner.opened();
+    };
+    socket.onmessage = ({ data }) => this.#receive(data);
+    socket.onerror = (event) => fail(/** @type {ErrorEvent} */ (event).message);
+    socket.onclose = ({ reason }) => fail(reason);
+  }
+
+  get unsentBytes() {
+    return this.#socket.bufferedAmount;
+  }
+
+  get isReady() {
+    return this.isOpen && this.unsentBytes <= CONGESTED_BYTES;
+  }
+
+  /** @param {api.Init<ClientMessage>} message */
+  send(message) {
+    this.write(ClientMessage.encode(message));
+  }
+
+  /** @param {Uint8Array} bytes */
+  write(bytes) {
+    this.#socket.send(/** @type {Uint8Array<ArrayBuffer>} */ (bytes));
+  }
+
+  /** Ends a link that is slow to open, or that owes a pong and says nothing else.
+   * @param {number} now @param {number} patienceMs */
+  expire(now, patienceMs) {
+    if (!this.isOpen && now >= this.#openBy) {
+      this.end(new SightgridError("timedOut", `the server did not answer the connection to ${this.#url} in time`));
+    } else if (now - this.#unansweredSince >= patienceMs) {
+      this.end(new SightgridError("timedOut", `the server has been silent for ${patienceMs / 1000} s`));
+    }
+  }
+
+  /** @param {number} now @param {number} intervalMs */
+  pingIfDue(now, intervalMs) {
+    if (!this.isOpen || now - this.#pingedAt < intervalMs) return;
+    // A link too stalled to take the ping may be dead as well.
+    this.#unansweredSince = Math.min(now, this.#unansweredSince);
+    if (!this.isReady) return;
+    this.#pingedAt = now;
+    this.send(pingAt(now));
+  }
+
+  pingSoon() {
+    this.#pingedAt = -Infinity;
+  }
+
+  /** @param {SightgridError} error */
+  end(error) {
+    if (this.#hasEnded) return;
+    [this.#hasEnded, this.isOpen] = [true, false];
+    // `ws` would keep the process alive for half a minute, waiting for a broken server to agree to close.
+    if (this.#socket.terminate && ["timedOut", "protocol"].includes(error.kind)) this.#socket.terminate();
+    else this.#socket.close();
+    this.#owner.ended(error);
+  }
+
+  /** @param {ArrayBuffer | string} data */
+  #receive(data) {
+    if (this.#hasEnded) return;
+    this.#unansweredSince = Infinity;
+    try {
+      const message = decode(data);
+      if (!message.disconnect) return this.#owner.receive(message);
+      const [code, { detail }] = [nameOf(Disconnect_Reason, message.disconnect.reason), message.disconnect];
+      this.end(new SightgridError("disconnected", `the server disconnected with ${code}: ${detail}`, { code }));
+    } catch (error) {
+      if (!(error instanceof SightgridError)) throw error;
+      this.end(error);
+    }
+  }
+}
+
+/** @param {ArrayBuffer | string} data */
+function decode(data) {
+  if (typeof data === "string") throw breach("it sent text, not a binary message");
+  if (data.byteLength > LARGEST_MESSAGE_BYTES) throw breach(`a message has ${data.byteLength} bytes`);
+  try {
+    return ServerMessage.decode(data, DECODE_LIMITS);
+  } catch (error) {
+    throw breach(/** @type {Error} */ (error).message);
+  }
+}

@@ -1,0 +1,87 @@
+import { SightgridError } from "./errors.js";
+
+/** @import * as api from "./api.js" */
+/** @import * as wire from "./generated/sightgrid_pb.js" */
+/** @typedef {(message: api.Init<wire.ClientMessage>, timeoutMs: number) => Promise<unknown>} Ask */
+/** @typedef {(outcome: wire.Reservation | Error) => void} Settle */
+
+const cancelled = () => new SightgridError("cancelled", "the quick match was cancelled");
+
+/** One session's wait for a quick match, which outlasts its request and any resume. */
+export class Matchmaking {
+  /** Of the wait, while there is one. @type {Settle | undefined} */
+  #settle;
+  #matchedId = "";
+  #ask;
+  #requests;
+
+  /** @param {Ask} ask @param {import("./requests.js").Requests} requests */
+  constructor(ask, requests) {
+    this.#ask = ask;
+    this.#requests = requests;
+  }
+
+  /**
+   * @param {api.Init<wire.QuickMatch>} quickMatch @param {number} timeoutMs @param {AbortSignal | undefined} signal
+   * @returns {Promise<wire.Reservation>}
+   */
+  wait(quickMatch, timeoutMs, signal) {
+    return new Promise((resolve, reject) => {
+      if (signal?.aborted) throw cancelled();
+      // A cancel that fails has nobody to tell, and a seat that is not taken lapses by itself.
+      const giveUp = () => void this.cancel(timeoutMs).catch(() => {});
+      // The server would replace the wait anyway, but a cancel marks where the old one's `matched` can no longer come.
+      if (this.#settle) giveUp();
+      signal?.addEventListener("abort", giveUp);
+      /** @type {Settle} */
+      const settle = (outcome) => {
+        this.#settle = undefined;
+        signal?.removeEventListener("abort", giveUp);
+        if (outcome instanceof Error) reject(outcome);
+        else resolve(outcome);
+      };
+      this.#settle = settle;
+      this.#enqueue(quickMatch, timeoutMs, settle).catch((error) => {
+        if (this.#settle !== settle) return;
+        settle(error);
+        // It may be waiting all the same, and others would be matched with a player who never comes.
+        if (error.kind === "timedOut" || error.code === "UNAVAILABLE") giveUp();
+      });
+    });
+  }
+
+  /** @param {number} timeoutMs */
+  async cancel(timeoutMs) {
+    this.#settle?.(cancelled());
+    await this.#ask({ cancelMatch: {} }, timeoutMs);
+  }
+
+  /** @param {wire.Reservation} matched */
+  hear(matched) {
+    const [id, isCancelling] = [matched.zone?.id ?? "", this.#requests.all.some(({ message }) => message.cancelMatch)];
+    // A resume repeats it, perhaps once the next wait has begun.
+    if (id !== this.#matchedId && !isCancelling) this.#settle?.(matched);
+    this.#matchedId = id;
+  }
+
+  /** @param {SightgridError} error */
+  end(error) {
+    this.#settle?.(error);
+  }
+
+  /** @param {api.Init<wire.QuickMatch>} quickMatch @param {number} timeoutMs @param {Settle} settle */
+  async #enqueue(quickMatch, timeoutMs, settle) {
+    let isInDoubt = false;
+    while (this.#settle === settle) {
+      try {
+        if (!isInDoubt) return await this.#ask({ quickMatch }, timeoutMs);
+        // The lost reply may have been a refusal, so ask again, after a trip that a repeated `matched` would precede.
+        await this.#ask({ listRooms: { limit: 1 } }, timeoutMs);
+        isInDoubt = false;
+      } catch (error) {
+        isInDoubt = error instanceof SightgridError && error.kind === "replyLost";
+        if (!isInDoubt) throw error;
+      }
+    }
+  }
+}

@@ -1,0 +1,91 @@
+import { SightgridError, breach } from "./errors.js";
+
+/** @import * as api from "./api.js" */
+/** @import * as wire from "./generated/sightgrid_pb.js" */
+/** @typedef {(error: SightgridError) => void} Report */
+
+/** Far more than a lawful message holds, and tens of megabytes at worst. */
+export const DECODE_LIMITS = Object.freeze({ maxObjects: 1 << 17 });
+const MOST_COMPONENTS = 1024;
+
+/** @implements {api.Typed} */
+export class Typed {
+  #payload;
+  #report;
+  /** @type {{ type: unknown, message: any } | undefined} */
+  #decoded;
+
+  /** @param {{ type: number, payload: Uint8Array }} wire @param {Report} report */
+  constructor({ type, payload }, report) {
+    this.typeHash = type;
+    this.#payload = payload;
+    this.#report = report;
+  }
+
+  /** @param {Uint8Array} payload */
+  holds(payload) {
+    return payload.length === this.#payload.length && payload.every((byte, at) => byte === this.#payload[at]);
+  }
+
+  /** @template T @param {api.MessageType<T>} type @returns {T | undefined} */
+  as(type) {
+    if (hashOf(type) !== this.typeHash) return undefined;
+    if (this.#decoded?.type !== type) {
+      this.#decoded = { type, message: undefined };
+      try {
+        this.#decoded.message = type.decode(this.#payload, DECODE_LIMITS);
+      } catch (error) {
+        // Another player may have written it, and must not be able to break this one's game.
+        this.#report(new SightgridError("payload", /** @type {Error} */ (error).message));
+      }
+    }
+    return this.#decoded.message;
+  }
+}
+
+/** @param {{ typeHash: number }} type */
+export function hashOf(type) {
+  if (!Number.isInteger(type?.typeHash)) throw new TypeError("expected a message type that `sightgrid gen` wrote");
+  return type.typeHash;
+}
+
+/** @template T @param {api.MessageType<T>} type @param {api.Init<T>} message */
+export const pack = (type, message) => ({ type: hashOf(type), payload: type.encode(message) });
+
+/** @implements {api.HasComponents} */
+export class Components {
+  /** @type {Map<number, Typed>} */
+  #byHash = new Map();
+  #listeners;
+  #entity;
+
+  /** @param {import("./listeners.js").Listeners} listeners @param {api.Entity} [entity] None for the zone's own. */
+  constructor(listeners, entity) {
+    this.#listeners = listeners;
+    this.#entity = entity;
+  }
+
+  /** @template T @param {api.MessageType<T>} type */
+  get(type) {
+    return this.#byHash.get(hashOf(type))?.as(type);
+  }
+
+  /** @param {number} hash @param {wire.Typed | undefined} component */
+  store(hash, component) {
+    const typed = component && new Typed(component, this.#listeners.report);
+    if (typed) this.#byHash.set(hash, typed);
+    else this.#byHash.delete(hash);
+    if (this.#byHash.size > MOST_COMPONENTS) throw breach(`more than ${MOST_COMPONENTS} components in one place`);
+    this.#listeners.post(this.#entity ? `component ${hash}` : `zone component ${hash}`, typed, this.#entity);
+  }
+
+  /** Makes these the only components. Listeners hear only of the differences. @param {wire.Typed[]} components */
+  replace(components) {
+    for (const hash of this.#byHash.keys()) {
+      if (!components.some(({ type }) => type === hash)) this.store(hash, undefined);
+    }
+    for (const component of components) {
+      if (!this.#byHash.get(component.type)?.holds(component.payload)) this.store(component.type, component);
+    }
+  }
+}

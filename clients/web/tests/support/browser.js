@@ -1,0 +1,65 @@
+import assert from "node:assert/strict";
+import { after } from "node:test";
+import { chromium } from "playwright-core";
+import { until } from "./tools.js";
+
+const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium" });
+after(() => browser.close());
+
+/** Opens the front page and enters a name. */
+export const visit = (t, server, name, options) => open(t, server.page, "./arena/main.js", name, options);
+
+/**
+ * Opens the page of a game, whose main.js exports its `client`, and enters a name. `invitation` is a link to open in
+ * its place, and the other options are Playwright's.
+ */
+export async function visitGame(t, server, game, name, { invitation, ...options } = {}) {
+  const front = await fetch(server.page);
+  await front.body.cancel();
+  const visitor = await open(t, invitation ?? new URL(`${game}/`, front.url).href, "./main.js", name, options);
+  const [lobby, room] = [visitor.page.locator("#lobby"), visitor.page.locator("#room")];
+  return {
+    ...visitor,
+    lobby,
+    room,
+    /** Clicks a button of the lobby or the room's panel, such as "Quick match", "Ready" or "Join Ada's room". */
+    press: (button) => lobby.or(room).getByRole("button", { name: button, exact: true }).click(),
+    /** Makes a room from the lobby, and returns the link that invites to it. */
+    async createRoom(title, password = "") {
+      await lobby.getByLabel("Room title").fill(title);
+      await lobby.getByLabel("Password", { exact: true }).fill(password);
+      await this.press("Create");
+      await room.waitFor();
+      return room.getByLabel("Invitation link").inputValue();
+    },
+  };
+}
+
+/** Test `t` fails if the page throws, or asks for a file that is missing. */
+async function open(t, url, script, name, options) {
+  const page = await browser.newPage({ viewport: { width: 800, height: 500 }, ...options });
+  const problems = [];
+  page.on("pageerror", (error) => problems.push(error.stack));
+  page.on("response", (response) => response.status() < 400 || problems.push(response.url()));
+  t.after(async () => {
+    await page.close();
+    assert.deepEqual(problems, []);
+  });
+  await page.goto(url);
+  await page.getByLabel("Your name").fill(name);
+  await page.keyboard.press("Enter");
+  const client = await page.evaluateHandle(async (path) => (await import(path)).client, script);
+
+  return {
+    page,
+    /** Runs `probe` in the page, on its client. */
+    ask: (probe, argument) => client.evaluate(probe, argument),
+    joined: (zone) => page.getByRole("heading", { name: zone }).waitFor(),
+    /** Holds a key down until `isDone`. */
+    async hold(key, isDone) {
+      await page.keyboard.down(key);
+      await until(isDone);
+      await page.keyboard.up(key);
+    },
+  };
+}

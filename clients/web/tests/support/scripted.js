@@ -1,0 +1,132 @@
+// A client whose socket and clock are in the test's hands.
+import { ClientMessage, ServerMessage } from "../../src/generated/sightgrid_pb.js";
+import { Client } from "../../src/index.js";
+
+export const ZONE = { id: "yard", name: "yard", stepsPerMetre: 100, stepsPerTurn: 360, viewRadius: 5000 };
+export const AVATAR = { id: 1, kind: "player", name: "Ada", pose: { x: 100 } };
+export const typed = (type, message) => ({ type: type.typeHash, payload: type.encode(message) });
+
+export class Script {
+  time = 0;
+  sockets = [];
+  /** Notifications, each as its name and its arguments. */
+  heard = [];
+  #tick = 0;
+  #tokens = 0;
+
+  constructor(options) {
+    const { sockets } = this;
+    class WebSocket {
+      bufferedAmount = 0;
+      sent = [];
+      isClosed = false;
+      constructor() {
+        sockets.push(this);
+      }
+      send(bytes) {
+        this.sent.push(ClientMessage.decode(bytes));
+      }
+      close() {
+        this.isClosed = true;
+      }
+    }
+    this.client = new Client({ WebSocket, autoPoll: false, now: () => this.time, ...options });
+    for (const name of [
+      "joined",
+      "left",
+      "transfer",
+      "entityEntered",
+      "entityLeft",
+      "correction",
+      "error",
+      "reconnecting",
+      "resumed",
+      "close",
+    ]) {
+      this.client.on(name, (...what) => this.heard.push([name, ...what]));
+    }
+  }
+
+  /** A script whose client has joined ZONE, at time 0 on both clocks. */
+  static async joined(options, joined = { avatar: AVATAR }) {
+    const script = new Script(options);
+    await script.open();
+    script.say({ joined: { zone: ZONE, ...joined } });
+    script.heard = [];
+    return script;
+  }
+
+  /** A script whose client has logged in, with request 1. */
+  static async loggedIn(options, loggedIn) {
+    const script = new Script();
+    await script.open();
+    const login = script.client.login("Ada", options);
+    script.welcome({ resumed: false, ...loggedIn });
+    await login;
+    return script;
+  }
+
+  /** Logged in and joined, so it can resume. */
+  static async playing() {
+    const script = await Script.loggedIn();
+    script.say({ joined: { zone: ZONE, avatar: AVATAR } });
+    script.heard = [];
+    return script;
+  }
+
+  get socket() {
+    return this.sockets.at(-1);
+  }
+
+  get names() {
+    return this.heard.map(([name]) => name);
+  }
+
+  get moves() {
+    return this.socket.sent.flatMap((message) => message.move ?? []);
+  }
+
+  open() {
+    const opening = this.client.connect("ws://scripted/ws");
+    this.socket.onopen();
+    return opening;
+  }
+
+  say(message, socket = this.socket) {
+    socket.onmessage({ data: ServerMessage.encode(message).buffer });
+  }
+
+  answer(message) {
+    this.say({ requestId: this.socket.sent.at(-1).requestId, ...message });
+  }
+
+  update(update) {
+    this.say({ update: { tick: ++this.#tick, zoneTimeMs: Math.round(this.time), ...update } });
+  }
+
+  welcome(loggedIn) {
+    this.answer({ loggedIn: { zone: ZONE, token: Uint8Array.of(++this.#tokens), resumed: true, ...loggedIn } });
+  }
+
+  /** Drops the link, and opens the client's next. */
+  redial() {
+    this.socket.onclose({});
+    for (let polls = 0; polls < 100 && this.socket.isClosed; polls++) this.play(50, 50);
+    this.socket.onopen();
+  }
+
+  /** Drops the link, and lets the client back into ZONE. */
+  resume(loggedIn, joined) {
+    this.redial();
+    this.welcome(loggedIn);
+    this.say({ joined: { zone: ZONE, avatar: AVATAR, zoneTimeMs: this.time, ...joined } });
+  }
+
+  /** Lets time pass in frames, each of which calls `frame` and then polls. */
+  play(ms, frameMs, frame = () => {}) {
+    for (const end = this.time + ms; this.time < end; this.time += frameMs) {
+      frame();
+      this.client.poll();
+    }
+  }
+}

@@ -1,0 +1,224 @@
+//! One field's part of a message class: its property, and its lines in each method.
+//!
+//! Private members start with two underscores, which no name made from a field's does.
+
+use protox::prost_reflect::{FieldDescriptor, Kind};
+
+use super::{
+    code::Code,
+    names::{Scope, TypeNames},
+    value::{DELIMITED, Tag, Value},
+};
+use crate::Error;
+
+const COLLECTIONS: &str = "global::System.Collections.Generic";
+const COUNT: &str = "r.Count(ref made);";
+
+enum Shape {
+    Plain,
+    Optional {
+        has: String,
+        clear: String,
+    },
+    /// `case` is the oneof's property, and `chosen` this field's value of it.
+    Choice {
+        case: String,
+        chosen: String,
+    },
+    List,
+    Map {
+        key: Value,
+    },
+}
+
+pub(super) struct Field {
+    descriptor: FieldDescriptor,
+    name: String,
+    store: String,
+    value: Value,
+    shape: Shape,
+}
+
+impl Field {
+    pub(super) fn new(
+        descriptor: FieldDescriptor,
+        name: String,
+        choice: Option<(String, String)>,
+        members: &mut Scope,
+        types: &TypeNames,
+    ) -> Result<Self, Error> {
+        let (value, shape) = match (descriptor.kind(), choice) {
+            (Kind::Message(entry), _) if descriptor.is_map() => {
+                let key = Value::of(&entry.map_entry_key_field(), types)?;
+                (entry.map_entry_value_field(), Shape::Map { key })
+            }
+            (_, Some((case, chosen))) => (descriptor.clone(), Shape::Choice { case, chosen }),
+            _ if descriptor.is_list() => (descriptor.clone(), Shape::List),
+            (kind, _) if descriptor.supports_presence() && kind.as_message().is_none() => {
+                let [has, clear] = ["Has", "Clear"].map(|verb| members.claim(format!("{verb}{name}")));
+                (descriptor.clone(), Shape::Optional { has, clear })
+            }
+            _ => (descriptor.clone(), Shape::Plain),
+        };
+        let store = format!("__{}", descriptor.number());
+        Ok(Self { descriptor, name, store, value: Value::of(&value, types)?, shape })
+    }
+
+    pub(super) fn declare(&self, code: &mut Code) {
+        let Self { name, store, value, .. } = self;
+        let (item, zero) = (&value.csharp, value.zero());
+        let kind = match &self.shape {
+            Shape::List => format!("{COLLECTIONS}.List<{item}>"),
+            Shape::Map { key } => format!("{COLLECTIONS}.Dictionary<{}, {item}>", key.csharp),
+            _ => item.clone(),
+        };
+        let is_text = value.wire_type == DELIMITED && !value.is_message();
+        let get = if is_text { format!("{store} ?? {zero}") } else { store.clone() };
+        let accessors = match &self.shape {
+            Shape::List | Shape::Map { .. } => format!("=> {store} ??= new();"),
+            Shape::Plain => format!("{{ get => {get}; set => {store} = value; }}"),
+            Shape::Optional { has, .. } => format!("{{ get => {get}; set {{ {store} = value; {has} = true; }} }}"),
+            Shape::Choice { case, chosen } => {
+                let choose = if value.is_message() { format!("value == null ? 0 : {chosen}") } else { chosen.clone() };
+                let get = format!("get => {case} == {chosen} ? {get} : {zero};");
+                format!("\n{{\n    {get}\n    set {{ {store} = value; {case} = {choose}; }}\n}}")
+            }
+        };
+        code.document(self.descriptor.path());
+        code.line(format!("public {kind} {name} {accessors}").replace(" \n", "\n"));
+        if let Shape::Optional { has, clear } = &self.shape {
+            code.line(format!("public bool {has} {{ get; private set; }}"));
+            code.line(format!("public void {clear}() {{ {store} = default; {has} = false; }}"));
+        }
+        let keeps_spare = value.is_message() && matches!(self.shape, Shape::Plain | Shape::Choice { .. });
+        let spare = if keeps_spare { format!(", {store}Parsed") } else { String::new() };
+        code.line(format!("private {kind} {store}{spare};"));
+        code.gap();
+    }
+
+    pub(super) fn clear(&self) -> String {
+        match &self.shape {
+            Shape::List | Shape::Map { .. } => format!("{}?.Clear();", self.store),
+            Shape::Optional { clear, .. } => format!("{clear}();"),
+            Shape::Plain | Shape::Choice { .. } => format!("{} = default;", self.store),
+        }
+    }
+
+    /// Its cases in the switch on a tag.
+    pub(super) fn read(&self, code: &mut Code) {
+        let Self { name, store, value, .. } = self;
+        let (item, tag) = (&value.csharp, self.tag(value.wire_type).0);
+        let merge =
+            |target: &str, reader: &str| format!("{target}.__Merge({reader}.Delimited(), depth + 1, reuse, ref made);");
+        match &self.shape {
+            Shape::Map { key } => code.block(format!("case {}:", self.tag(DELIMITED).0), |code| {
+                let (empty, read) = match value.is_message() {
+                    true => ("new()", merge("item", "entry")),
+                    false => (value.zero(), format!("item = {};", value.read("entry"))),
+                };
+                code.line(format!("{COUNT}\n{} key = {};\n{item} item = {empty};", key.csharp, key.zero()));
+                code.block("for (Wire::Reader entry = r.Inner(); entry.Next();)", |code| {
+                    code.line(format!(
+                        "if (entry.Tag == {}) key = {};",
+                        Tag::new(1, key.wire_type).0,
+                        key.read("entry")
+                    ));
+                    code.line(format!("else if (entry.Tag == {}) {read}", Tag::new(2, value.wire_type).0));
+                    code.line("else entry.Skip();");
+                });
+                code.line(format!("{name}[key] = item;\nbreak;"));
+            }),
+            Shape::List if value.is_message() => {
+                let merge = merge(&format!("{store}[{store}.Count - 1]"), "r");
+                code.line(format!("case {tag}: {COUNT} {name}.Add(new()); {merge} break;"));
+            }
+            Shape::List => {
+                code.line(format!("case {tag}: {name}.Add({}); break;", value.read("r")));
+                if value.wire_type != DELIMITED {
+                    let each =
+                        format!("for (Wire::Reader run = r.Inner(); run.More;) {name}.Add({});", value.read("run"));
+                    code.line(format!("case {}: {each} break;", self.tag(DELIMITED).0));
+                }
+            }
+            // Only a message that parsing made is reused: one that was assigned may be shared.
+            _ if value.is_message() => code.block(format!("case {tag}:"), |code| {
+                code.block(format!("if ({name} == null)"), |code| {
+                    let spare = format!("{store}Parsed");
+                    code.line(COUNT);
+                    code.line(format!("if (reuse && {spare} != null) {spare}.Clear(); else {spare} = new();"));
+                    code.line(format!("{name} = {spare};"));
+                });
+                code.line(format!("{}\nbreak;", merge(store, "r")));
+            }),
+            _ => code.line(format!("case {tag}: {name} = {}; break;", value.read("r"))),
+        }
+    }
+
+    pub(super) fn size(&self) -> String {
+        self.each_record(|tag, body| match body {
+            Body::One(value) => format!("size += {} + {};", tag.size(), self.value.size(value)),
+            Body::Run { .. } => format!("size += {} + Wire::Size.Delimited(length);", tag.size()),
+        })
+    }
+
+    pub(super) fn write(&self) -> String {
+        self.each_record(|tag, body| match body {
+            Body::One(value) => format!("{} {}", tag.write(), self.value.write(value)),
+            Body::Run { write } => format!("{} w.Int32(length); {write}", tag.write()),
+        })
+    }
+
+    /// The statement that runs `action` for each tag that the field puts on the wire.
+    fn each_record(&self, action: impl Fn(Tag, Body) -> String) -> String {
+        let Self { name, store, value, .. } = self;
+        let (tag, run_tag) = (self.tag(value.wire_type), self.tag(DELIMITED));
+        let each = format!("foreach ({} item in {store})", value.csharp);
+        let present = |item: &str| match value.wire_type {
+            DELIMITED => format!("Wire::Size.Present({item}, {:?})", self.descriptor.full_name()),
+            _ => item.into(),
+        };
+        let condition = match &self.shape {
+            Shape::Plain => value.is_set(name),
+            Shape::Optional { has, .. } => has.clone(),
+            Shape::Choice { case, chosen } => format!("{case} == {chosen}"),
+            Shape::List if self.is_packed() => {
+                let action = action(run_tag, Body::Run { write: format!("{each} {}", value.write("item")) });
+                let measure = format!("int length = 0;\n    {each} length += {};", value.size("item"));
+                return format!("if ({store}?.Count > 0)\n{{\n    {measure}\n    {action}\n}}");
+            }
+            Shape::List => {
+                return format!("if ({store} != null) {each} {{ {} }}", action(tag, Body::One(&present("item"))));
+            }
+            Shape::Map { key } => {
+                let each =
+                    format!("foreach ({COLLECTIONS}.KeyValuePair<{}, {}> pair in {store})", key.csharp, value.csharp);
+                let measure =
+                    format!("int length = 2 + {} + {};", key.size("pair.Key"), value.size(&present("pair.Value")));
+                let [key_tag, value_tag] = [Tag::new(1, key.wire_type), Tag::new(2, value.wire_type)].map(Tag::write);
+                let write = format!("{key_tag} {} {value_tag} {}", key.write("pair.Key"), value.write("pair.Value"));
+                let action = action(run_tag, Body::Run { write });
+                return format!("if ({store} != null) {each}\n{{\n    {measure}\n    {action}\n}}");
+            }
+        };
+        format!("if ({condition}) {{ {} }}", action(tag, Body::One(name)))
+    }
+
+    /// The descriptor's own `is_packed` is worked out before protox has read `[packed = false]`.
+    fn is_packed(&self) -> bool {
+        let options = self.descriptor.field_descriptor_proto().options.as_ref();
+        self.value.wire_type != DELIMITED && options.and_then(|options| options.packed).unwrap_or(true)
+    }
+
+    fn tag(&self, wire_type: u32) -> Tag {
+        Tag::new(self.descriptor.number(), wire_type)
+    }
+}
+
+/// What follows a tag.
+enum Body<'a> {
+    One(&'a str),
+    /// Several values, whose size is in the variable `length`.
+    Run {
+        write: String,
+    },
+}

@@ -1,0 +1,27 @@
+//! The smallest `Service`: it sends every message back. Run it with `cargo run --example echo`.
+
+use std::io;
+
+use sightgrid::net::{Limits, Link, Listener, Net, Service};
+
+struct Echo;
+
+impl Service for Echo {
+    type Session = ();
+    type Mail = ();
+
+    fn connected(&mut self, _: &mut Link<'_>) {}
+
+    fn message(&mut self, (): &mut (), link: &mut Link<'_>, message: &[u8]) {
+        link.send(message);
+    }
+}
+
+fn main() -> io::Result<()> {
+    let listener = Listener::tcp(([127, 0, 0, 1], 0).into())?;
+    println!("listening tcp={} (Enter stops it)", listener.address());
+    let net = Net::start(vec![listener], &Limits::default(), || Echo)?;
+    io::stdin().read_line(&mut String::new())?;
+    net.stop();
+    Ok(())
+}

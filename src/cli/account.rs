@@ -1,0 +1,86 @@
+//! `sightgrid account`. It works on the store itself, whether or not a server is running.
+
+use std::{
+    error::Error,
+    io::{self, BufRead, IsTerminal, Read, Write},
+};
+
+use clap::Subcommand;
+use serde_json::json;
+
+use crate::{
+    space::{Name, password},
+    store::{Account, Key, Records},
+};
+
+#[derive(Subcommand)]
+pub(super) enum Task {
+    /// Print each account's id, standing and name
+    List,
+    /// Set a new password, read from standard input, and disconnect the player
+    Password { name: String },
+    /// Refuse the account's logins, and disconnect the player
+    Ban { name: String },
+    /// Lift a ban
+    Unban { name: String },
+    /// Print all that is kept about an account, as JSON, but its password's hash
+    Export { name: String },
+    /// Erase an account for good, and disconnect the player
+    Delete { name: String },
+}
+
+impl Task {
+    pub(super) fn run(self, records: &mut Records) -> Result<(), Box<dyn Error>> {
+        let mut find = |name: &str| -> Result<Account, Box<dyn Error>> {
+            Ok(records
+                .find(&Key::Name(Name::parse(name)?.key))?
+                .ok_or_else(|| format!("there is no account named {name:?}"))?)
+        };
+        match self {
+            Self::List => records.for_each_account(|account| {
+                let standing = if account.is_banned { "banned" } else { "active" };
+                writeln!(io::stdout(), "{}  {standing}  {}", account.id, account.name).is_ok()
+            })?,
+            Self::Export { name } => writeln!(io::stdout(), "{:#}", export(&find(&name)?))?,
+            Self::Password { name } => {
+                let id = find(&name)?.id;
+                records.set_password(&id, &password::hash(&read_password()?)?)?;
+            }
+            Self::Ban { name } => find(&name).and_then(|account| Ok(records.set_banned(&account.id, true)?))?,
+            Self::Unban { name } => find(&name).and_then(|account| Ok(records.set_banned(&account.id, false)?))?,
+            Self::Delete { name } => find(&name).and_then(|account| Ok(records.delete(&account.id)?))?,
+        }
+        Ok(())
+    }
+}
+
+/// Not from an argument, which other users of the machine could see.
+fn read_password() -> io::Result<String> {
+    if io::stdin().is_terminal() {
+        eprint!("New password (it will show): ");
+    }
+    let mut line = String::new();
+    io::stdin().lock().take(4096).read_line(&mut line)?;
+    Ok(line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).into())
+}
+
+fn export(account: &Account) -> serde_json::Value {
+    let places = account.state.places.iter().map(|place| {
+        let degrees = [place.yaw, place.pitch, place.roll].map(|turns| turns * 360.0);
+        json!({ "zone": place.zone, "metres": [place.x, place.y, place.z], "yaw_pitch_roll": degrees })
+    });
+    let components = account.state.components.iter().map(|component| {
+        let payload: String = component.payload.iter().map(|byte| format!("{byte:02x}")).collect();
+        json!({ "type": component.r#type, "payload_hex": payload, "set_by_client": component.set_by_client })
+    });
+    json!({
+        "id": account.id,
+        "name": account.name,
+        "has_password": account.password_hash.is_some(),
+        "jwt_issuer_and_subject": account.identity.as_deref().and_then(|it| serde_json::from_str::<serde_json::Value>(it).ok()),
+        "banned": account.is_banned,
+        "zone": account.state.zone,
+        "places": places.collect::<Vec<_>>(),
+        "components": components.collect::<Vec<_>>(),
+    })
+}

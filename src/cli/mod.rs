@@ -1,0 +1,155 @@
+//! The stock command line.
+
+mod account;
+mod generate;
+mod new;
+
+use std::{
+    error::Error,
+    io::{self, Write},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use clap::{Args, Parser, Subcommand};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::{
+    Config, ConfigError, Server, StartError,
+    store::{Location, Records},
+};
+
+/// An MMO zone server: each player hears only of what is near.
+///
+/// Without a command, it serves the built-in world.
+#[derive(Parser)]
+#[command(version, after_help = "Example:\n  sightgrid serve --config world.toml")]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve a world until Ctrl-C or SIGTERM
+    #[command(after_help = "Example:\n  RUST_LOG=debug sightgrid serve --config world.toml")]
+    Serve(World),
+    /// Check a configuration, and print it with every default filled in
+    #[command(
+        after_help = "Example, which starts a file of your own from the built-in world:\n  sightgrid check > world.toml"
+    )]
+    Check(World),
+    /// Generate a client's code from .proto files
+    #[command(after_help = "Example:\n  sightgrid gen --lang csharp --out Assets/Protocol proto/game.proto")]
+    Gen(generate::Generate),
+    /// Make a crate for a game of your own
+    #[command(after_help = "Example:\n  sightgrid new my-game --path ../sightgrid")]
+    New(new::New),
+    /// Look at and change the accounts in a world's store, whether or not it is being served
+    #[command(after_help = "Example:\n  sightgrid account ban Mallory --config world.toml")]
+    Account {
+        #[command(flatten)]
+        world: World,
+        #[command(subcommand)]
+        task: account::Task,
+    },
+    /// Copy a world's store into a new SQLite file, whether or not it is being served
+    #[command(after_help = "Example:\n  sightgrid backup monday.db --config world.toml")]
+    Backup {
+        #[command(flatten)]
+        world: World,
+        /// The file to make
+        file: PathBuf,
+    },
+}
+
+#[derive(Args, Default)]
+struct World {
+    /// The configuration, in TOML [default: the built-in world]
+    #[arg(long, short, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl World {
+    fn load(self, server: &Server) -> Result<Config, ConfigError> {
+        self.config.map_or_else(|| server.default_config(), Config::load)
+    }
+}
+
+impl Server {
+    /// Does what the process's arguments say. Exits with 2 for bad arguments or a bad configuration, and with 1
+    /// for any other failure.
+    pub fn run_cli(self) -> ExitCode {
+        let command = Cli::parse().command.unwrap_or(Command::Serve(World::default()));
+        // A game that has installed its own logger keeps it.
+        let _ = env_logger::Builder::from_env(env_logger::Env::new().default_filter_or("info")).try_init();
+        let outcome: Result<(), Box<dyn Error>> = match command {
+            Command::Serve(world) => self.serve(world).map_err(Box::from),
+            Command::Check(world) => self.print_settings(world).map_err(Box::from),
+            Command::Gen(generate) => generate.run(),
+            Command::New(new) => new.run(),
+            Command::Account { world, task } => self.records(world).and_then(|mut records| task.run(&mut records)),
+            Command::Backup { world, file } => self.records(world).and_then(|mut records| Ok(records.back_up(&file)?)),
+        };
+        let Err(error) = outcome else { return ExitCode::SUCCESS };
+        eprintln!("error: {error}");
+        ExitCode::from(if matches!(error.downcast_ref(), Some(StartError::Config(_))) { 2 } else { 1 })
+    }
+
+    fn serve(self, world: World) -> Result<(), StartError> {
+        let wait_for_signal = catch_signals()?;
+        if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+            log::warn!("cannot raise the limit on open descriptors, and each client needs one: {error}");
+        }
+        let config = world.load(&self)?;
+        let running = self.start(config)?;
+        let web = running.web().map(|address| format!(" web={address}")).unwrap_or_default();
+        // A supervisor that has closed standard output still wants the server.
+        let _ = writeln!(io::stdout(), "listening tcp={}{web}", running.tcp());
+        if let Some(address) = running.web() {
+            log::info!("the pages are at {}://{address}/", if running.is_encrypted() { "https" } else { "http" });
+        }
+        wait_for_signal();
+        log::info!("shutting down");
+        Ok(running.stop()?)
+    }
+
+    /// Unlike serving, this never makes a store.
+    fn records(&self, world: World) -> Result<Records, Box<dyn Error>> {
+        match self.settings(&world.load(self).map_err(StartError::Config)?)?.server.store {
+            Location::Memory => Err("the store is \"memory\", which only its own server can reach".into()),
+            Location::Sqlite(path) if !path.exists() => Err(format!("there is no store at {}", path.display()).into()),
+            location => Ok(Records::open(&location)?),
+        }
+    }
+
+    fn print_settings(&self, world: World) -> Result<(), StartError> {
+        match io::stdout().write_all(self.check(&world.load(self)?)?.as_bytes()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+}
+
+#[cfg(unix)]
+fn catch_signals() -> io::Result<impl FnOnce()> {
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
+    Ok(move || {
+        signals.forever().next();
+    })
+}
+
+/// Without Unix's self-pipe, a flag has to be polled.
+#[cfg(not(unix))]
+fn catch_signals() -> io::Result<impl FnOnce()> {
+    use std::sync::{Arc, atomic};
+    let caught = Arc::new(atomic::AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, caught.clone())?;
+    }
+    Ok(move || {
+        while !caught.load(atomic::Ordering::Relaxed) {
+            std::thread::sleep(std::time::Duration::from_millis(100));
+        }
+    })
+}

@@ -1,0 +1,3 @@
+fn main() {
+    sightgrid_codegen::build("proto");
+}

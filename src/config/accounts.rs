@@ -1,0 +1,73 @@
+//! `[accounts]`, the store's location, and the secrets in both.
+
+use std::{env, path::Path};
+
+use sightgrid_codegen::text as file;
+use toml::Value;
+
+use super::{
+    ConfigError, Section,
+    values::{Reading, flag, one_of, text},
+};
+use crate::{
+    space::{Jwt, JwtError, Policy},
+    store::Location,
+};
+
+pub(super) fn read(section: &mut Section<'_>) -> Result<Policy, ConfigError> {
+    let (guests, sign_up) = (section.or("guests", true, flag)?, section.or("sign_up", true, flag)?);
+    let folder = section.folder().to_owned();
+    let algorithm = section.optional("jwt_algorithm", one_of(&Jwt::ALGORITHMS))?;
+    let key = section.optional("jwt_key", secret(&folder))?;
+    let (issuer, audience) = (section.optional("jwt_issuer", text)?, section.optional("jwt_audience", text)?);
+    let jwt = match (algorithm, key, issuer, audience) {
+        (Some(algorithm), Some(key), Some(issuer), Some(audience)) => Some(
+            Jwt::new(&algorithm, &key, issuer, &audience).map_err(|error: JwtError| section.error("jwt_key", error))?,
+        ),
+        _ => None,
+    };
+    Ok(Policy { guests, sign_up, jwt })
+}
+
+/// After unknown keys are refused, so that a misspelt one is not reported as missing.
+pub(super) fn check(section: &Section<'_>) -> Result<(), ConfigError> {
+    let keys = ["jwt_algorithm", "jwt_key", "jwt_issuer", "jwt_audience"];
+    match keys.iter().find(|key| !section.has(key)) {
+        Some(missing) if keys.iter().any(|key| section.has(key)) => {
+            Err(section.error(missing, "is missing: a JWT needs all four keys"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// No error here repeats the value, which may hold a password.
+pub(super) fn location(folder: &Path) -> impl Reading<Location> {
+    move |value: &Value| match secret(folder)(value)?.as_str() {
+        "memory" => Ok(Location::Memory),
+        url if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
+            url.parse().map(Box::new).map(Location::Postgres).map_err(|_| "is not a valid postgres:// URL".into())
+        }
+        other => match other.strip_prefix("sqlite:").filter(|path| !path.is_empty()) {
+            Some(path) => Ok(Location::Sqlite(folder.join(path))),
+            None => Err("must be \"sqlite:FILE\", \"memory\" or a postgres:// URL".into()),
+        },
+    }
+}
+
+/// Text, or where to find it.
+fn secret(folder: &Path) -> impl Reading<String> {
+    move |value: &Value| {
+        let source = value.as_table().filter(|table| table.len() == 1).and_then(|table| table.iter().next());
+        match (value, source.map(|(kind, place)| (kind.as_str(), place.as_str()))) {
+            (Value::String(text), _) => Ok(text.clone()),
+            (_, Some(("env", Some(name)))) => {
+                env::var(name).map_err(|_| format!("needs the environment variable {name:?}"))
+            }
+            (_, Some(("file", Some(path)))) => {
+                let text = file::read(&folder.join(path)).map_err(|error| format!("is in {path:?}: {error}"))?;
+                Ok(text.trim_end_matches('\n').into())
+            }
+            _ => Err("must be text in quotes, { env = \"NAME\" } or { file = \"PATH\" }".into()),
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! The configuration file. `docs/configuration.md` describes every key.
+
+mod accounts;
+mod game;
+mod proxy;
+mod rulebook;
+mod section;
+mod server;
+#[cfg(test)]
+mod tests;
+mod tls;
+mod values;
+mod zone;
+
+use std::{
+    fmt,
+    ops::Range,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use sightgrid_codegen::text;
+use toml::de::DeTable;
+
+use self::section::Section;
+pub(crate) use self::{rulebook::Rulebook, server::ServerSettings};
+use crate::{
+    net::{Certificate, Limits, Proxies},
+    space::{Policy, RoomLimits},
+    zone::{Atlas, Blueprint},
+};
+
+/// A configuration's text. Its keys and values are checked when a [`Server`](crate::Server) takes it.
+#[derive(Clone, Debug)]
+pub struct Config {
+    file: String,
+    text: String,
+    /// Where relative paths start.
+    folder: PathBuf,
+}
+
+/// What is wrong with a configuration, and where.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub struct ConfigError {
+    file: String,
+    line: Option<usize>,
+    problem: String,
+}
+
+impl fmt::Display for ConfigError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}:{line}: {}", self.file, self.problem),
+            None => write!(f, "{}: {}", self.file, self.problem),
+        }
+    }
+}
+
+/// A whole configuration, checked and with its defaults filled in.
+pub(crate) struct Settings {
+    pub(crate) server: ServerSettings,
+    pub(crate) limits: Limits,
+    pub(crate) room_limits: RoomLimits,
+    pub(crate) accounts: Policy,
+    pub(crate) tls: Option<Certificate>,
+    pub(crate) proxies: Proxies,
+    pub(crate) zones: Vec<Blueprint>,
+    /// The same as TOML, which reads back as the same settings.
+    pub(crate) effective: toml::Table,
+}
+
+impl Config {
+    /// Reads a TOML file in UTF-8 or UTF-16.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let file = path.as_ref().display().to_string();
+        match text::read(path.as_ref()) {
+            Ok(text) => Ok(Self {
+                folder: path.as_ref().parent().unwrap_or(Path::new("")).into(),
+                ..Self::parse(&text, &file)?
+            }),
+            Err(error) => Err(ConfigError { file, line: error.line(), problem: error.to_string() }),
+        }
+    }
+
+    /// Takes TOML text, which errors will call `file`.
+    pub fn parse(text: &str, file: &str) -> Result<Self, ConfigError> {
+        let config = Self { file: file.into(), text: text.into(), folder: PathBuf::new() };
+        config.document()?;
+        Ok(config)
+    }
+
+    pub(crate) fn settings(&self, rulebook: &Rulebook) -> Result<Settings, ConfigError> {
+        let mut root = Section::root(self, self.document()?);
+        let (mut server_section, mut limits_section) = (root.table("server")?, root.table("limits")?);
+        let mut accounts_section = root.table("accounts")?;
+        let (mut tls_section, mut proxy_section) = (root.table("tls")?, root.table("proxy")?);
+        let zone_sections = root.tables("zone")?;
+        let homes = self.homes(rulebook);
+        root.refuse_unknown_keys(&homes)?;
+
+        let server = server::read(&mut server_section)?;
+        server_section.refuse_unknown_keys(&homes)?;
+        let (limits, zone_limits, room_limits) = server::read_limits(&mut limits_section)?;
+        limits_section.refuse_unknown_keys(&homes)?;
+        let accounts = accounts::read(&mut accounts_section)?;
+        accounts_section.refuse_unknown_keys(&homes)?;
+        accounts::check(&accounts_section)?;
+        let (tls_paths, proxies) = (tls::read(&mut tls_section)?, proxy::read(&mut proxy_section)?);
+        tls_section.refuse_unknown_keys(&homes)?;
+        proxy_section.refuse_unknown_keys(&homes)?;
+        proxy::check(&proxy_section, &proxies)?;
+        let tls = root.has("tls").then(|| tls::load(&tls_section, tls_paths)).transpose()?;
+        let (mut zones, mut zone_tables) = (Vec::<Blueprint>::new(), Vec::new());
+        for mut section in zone_sections {
+            let draft = zone::read(&mut section, rulebook)?;
+            let games_own = ("[zone.settings]", rulebook.0[&draft.rules].setting_keys.to_vec());
+            section.refuse_unknown_keys(&[&homes[..], &[games_own]].concat())?;
+            let zone = draft.check(&section, zone_limits, rulebook)?;
+            if zones.iter().any(|earlier| earlier.settings.info.id == zone.settings.info.id) {
+                return Err(
+                    section.error("name", format_args!("is {:?}, as is an earlier zone's", zone.settings.info.id))
+                );
+            }
+            zones.push(zone);
+            zone_tables.push(section.into_effective());
+        }
+        if zones.is_empty() {
+            return Err(self.error(None, "there is no zone: add a [[zone]] with a `name`"));
+        }
+        if !zones.iter().any(|zone| zone.settings.hosting.lasting) {
+            return Err(self.error(None, "every zone has `lasting = false`, but players need one to start in"));
+        }
+        let names = zones.iter().map(|zone| (zone.settings.info.id.clone(), zone.settings.hosting.lasting));
+        let atlas = Arc::new(Atlas { zones: names.collect() });
+        let owned_types = Arc::new(zones.iter().flat_map(|zone| zone.catalog.types()).collect());
+        for Blueprint { settings, .. } in &mut zones {
+            (settings.atlas, settings.owned_types) = (atlas.clone(), Arc::clone(&owned_types));
+            settings.save_interval_ms = server.save_interval.as_millis() as u64;
+        }
+        let mut effective = toml::Table::from_iter([
+            ("server".into(), server_section.into_effective()),
+            ("accounts".into(), accounts_section.into_effective()),
+            ("limits".into(), limits_section.into_effective()),
+            ("proxy".into(), proxy_section.into_effective()),
+            ("zone".into(), zone_tables.into()),
+        ]);
+        effective.extend(tls.is_some().then(|| ("tls".into(), tls_section.into_effective())));
+        Ok(Settings { server, limits, room_limits, accounts, tls, proxies, zones, effective })
+    }
+
+    /// Each table's keys, found by reading it empty, to tell where a misplaced key belongs.
+    fn homes(&self, rulebook: &Rulebook) -> [(&'static str, Vec<&'static str>); 6] {
+        let keys = |read: &dyn Fn(&mut Section<'_>) -> bool| {
+            let mut section = Section::root(self, DeTable::new());
+            assert!(read(&mut section), "the defaults are valid");
+            section.into_known_keys()
+        };
+        [
+            ("[server]", keys(&|section| server::read(section).is_ok())),
+            ("[accounts]", keys(&|section| accounts::read(section).is_ok())),
+            ("[limits]", keys(&|section| server::read_limits(section).is_ok())),
+            ("[tls]", keys(&|section| tls::read(section).is_ok())),
+            ("[proxy]", keys(&|section| proxy::read(section).is_ok())),
+            ("[[zone]]", keys(&|section| zone::read(section, rulebook).is_ok())),
+        ]
+    }
+
+    fn document(&self) -> Result<DeTable<'_>, ConfigError> {
+        let parsed = DeTable::parse(&self.text).map_err(|error| {
+            let mut located = self.error(error.span(), error.message());
+            if let Some(line) = located.line.and_then(|line| self.text.lines().nth(line - 1)) {
+                // What follows these keys may be a secret.
+                let is_secret = ["store", "jwt_key"].iter().any(|key| line.contains(key));
+                let line = line.split('=').next().filter(|_| is_secret).unwrap_or(line);
+                let excerpt: String =
+                    line.trim().chars().take(80).map(|c| if c.is_control() { '?' } else { c }).collect();
+                located.problem += &format!(", in: {excerpt}");
+            }
+            located
+        });
+        Ok(parsed?.into_inner())
+    }
+
+    fn error(&self, span: Option<Range<usize>>, problem: impl fmt::Display) -> ConfigError {
+        let line = span.map(|span| self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1);
+        ConfigError { file: self.file.clone(), line, problem: problem.to_string() }
+    }
+}

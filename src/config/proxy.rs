@@ -1,0 +1,19 @@
+//! `[proxy]`.
+
+use super::{
+    ConfigError, Section,
+    values::{flag, list, network},
+};
+use crate::net::Proxies;
+
+pub(super) fn read(section: &mut Section<'_>) -> Result<Proxies, ConfigError> {
+    let addresses = section.or("addresses", Vec::<String>::new(), list(network))?;
+    Ok(Proxies { addresses, protocol: section.or("protocol", false, flag)? })
+}
+
+pub(super) fn check(section: &Section<'_>, proxies: &Proxies) -> Result<(), ConfigError> {
+    if proxies.protocol && proxies.addresses.is_empty() {
+        return Err(section.error("protocol", "needs `addresses`: the proxies that send the header"));
+    }
+    Ok(())
+}

@@ -1,0 +1,75 @@
+//! `[server]` and `[limits]`.
+
+use std::{net::SocketAddr, time::Duration};
+
+use super::{
+    ConfigError, Section,
+    accounts::location,
+    values::{address, list, network, number, origin, seconds, text, whole},
+};
+use crate::{
+    net::Limits,
+    space::{MOST_ROOMS, RoomLimits},
+    store::Location,
+    zone,
+};
+
+#[derive(Clone, Debug)]
+pub(crate) struct ServerSettings {
+    pub(crate) tcp: SocketAddr,
+    pub(crate) web: Option<SocketAddr>,
+    /// Empty allows any, here and below.
+    pub(crate) allowed_origins: Vec<String>,
+    pub(crate) game_versions: Vec<String>,
+    pub(crate) login_timeout: Duration,
+    pub(crate) idle_timeout: Duration,
+    pub(crate) resume_grace: Duration,
+    pub(crate) store: Location,
+    pub(crate) save_interval: Duration,
+    pub(crate) stuck_timeout: Duration,
+}
+
+pub(super) fn read(section: &mut Section<'_>) -> Result<ServerSettings, ConfigError> {
+    let tcp = section.or("tcp", "127.0.0.1:7777", address)?;
+    let web = section.optional("web", address)?;
+    let folder = section.folder().to_owned();
+    Ok(ServerSettings {
+        tcp,
+        web,
+        store: section.or("store", "sqlite:sightgrid.db", location(&folder))?,
+        save_interval: section.or("save_interval", 5, seconds)?,
+        allowed_origins: section.or("allowed_origins", Vec::<String>::new(), list(origin))?,
+        game_versions: section.or("game_versions", Vec::<String>::new(), list(text))?,
+        login_timeout: section.or("login_timeout", 10, seconds)?,
+        idle_timeout: section.or("idle_timeout", 30, seconds)?,
+        resume_grace: Duration::from_secs_f64(section.or("resume_grace", 20, number(0.0..=1e6))?),
+        stuck_timeout: section.or("stuck_timeout", 5, seconds)?,
+    })
+}
+
+pub(super) fn read_limits(section: &mut Section<'_>) -> Result<(Limits, zone::Limits, RoomLimits), ConfigError> {
+    let usual = Limits::default();
+    let exempt: Vec<_> = usual.exempt_addresses.iter().map(ToString::to_string).collect();
+    let mut positive = |key, default: u32| section.or(key, default, whole(1..=u32::MAX));
+    let net = Limits {
+        message_bytes: positive("message_bytes", usual.message_bytes)?,
+        messages_per_second: positive("messages_per_second", usual.messages_per_second)?,
+        bytes_per_second: positive("bytes_per_second", usual.bytes_per_second)?,
+        unsent_bytes: positive("unsent_bytes", usual.unsent_bytes)?,
+        connections_per_address: positive("connections_per_address", usual.connections_per_address)?,
+        exempt_addresses: section.or("exempt_addresses", exempt, list(network))?,
+    };
+    let mut any = |key, default: u32| section.or(key, default, whole(0..=u32::MAX));
+    let zone = zone::Limits {
+        relay_bytes_per_second: any("relay_bytes_per_second", 16_384)?,
+        zone_relay_bytes_per_second: any("zone_relay_bytes_per_second", 65_536)?,
+        components: any("components", 32)?,
+        component_bytes: any("component_bytes", 4096)?,
+        unsent_bytes: net.unsent_bytes,
+    };
+    let rooms = RoomLimits {
+        per_player: any("rooms_per_player", 8)? as usize,
+        in_all: section.or("rooms", 10_000, whole(0..=MOST_ROOMS))? as usize,
+    };
+    Ok((net, zone, rooms))
+}

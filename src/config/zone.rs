@@ -1,0 +1,173 @@
+//! `[[zone]]`: read in metres, then checked as a whole and turned into steps.
+
+use std::{sync::Arc, time::Duration};
+
+use sightgrid_codegen::text as file;
+
+use super::{
+    ConfigError, Rulebook, Section,
+    values::{flag, list, number, one_of, point, seconds, table, text, whole},
+};
+use crate::{
+    protocol::ZoneInfo,
+    zone::{Blueprint, Charter, HIGHEST_METRES, Hosting, LARGEST_COORDINATE, Limits, MOST_SEATS, Settings, WalkMap},
+};
+
+const LONGEST_NAME: usize = 64;
+const USUAL_SEATS: u32 = 16;
+const HIGHEST: f64 = HIGHEST_METRES as f64;
+
+pub(super) struct Draft {
+    name: Option<String>,
+    pub(super) rules: String,
+    min: [f64; 2],
+    max: [f64; 2],
+    tick_rate: u32,
+    steps_per_metre: u32,
+    steps_per_turn: u32,
+    view_radius: f64,
+    view_margin: f64,
+    max_speed: f64,
+    lag_allowance: f64,
+    max_players: Option<u32>,
+    spawn_points: Vec<[f64; 3]>,
+    spawn_height: f64,
+    free_spawn: bool,
+    far_rate: f64,
+    max_in_view: Option<u32>,
+    bandwidth: u32,
+    hosting: Hosting,
+    seed: Option<u32>,
+    map: Option<String>,
+    settings: Option<toml::Value>,
+}
+
+pub(super) fn read(section: &mut Section<'_>, rulebook: &Rulebook) -> Result<Draft, ConfigError> {
+    let name = section.optional("name", text)?;
+    let known_rules: Vec<_> = rulebook.0.keys().map(String::as_str).collect();
+    let rules = section.or("rules", "open", one_of(&known_rules))?;
+    section.fallbacks = rulebook.0[&rules].defaults.clone();
+    let hosting = Hosting {
+        lasting: section.or("lasting", true, flag)?,
+        rooms: section.or("rooms", false, flag)?,
+        join_during_play: section.or("join_during_play", true, flag)?,
+        linger: Duration::from_secs_f64(section.or("linger", 20, number(0.0..=1e6))?),
+        reservation_timeout: section.or("reservation_timeout", 30, seconds)?,
+    };
+    let max_players = match hosting.rooms {
+        true => Some(section.or("max_players", USUAL_SEATS, whole(1..=MOST_SEATS as u32))?),
+        false => section.optional("max_players", whole(1..=u32::MAX))?,
+    };
+    let tick_rate = section.or("tick_rate", 20, whole(1..=1000))?;
+    let view_radius = section.or("view_radius", 50, number(0.001..=1e9))?;
+    Ok(Draft {
+        name,
+        rules,
+        tick_rate,
+        view_radius,
+        view_margin: section.or("view_margin", view_radius / 10.0, number(0.0..=1e9))?,
+        min: section.or("min", vec![-500, -500], point("[x, z]"))?,
+        max: section.or("max", vec![500, 500], point("[x, z]"))?,
+        steps_per_metre: section.or("steps_per_metre", 100, whole(1..=100_000))?,
+        steps_per_turn: section.or("steps_per_turn", 1024, whole(1..=1 << 30))?,
+        max_speed: section.or("max_speed", 10, number(0.0..=1e9))?,
+        lag_allowance: section.or("lag_allowance", 3, number(0.0..=3600.0))?,
+        max_players,
+        hosting,
+        spawn_points: section.or("spawn_points", Vec::<i32>::new(), list(point("[x, y, z]")))?,
+        spawn_height: section.or("spawn_height", 0, number(-HIGHEST..=HIGHEST))?,
+        free_spawn: section.or("free_spawn", false, flag)?,
+        far_rate: section.or("far_rate", f64::from(tick_rate) / 4.0, number(0.1..=1000.0))?,
+        max_in_view: section.optional("max_in_view", whole(1..=u32::MAX))?,
+        bandwidth: section.or("bandwidth", 64_000, whole(0..=u32::MAX))?,
+        seed: section.optional("seed", whole(0..=u32::MAX))?,
+        map: section.optional("map", text)?,
+        settings: section.optional("settings", table)?,
+    })
+}
+
+impl Draft {
+    pub(super) fn check(
+        self,
+        section: &Section<'_>,
+        limits: Limits,
+        rulebook: &Rulebook,
+    ) -> Result<Blueprint, ConfigError> {
+        let name = self.name.clone().ok_or_else(|| section.error("name", "is missing from this [[zone]]"))?;
+        if !(1..=LONGEST_NAME).contains(&name.chars().count()) || name.chars().any(char::is_control) {
+            return Err(section.error("name", format_args!("must be 1 to {LONGEST_NAME} printable characters")));
+        }
+        if (0..2).any(|axis| self.min[axis] > self.max[axis]) {
+            let (key, (min, max)) = (if section.has("max") { "max" } else { "min" }, (self.min, self.max));
+            return Err(section.error(key, format_args!("leaves no room: min is {min:?} and max is {max:?}")));
+        }
+        let outside = |&&[x, y, z]: &&[f64; 3]| {
+            !(self.min[0]..=self.max[0]).contains(&x) || !(self.min[1]..=self.max[1]).contains(&z) || y.abs() > HIGHEST
+        };
+        if let Some(point) = self.spawn_points.iter().find(outside) {
+            return Err(section.error("spawn_points", format_args!("has {point:?}, which is out of bounds")));
+        }
+
+        let scale = f64::from(self.steps_per_metre);
+        let steps = |metres: f64| (metres * scale).round() as i32;
+        let fitting = |key, metres: f64| {
+            let most = (f64::from(LARGEST_COORDINATE) / scale).floor();
+            let problem = format!("reaches {metres} m, but at {scale} steps_per_metre the most is {most} m");
+            if metres.abs() <= most { Ok(steps(metres)) } else { Err(section.error(key, problem)) }
+        };
+        let info = ZoneInfo {
+            id: name.clone(),
+            name,
+            tick_rate: self.tick_rate,
+            steps_per_metre: self.steps_per_metre,
+            steps_per_turn: self.steps_per_turn,
+            view_radius: fitting("view_radius", self.view_radius)? as u32,
+            view_margin: fitting("view_margin", self.view_margin)? as u32,
+            min_x: fitting("min", self.min[0])?,
+            min_z: fitting("min", self.min[1])?,
+            max_x: fitting("max", self.max[0])?,
+            max_z: fitting("max", self.max[1])?,
+            max_in_view: self.max_in_view.unwrap_or(0),
+        };
+        let map = read_map(section, self.map.as_deref().unwrap_or(".\n"), &info)?;
+        if let Some(point) = self.spawn_points.iter().find(|&&[x, _, z]| !map.is_floor([steps(x), steps(z)])) {
+            return Err(section.error("spawn_points", format_args!("has {point:?}, which is inside a wall")));
+        }
+        let (rules, table) = (&rulebook.0[&self.rules], self.settings.unwrap_or(toml::Table::new().into()));
+        let new_rules = (rules.configure)(&table).map_err(|mistake| section.error_below("settings", mistake))?;
+        let settings = Settings {
+            info,
+            max_speed: self.max_speed * scale,
+            lag_allowance_seconds: self.lag_allowance,
+            max_players: self.max_players.map_or(usize::MAX, |most| most as usize),
+            spawn_points: self.spawn_points.iter().map(|point| point.map(steps)).collect(),
+            spawn_height: steps(self.spawn_height),
+            free_spawn: self.free_spawn,
+            far_rate: self.far_rate,
+            bandwidth: self.bandwidth,
+            map,
+            seed: self.seed.map(u64::from),
+            limits,
+            save_interval_ms: 0,
+            owned_types: Arc::default(),
+            atlas: Arc::default(),
+            hosting: self.hosting,
+        };
+        let room = self.hosting.rooms.then(|| Charter::plain(&settings));
+        Ok(Blueprint { settings, catalog: rules.catalog.clone(), saved: Vec::new(), new_rules, room })
+    }
+}
+
+/// `map` is a file's path or, if it has several lines, the grid itself.
+fn read_map(section: &Section<'_>, map: &str, info: &ZoneInfo) -> Result<WalkMap, ConfigError> {
+    if map.contains('\n') {
+        return WalkMap::parse(map, info).map_err(|error| section.error_within("map", error.line, &error.problem));
+    }
+    let path = section.folder().join(map);
+    let wrong = |line: Option<usize>, problem: String| {
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        section.error("map", format_args!("is wrong: {}{line}: {problem}", path.display()))
+    };
+    let text = file::read(&path).map_err(|error| wrong(error.line(), error.to_string()))?;
+    WalkMap::parse(&text, info).map_err(|error| wrong(Some(error.line), error.problem))
+}

@@ -1,0 +1,112 @@
+//! From the space and the zones back to clients.
+
+use std::sync::Arc;
+
+use super::{
+    Dispatcher,
+    session::{Session, Stage, disconnect, reply},
+};
+use crate::{
+    net::{Link, Links},
+    protocol::{Error, Left, Transfer, ZoneInfo, disconnect::Reason, error::Code, left::Cause, server_message::Body},
+    space::{Answer, ZonePort},
+    zone::{Batch, Note},
+};
+
+impl Dispatcher {
+    pub(super) fn relay_answer(&mut self, session: &mut Session, link: &mut Link<'_>, answer: Answer) {
+        let left = || Error::new(Code::NotInZone, "the player had left the zone by the time that this reached it");
+        let restarted = || Error::new(Code::Unavailable, "the zone's rules failed, and it is restarting");
+        let is_joining = matches!(session.stage, Stage::Outside(_));
+        let body = match answer {
+            Answer::LoggedIn(player, logged_in) => {
+                session.enter(Stage::Outside(player), link, &self.settings);
+                Body::LoggedIn(logged_in)
+            }
+            Answer::Refused(error) => {
+                // It is asked to try again for the server's own reasons.
+                if matches!(session.stage, Stage::Anonymous) && error.code() == Code::Unavailable {
+                    link.expire_in(self.settings.login_timeout);
+                }
+                Body::Error(error)
+            }
+            Answer::Left => {
+                self.unseat(session, link, left());
+                Body::Left(Left::default())
+            }
+            Answer::Transferred(zone) if is_joining => transfer(zone),
+            Answer::Restarted(_) if is_joining => Body::Error(restarted()),
+            Answer::Dismissed(why) if is_joining => Body::Error(match why.cause() {
+                Cause::Closed if !why.detail.is_empty() => Error::new(Code::NotFound, why.detail),
+                Cause::Dismissed if !why.detail.is_empty() => Error::new(Code::Forbidden, why.detail),
+                Cause::Closed => Error::new(Code::NotFound, "the room has closed"),
+                _ => Error::new(Code::Forbidden, "the player has been sent out of this zone"),
+            }),
+            Answer::Dismissed(why) => return self.evict(session, link, Body::Left(why), left()),
+            Answer::Lobby(body) => *body,
+            Answer::Matched(seat) => return reply(link, 0, Body::Matched(*seat)),
+            Answer::Transferred(zone) => return self.evict(session, link, transfer(zone), left()),
+            Answer::Restarted(zone) => return self.evict(session, link, transfer(zone), restarted()),
+            Answer::End(reason, detail) => {
+                let request_id = session.awaited.filter(|_| reason == Reason::LoggedOut).unwrap_or(0);
+                return disconnect(link, request_id, reason, detail);
+            }
+        };
+        match (session.end_wait(link), body) {
+            (0, Body::Done(_)) => {}
+            (request_id, body) => reply(link, request_id, body),
+        }
+    }
+
+    pub(super) fn relay_batch(&mut self, port: &Arc<ZonePort>, batch: &Batch, links: &mut Links<Session>) {
+        for parcels in batch.parcels().chunk_by(|a, b| a.link == b.link) {
+            links.with(parcels[0].link, |session, link| {
+                for parcel in parcels {
+                    if matches!(parcel.note, Some(Note::Seated { .. })) && !port.is_retired() {
+                        self.seat(session, link, port);
+                    }
+                    if !session.is_in(port) {
+                        continue;
+                    }
+                    if let Some(Note::Seated { epoch } | Note::Corrected { epoch }) = parcel.note {
+                        session.next_epoch = epoch.wrapping_add(1);
+                    }
+                    if parcel.request_id != 0
+                        && let Some(position) = session.with_zone.iter().position(|&id| id == parcel.request_id)
+                    {
+                        session.with_zone.remove(position);
+                    }
+                    link.send(batch.message(parcel));
+                }
+            });
+        }
+    }
+
+    fn seat(&mut self, session: &mut Session, link: &mut Link<'_>, port: &Arc<ZonePort>) {
+        let Some(player) = session.player() else { return };
+        session.end_wait(link);
+        session.enter(Stage::InZone(player, port.clone()), link, &self.settings);
+        if link.is_congested() {
+            self.forwarder.report_congestion(session, link);
+        }
+    }
+
+    /// Whatever the zone has not answered by now gets `error`.
+    fn unseat(&mut self, session: &mut Session, link: &mut Link<'_>, error: Error) {
+        let Some(player) = session.player() else { return };
+        session.enter(Stage::Outside(player), link, &self.settings);
+        for request_id in std::mem::take(&mut session.with_zone) {
+            reply(link, request_id, Body::Error(error.clone()));
+        }
+    }
+
+    fn evict(&mut self, session: &mut Session, link: &mut Link<'_>, last_word: Body, error: Error) {
+        self.unseat(session, link, error);
+        session.was_evicted = true;
+        reply(link, 0, last_word);
+    }
+}
+
+fn transfer(zone: ZoneInfo) -> Body {
+    Body::Transfer(Transfer { zone: Some(zone), ..Transfer::default() })
+}

@@ -1,0 +1,95 @@
+//! Carries inputs to zones in batches, and stops reading from a connection that is too far ahead of its zone.
+
+use std::sync::Arc;
+
+use super::session::{Session, Stage};
+use crate::{
+    net::{Limits, Link, LinkId, Links},
+    space::ZonePort,
+    zone::{Action, Input, PlayerKey},
+};
+
+/// What a connection has sent since its zone last took its inputs.
+#[derive(Default)]
+pub(super) struct Credit {
+    collections: u32,
+    messages: usize,
+    bytes: usize,
+}
+
+pub(super) struct Forwarder {
+    /// More than a whole burst, or pausing would hide a flood from the rate limits.
+    most_messages: usize,
+    most_bytes: usize,
+    inputs: Vec<Input>,
+    destination: Option<Arc<ZonePort>>,
+    out_of_credit: Vec<LinkId>,
+}
+
+impl Forwarder {
+    pub(super) fn new(limits: &Limits) -> Self {
+        Self {
+            most_messages: (limits.message_rate().burst() * 1.25) as usize + 1,
+            most_bytes: (limits.byte_rate().burst() * 1.25) as usize + 1,
+            inputs: Vec::new(),
+            destination: None,
+            out_of_credit: Vec::new(),
+        }
+    }
+
+    /// `size` is the message's, on the wire.
+    pub(super) fn forward(
+        &mut self,
+        session: &mut Session,
+        link: &mut Link<'_>,
+        request_id: u32,
+        action: Action,
+        size: usize,
+    ) {
+        let Stage::InZone(player, port) = &session.stage else { return };
+        self.push(port, *player, link, request_id, action);
+        session.with_zone.extend((request_id != 0).then_some(request_id));
+        let (credit, collections) = (&mut session.credit, port.collections());
+        if credit.collections != collections {
+            *credit = Credit { collections, ..Credit::default() };
+        }
+        credit.messages += 1;
+        credit.bytes += size;
+        if credit.messages >= self.most_messages || credit.bytes >= self.most_bytes {
+            link.pause();
+            self.out_of_credit.push(link.id());
+        }
+    }
+
+    pub(super) fn report_congestion(&mut self, session: &Session, link: &Link<'_>) {
+        if let Stage::InZone(player, port) = &session.stage {
+            self.push(port, *player, link, 0, Action::Congested(link.is_congested()));
+        }
+    }
+
+    pub(super) fn flush(&mut self) {
+        if let Some(port) = self.destination.take() {
+            port.submit(self.inputs.drain(..));
+        }
+    }
+
+    pub(super) fn resume_those_in_credit(&mut self, links: &mut Links<Session>) {
+        let still_waits = |session: &mut Session, link: &mut Link<'_>| {
+            let waits =
+                matches!(&session.stage, Stage::InZone(_, port) if port.collections() == session.credit.collections);
+            if !waits && session.awaited.is_none() {
+                link.resume();
+            }
+            waits
+        };
+        self.out_of_credit.retain(|&id| links.with(id, still_waits) == Some(true));
+    }
+
+    fn push(&mut self, port: &Arc<ZonePort>, player: PlayerKey, link: &Link<'_>, request_id: u32, action: Action) {
+        if !self.destination.as_ref().is_some_and(|current| Arc::ptr_eq(current, port)) {
+            self.flush();
+            self.destination = Some(port.clone());
+        }
+        self.inputs.push(Input::Player { player, request_id, at_ms: port.time_ms(link.now()), action });
+    }
+}

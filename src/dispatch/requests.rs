@@ -1,0 +1,132 @@
+//! From a client's message to its destination.
+
+use super::{
+    Dispatcher,
+    session::{Session, Stage, reply},
+};
+use crate::{
+    net::Link,
+    protocol::{
+        self, ClientMessage, Error, Login, Move, Pong, SetComponent, client_message::Body, disconnect::Reason,
+        error::Code, login::Credential as Proof, server_message,
+    },
+    space::{Credential, GameVersion, LobbyRequest, Name, Request},
+    zone::{Action, RoomAction},
+};
+
+enum Route {
+    Pong(Pong),
+    Refuse(Error),
+    Space(Request),
+    Zone(Action),
+    Expel(Reason, String),
+    Nowhere,
+}
+
+impl Dispatcher {
+    pub(super) fn route(&mut self, session: &mut Session, link: &mut Link<'_>, message: ClientMessage, size: usize) {
+        let request_id = message.request_id;
+        let route = self.choose(session, link, message);
+        if request_id != 0
+            && !matches!(route, Route::Pong(_) | Route::Space(Request::Login { credential: Credential::Token(_), .. }))
+        {
+            session.last_request_id = Some(request_id);
+        }
+        match route {
+            Route::Nowhere => {}
+            Route::Pong(pong) => reply(link, request_id, server_message::Body::Pong(pong)),
+            Route::Refuse(error) => reply(link, request_id, server_message::Body::Error(error)),
+            Route::Space(request) => {
+                session.awaited = Some(request_id);
+                link.pause();
+                self.ask_space(link.id(), request);
+            }
+            Route::Zone(action) => self.forwarder.forward(session, link, request_id, action, size),
+            Route::Expel(reason, detail) => self.expel(link, request_id, reason, detail),
+        }
+    }
+
+    fn choose(&self, session: &Session, link: &Link<'_>, ClientMessage { request_id, body }: ClientMessage) -> Route {
+        let Some(body) = body else {
+            return refuse(Code::UnknownMessage, "the message has no body, or one that this server does not know");
+        };
+        match (body, &session.stage) {
+            (Body::Ping(ping), stage) => {
+                let zone_time_ms = if let Stage::InZone(_, port) = stage { port.time_ms(link.now()) } else { 0 };
+                Route::Pong(Pong { client_time_ms: ping.client_time_ms, zone_time_ms })
+            }
+            (Body::Login(login), Stage::Anonymous) => self.login(login, link),
+            (Body::Login(_), _) => refuse(Code::AlreadyLoggedIn, "this connection has logged in already"),
+            (_, Stage::Anonymous) => refuse(Code::NotLoggedIn, "send Login first"),
+            (Body::Logout(_), _) => Route::Space(Request::Logout),
+            (Body::CreateRoom(create), _) => lobby(LobbyRequest::Create(Box::new(create))),
+            (Body::ListRooms(list), _) => lobby(LobbyRequest::List(list)),
+            (Body::QuickMatch(wish), _) => lobby(LobbyRequest::Match(wish)),
+            (Body::CancelMatch(_), _) => lobby(LobbyRequest::CancelMatch),
+            (Body::Join(join), Stage::Outside(_)) => {
+                Route::Space(Request::Join { join, request_id, epoch: session.next_epoch })
+            }
+            (Body::Join(_), Stage::InZone(..)) => refuse(Code::AlreadyInZone, "send Leave before another Join"),
+            (Body::Move(_), Stage::Outside(_)) if session.was_evicted && request_id == 0 => Route::Nowhere,
+            (_, Stage::Outside(_)) => refuse(Code::NotInZone, "send Join first"),
+            (Body::Leave(_), Stage::InZone(..)) => Route::Space(Request::Leave),
+            (Body::SetReady(set), Stage::InZone(..)) => room(RoomAction::SetReady(set.ready)),
+            (Body::StartPlay(_), Stage::InZone(..)) => room(RoomAction::StartPlay),
+            (Body::FinishPlay(_), Stage::InZone(..)) => room(RoomAction::FinishPlay),
+            (Body::EditRoom(edit), Stage::InZone(..)) => room(RoomAction::Edit(edit)),
+            (Body::KickMember(kick), Stage::InZone(..)) => room(RoomAction::Kick(kick)),
+            (Body::Move(Move { pose, epoch, client_time_ms }), Stage::InZone(..)) => match pose {
+                Some(pose) => Route::Zone(Action::Move { pose, epoch, client_time_ms }),
+                None => refuse(Code::InvalidArgument, "a Move needs its pose"),
+            },
+            (Body::Emit(emit), Stage::InZone(..)) => match emit.message {
+                Some(_) => Route::Zone(Action::Emit(Box::new(emit))),
+                None => refuse(Code::InvalidArgument, "an Emit needs its message"),
+            },
+            (Body::SetComponent(SetComponent { component, removed }), Stage::InZone(..)) => match component {
+                Some(component) => Route::Zone(Action::SetComponent { component: Box::new(component), removed }),
+                None => refuse(Code::InvalidArgument, "a SetComponent needs its component"),
+            },
+        }
+    }
+
+    fn login(&self, login: Login, link: &Link<'_>) -> Route {
+        if login.protocol_version != protocol::VERSION {
+            let detail = format!("protocol_version must be {}, not {}", protocol::VERSION, login.protocol_version);
+            return Route::Expel(Reason::UnsupportedVersion, detail);
+        }
+        let versions = &self.settings.game_versions;
+        if !versions.is_empty() && !versions.contains(&login.game_version) {
+            return Route::Expel(Reason::UnsupportedVersion, format!("game_version must be one of {versions:?}"));
+        }
+        let (name, creates) = (Name::parse(&login.name), login.create_account);
+        let credential = match login.credential {
+            Some(Proof::Password(password)) => name.map(|name| Credential::Password { name, password, creates }),
+            _ if creates => return refuse(Code::InvalidArgument, "create_account needs a password"),
+            Some(Proof::Token(token)) => Ok(Credential::Token(token)),
+            Some(Proof::Jwt(token)) => Ok(Credential::Jwt(token)),
+            None => name.map(Credential::Guest),
+        };
+        match credential {
+            Ok(credential) => Route::Space(Request::Login {
+                credential,
+                resumable: login.resumable,
+                game_version: GameVersion::new(&login.game_version),
+                address: link.peer().ip().to_canonical(),
+            }),
+            Err(error) => refuse(Code::InvalidArgument, error.to_string()),
+        }
+    }
+}
+
+fn lobby(request: LobbyRequest) -> Route {
+    Route::Space(Request::Lobby(request))
+}
+
+fn room(action: RoomAction) -> Route {
+    Route::Zone(Action::Room(Box::new(action)))
+}
+
+fn refuse(code: Code, detail: impl Into<String>) -> Route {
+    Route::Refuse(Error::new(code, detail))
+}

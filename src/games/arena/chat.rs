@@ -1,0 +1,37 @@
+//! Local chat, and world chat across zones.
+
+use std::time::Duration;
+
+use super::{Arena, Said, Say, wait_until};
+use crate::{EntityId, Refusal, Zone};
+
+pub(super) const LONGEST_TEXT: usize = 200;
+
+/// What one line costs its speaker, and how much may be spent at once.
+const LOCAL_LINE: Duration = Duration::from_millis(500);
+const WORLD_LINE: Duration = Duration::from_secs(2);
+const BURST: Duration = Duration::from_secs(6);
+
+impl Arena {
+    pub(super) fn say(&mut self, zone: &mut Zone, from: EntityId, say: Say) -> Result<(), Refusal> {
+        let text = say.text.trim();
+        if !(1..=LONGEST_TEXT).contains(&text.chars().count()) || text.contains(char::is_control) {
+            return Err(Refusal::Invalid(format!("the text must be one line of 1 to {LONGEST_TEXT} characters")));
+        }
+        let fighter = self.fighter(from);
+        wait_until(zone, fighter.talked_until.saturating_sub(BURST))?;
+        let name = zone.name(from).unwrap_or_default().into();
+        let said = Said { name, text: text.into(), world: say.world, zone: zone.id().into() };
+        if say.world {
+            zone.post_to_all(said)?;
+        } else {
+            zone.emit_near(from, said);
+        }
+        fighter.talked_until = fighter.talked_until.max(zone.time()) + if say.world { WORLD_LINE } else { LOCAL_LINE };
+        Ok(())
+    }
+
+    pub(super) fn hear_world_chat(&mut self, zone: &mut Zone, _from_zone: &str, said: Said) {
+        zone.emit_to_all(said);
+    }
+}

@@ -1,0 +1,143 @@
+//! The demo world's game: wolves, a sector attack, stealth, chat and portals.
+//!
+//! These are its messages, from `proto/games/arena.proto`, whose comments say how it plays.
+
+mod chat;
+mod combat;
+mod travel;
+mod wolves;
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::Deserialize;
+
+pub use super::generated::arena::v1::*;
+use crate::{Admission, Applicant, Departure, EntityId, LeaveCause, Pose, Refusal, Routes, Rules, Vec3, Zone};
+
+const MAX_SPEED: f32 = 10.0;
+
+/// Up to this many gather at the camp, so that the first visitors meet. A crowd is spread over the zone instead.
+const CAMP_HOLDS: usize = 16;
+const CAMP_RADIUS: f32 = 6.0;
+
+#[derive(Deserialize)]
+#[serde(default)]
+pub(super) struct Settings {
+    wolves: u16,
+    /// Where players appear, as x and z. Without it they appear as in any zone.
+    camp: Option<[f32; 2]>,
+    portals: Vec<travel::PortalSettings>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { wolves: 20, camp: None, portals: Vec::new() }
+    }
+}
+
+/// Each is a time on the zone's clock.
+#[derive(Default)]
+struct Fighter {
+    can_strike_at: Duration,
+    fights_until: Duration,
+    is_prey_until: Duration,
+    /// It runs ahead of the clock with each line said.
+    talked_until: Duration,
+}
+
+pub(super) struct Arena {
+    settings: Settings,
+    /// Of the player being admitted: it has a place of its own, so it is not brought to the camp.
+    is_returning: bool,
+    fighters: BTreeMap<EntityId, Fighter>,
+    wolves: BTreeMap<EntityId, wolves::Wolf>,
+}
+
+impl Arena {
+    pub(super) fn new(settings: Settings) -> Self {
+        Self { settings, is_returning: false, fighters: BTreeMap::new(), wolves: BTreeMap::new() }
+    }
+
+    fn fighter(&mut self, player: EntityId) -> &mut Fighter {
+        self.fighters.entry(player).or_default()
+    }
+
+    fn camp_place(&self, zone: &mut Zone) -> Option<Vec3> {
+        let [x, z] = self.settings.camp.filter(|_| zone.player_count() <= CAMP_HOLDS)?;
+        Some(place_near(zone, Vec3::new(x, 0.0, z), CAMP_RADIUS)).filter(|&place| zone.map().is_walkable(place))
+    }
+}
+
+impl Rules for Arena {
+    fn routes(routes: &mut Routes<Self>) {
+        routes.on(Self::strike);
+        routes.on(Self::sneak);
+        routes.on(Self::say);
+        routes.on(Self::travel);
+        routes.on_post(Self::hear_world_chat);
+        routes.component::<Health>().saved();
+        routes.component::<Tally>().for_owner().saved();
+        routes.component::<Sneaking>().for_owner();
+    }
+
+    fn on_start(&mut self, zone: &mut Zone) {
+        zone.set_on_zone(Terrain { rows: zone.map().rows() });
+        zone.set_on_zone(Ruleset {
+            max_speed: MAX_SPEED,
+            strike_reach: combat::REACH,
+            strike_degrees: combat::DEGREES,
+            strike_cooldown_ms: combat::COOLDOWN.as_millis() as u32,
+            longest_text: chat::LONGEST_TEXT as u32,
+        });
+        self.open_portals(zone);
+        (0..self.settings.wolves).for_each(|_| self.spawn_wolf(zone));
+    }
+
+    fn admit(&mut self, _: &mut Zone, applicant: &Applicant<'_>) -> Result<Admission, Refusal> {
+        self.is_returning = applicant.is_returning();
+        Ok(Admission::Player)
+    }
+
+    fn on_join(&mut self, zone: &mut Zone, player: EntityId) {
+        self.fighters.insert(player, Fighter::default());
+        zone.set_max_speed(player, MAX_SPEED);
+        zone.remove::<Sneaking>(player);
+        zone.set(player, zone.get(player).unwrap_or(combat::PLAYER_HEALTH));
+        zone.set(player, zone.get::<Tally>(player).unwrap_or_default());
+        if let Some(place) = self.camp_place(zone).filter(|_| !self.is_returning) {
+            zone.teleport(player, place);
+        }
+    }
+
+    fn on_tick(&mut self, zone: &mut Zone) {
+        self.run_wolves(zone);
+        if zone.time().as_secs() != zone.time().saturating_sub(zone.delta()).as_secs() {
+            self.heal(zone);
+        }
+    }
+
+    fn may_leave(&mut self, zone: &mut Zone, player: EntityId) -> Departure {
+        match self.fighter(player).fights_until.saturating_sub(zone.time()) {
+            Duration::ZERO => Departure::Now,
+            rest => Departure::HoldFor(rest),
+        }
+    }
+
+    fn on_leave(&mut self, _: &mut Zone, player: EntityId, _: LeaveCause) {
+        self.fighters.remove(&player);
+    }
+}
+
+fn wait_until(zone: &Zone, time: Duration) -> Result<(), Refusal> {
+    match time.saturating_sub(zone.time()) {
+        Duration::ZERO => Ok(()),
+        wait => Err(Refusal::because(NotReady { wait_ms: wait.as_millis() as u32 })),
+    }
+}
+
+/// A random place in sight of `centre`, or that itself.
+fn place_near(zone: &mut Zone, centre: Vec3, radius: f32) -> Vec3 {
+    let place =
+        centre + Pose { yaw: zone.random() * 360.0, ..Pose::default() }.forward() * radius * zone.random().sqrt();
+    if zone.map().is_clear(centre, place) { place } else { centre }
+}

@@ -1,0 +1,99 @@
+//! Pong for two: the rackets are the players' avatars, and the server moves the ball.
+//!
+//! These are its messages, from `proto/games/pong.proto`, whose comments say how it plays.
+
+mod ball;
+mod table;
+
+pub use super::generated::pong::v1::*;
+use crate::{
+    Admission, Applicant, Defaults, EntityId, LeaveCause, Pose, Refusal, RoomRequest, Routes, Rules, Server, Verdict,
+    Visibility, Zone,
+};
+use ball::Ball;
+use table::Settings;
+
+const SIDES: [Side; 2] = [Side::Left, Side::Right];
+
+/// The rules, which a zone gets with `rules = "pong"`.
+struct Pong {
+    settings: Settings,
+    table: Table,
+    /// In the order of `SIDES`.
+    rackets: [Option<EntityId>; 2],
+    ball: Option<Ball>,
+}
+
+pub(super) fn register(server: Server) -> Server {
+    server.rules_with("pong", |settings| Pong { settings, table: Table::default(), rackets: [None; 2], ball: None })
+}
+
+impl Rules for Pong {
+    fn routes(routes: &mut Routes<Self>) {
+        routes.component::<Racket>();
+    }
+
+    fn defaults(zone: &mut Defaults) {
+        zone.bounds([-16.0, -9.0], [16.0, 9.0]).tick_rate(60).max_players(2).rooms(true);
+        // The highest far_rate, so that every move is sent whatever the tick rate and the bounds are changed to.
+        zone.view_radius(80.0).far_rate(1000.0);
+    }
+
+    fn on_start(&mut self, zone: &mut Zone) {
+        self.table = Table::new(zone.bounds(), &self.settings);
+        zone.set_on_zone(self.table);
+        zone.set_on_zone(Score::default());
+    }
+
+    fn admit(&mut self, zone: &mut Zone, _: &Applicant<'_>) -> Result<Admission, Refusal> {
+        let (low, high) = zone.bounds();
+        if low.x == high.x || low.z == high.z {
+            return Err(Refusal::Invalid("this zone's min and max leave no room for a table".into()));
+        }
+        // A configuration may give the zone more seats than the table has sides.
+        self.rackets.contains(&None).then_some(Admission::Player).ok_or(Refusal::Full)
+    }
+
+    fn on_join(&mut self, zone: &mut Zone, player: EntityId) {
+        let seat = self.rackets.iter().position(Option::is_none).expect("admit has found a free side");
+        self.rackets[seat] = Some(player);
+        zone.teleport(player, self.table.home(SIDES[seat]));
+        zone.set(player, Racket { side: SIDES[seat].into() });
+        zone.set_max_speed(player, self.table.racket_speed as f32);
+        zone.set_visibility(player, Visibility::Everywhere);
+        if !self.rackets.contains(&None) {
+            self.ball = Some(Ball::new(zone, &self.table));
+            zone.start_play();
+        }
+    }
+
+    fn on_move(&mut self, zone: &mut Zone, player: EntityId, to: Pose) -> Verdict {
+        let is_along_z = zone.position(player).is_some_and(|from| (from.x, from.y) == (to.position.x, to.position.y));
+        if is_along_z { Verdict::Allow } else { Verdict::Block }
+    }
+
+    fn on_tick(&mut self, zone: &mut Zone) {
+        match (&mut self.ball, self.rackets) {
+            (Some(ball), [Some(left), Some(right)]) => ball.fly(zone, &self.table, [left, right]),
+            _ => zone.rest(),
+        }
+    }
+
+    fn on_leave(&mut self, zone: &mut Zone, player: EntityId, _: LeaveCause) {
+        self.rackets = self.rackets.map(|racket| racket.filter(|&racket| racket != player));
+        if let Some(ball) = self.ball.take() {
+            zone.despawn(ball.entity);
+        }
+        zone.set_on_zone(Score::default());
+        zone.finish_play();
+    }
+
+    // The room plays exactly while there is a ball, so nobody may start or finish it.
+    fn permit(&mut self, _: &mut Zone, _: EntityId, request: RoomRequest<'_>) -> Result<(), Refusal> {
+        if request == RoomRequest::FinishPlay { Err(Refusal::Forbidden) } else { Ok(()) }
+    }
+
+    fn may_start(&mut self, _: &mut Zone) -> Result<(), Refusal> {
+        Err(Refusal::Forbidden)
+    }
+}

@@ -1,0 +1,70 @@
+//! How many connections each client's address has.
+
+use std::{
+    collections::HashMap,
+    net::{IpAddr, SocketAddr},
+    sync::Arc,
+};
+
+use ipnet::Ipv6Net;
+use parking_lot::Mutex;
+
+use super::{Limits, Proxies};
+use crate::support::Nag;
+
+pub(super) struct Census {
+    pub(super) proxies: Proxies,
+    limits: Limits,
+    counts: Mutex<HashMap<IpAddr, u32>>,
+    crowded: Mutex<Nag>,
+}
+
+/// An address has all the connections that it may.
+pub(super) struct Crowded;
+
+/// Counts a connection against its address until it is dropped.
+pub(super) struct Ticket {
+    census: Arc<Census>,
+    origin: IpAddr,
+}
+
+impl Census {
+    pub(super) fn new(limits: &Limits, proxies: Proxies) -> Arc<Self> {
+        Arc::new(Self { proxies, limits: limits.clone(), counts: Mutex::default(), crowded: Mutex::default() })
+    }
+
+    /// An address that is exempt needs no ticket.
+    pub(super) fn admit(self: &Arc<Self>, peer: SocketAddr) -> Result<Option<Ticket>, Crowded> {
+        let (address, most) = (peer.ip().to_canonical(), self.limits.connections_per_address);
+        if self.limits.is_exempt(address) {
+            return Ok(None);
+        }
+        let origin = origin(address);
+        if let count = self.counts.lock().entry(origin).or_default()
+            && *count < most
+        {
+            *count += 1;
+            return Ok(Some(Ticket { census: self.clone(), origin }));
+        }
+        self.crowded.lock().warn(format_args!("closed a connection from {address}: connections_per_address is {most}"));
+        Err(Crowded)
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        let mut counts = self.census.counts.lock();
+        match counts.get_mut(&self.origin) {
+            Some(count) if *count > 1 => *count -= 1,
+            _ => drop(counts.remove(&self.origin)),
+        }
+    }
+}
+
+/// One IPv6 subscriber has a whole /64 to pick addresses from.
+pub(crate) fn origin(address: IpAddr) -> IpAddr {
+    match address {
+        IpAddr::V4(_) => address,
+        IpAddr::V6(address) => Ipv6Net::new_assert(address, 64).network().into(),
+    }
+}

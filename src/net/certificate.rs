@@ -1,0 +1,118 @@
+//! The server's certificate and key, read again when their files change.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read},
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant, SystemTime},
+};
+
+use rustls::{
+    ServerConfig,
+    crypto::ring,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+    server::NoServerSessionStorage,
+};
+
+use crate::support::Nag;
+
+const CHECK_PERIOD: Duration = Duration::from_secs(1);
+const LONGEST_FILE: u64 = 1 << 20;
+
+/// What is wrong with one of the two files. It never quotes them, because either may hold the key.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum BadFile {
+    #[error("{0}")]
+    Certificate(String),
+    #[error("{0}")]
+    Key(String),
+}
+
+type Stamps = [Option<(SystemTime, u64)>; 2];
+
+pub(crate) struct Certificate {
+    chain: PathBuf,
+    key: PathBuf,
+    config: Arc<ServerConfig>,
+    loaded: Stamps,
+    refused: Option<Stamps>,
+    next_check: Instant,
+    failing: Nag,
+}
+
+impl Certificate {
+    pub(crate) fn load(chain: PathBuf, key: PathBuf) -> Result<Self, BadFile> {
+        let (loaded, config) = (stamps(&chain, &key), configure(&chain, &key)?);
+        Ok(Self { chain, key, config, loaded, refused: None, next_check: Instant::now(), failing: Nag::default() })
+    }
+
+    /// The newest pair that was good.
+    pub(super) fn current(&mut self) -> Arc<ServerConfig> {
+        let now = Instant::now();
+        if now >= self.next_check {
+            self.next_check = now + CHECK_PERIOD;
+            self.reload_if_changed();
+        }
+        self.config.clone()
+    }
+
+    fn reload_if_changed(&mut self) {
+        let found = stamps(&self.chain, &self.key);
+        if found == self.loaded {
+            return;
+        }
+        match configure(&self.chain, &self.key) {
+            Ok(config) => {
+                (self.config, self.loaded, self.refused) = (config, found, None);
+                log::info!("reloaded the certificate {}", self.chain.display());
+            }
+            // Refused files are still tried, because mending their permissions leaves their stamps alone.
+            Err(_) if self.refused == Some(found) => {}
+            Err(problem) => {
+                self.refused = Some(found);
+                self.failing.warn(format_args!("kept the old certificate: {problem}"));
+            }
+        }
+    }
+}
+
+fn stamps(chain: &Path, key: &Path) -> Stamps {
+    [chain, key].map(|path| fs::metadata(path).and_then(|file| Ok((file.modified()?, file.len()))).ok())
+}
+
+fn configure(chain_path: &Path, key_path: &Path) -> Result<Arc<ServerConfig>, BadFile> {
+    let bad_chain = |problem: &str| BadFile::Certificate(format!("{}: {problem}", chain_path.display()));
+    let bad_key = |problem: &str| BadFile::Key(format!("{}: {problem}", key_path.display()));
+    let pem = read(chain_path).map_err(|error| bad_chain(&error.to_string()))?;
+    let chain = CertificateDer::pem_slice_iter(&pem).collect::<Result<Vec<_>, _>>().ok();
+    let chain = chain.filter(|chain| !chain.is_empty()).ok_or_else(|| bad_chain("this is not a PEM certificate"))?;
+    let pem = read(key_path).map_err(|error| bad_key(&error.to_string()))?;
+    let key = PrivateKeyDer::from_pem_slice(&pem).map_err(|_| bad_key("this is not an unencrypted PEM private key"))?;
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is far lighter to build")]
+    let provider = ring::default_provider();
+    let mut config = ServerConfig::builder_with_provider(provider.into())
+        .with_safe_default_protocol_versions()
+        .expect("ring has suites for every version")
+        .with_no_client_auth()
+        .with_single_cert(chain, key)
+        .map_err(|error| match error {
+            rustls::Error::InconsistentKeys(_) => bad_key(&format!("this is not the key of {}", chain_path.display())),
+            rustls::Error::InvalidCertificate(_) => bad_chain("this is not a well-formed X.509 v3 certificate"),
+            _ => bad_key("the key must be RSA of 2048 to 4096 bits, ECDSA on P-256 or P-384, or Ed25519"),
+        })?;
+    // Connections are long, so a cache of sessions would have forgotten each before its client came back.
+    (config.session_storage, config.send_tls13_tickets) = (Arc::new(NoServerSessionStorage {}), 0);
+    Ok(config.into())
+}
+
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    // Opening a pipe could wait for ever.
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("this is not a file"));
+    }
+    let mut bytes = Vec::new();
+    File::open(path)?.take(LONGEST_FILE).read_to_end(&mut bytes)?;
+    // Windows editors put a byte-order mark first.
+    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).into())
+}

@@ -1,0 +1,212 @@
+//! One socket, with its buffers and allowances.
+
+use std::{
+    io::{self, ErrorKind, Write},
+    net::{Shutdown, SocketAddr},
+};
+
+use mio::{event::Event, net::TcpStream};
+use socket2::SockRef;
+
+use super::{
+    Fault, Limits, census::Ticket, handshakes::Accepted, stream::Stream, transport::Transport, unsent::Unsent,
+};
+use crate::support::Bucket;
+
+/// How long a closing connection is given to read its last message. Closing at once would reset it away.
+pub(super) const LINGER_MS: u64 = 2000;
+const LONGEST_QUIET_MS: u64 = 15_000;
+
+/// The kernel holds little for a reader that stalls, so that it wakes to the present and not to a backlog.
+const KERNEL_BACKLOG: u32 = 16 * 1024;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    Open,
+    /// The service has asked for no messages until further notice.
+    Paused {
+        since_ms: u64,
+    },
+    /// The last words are being written.
+    Closing,
+    /// Half-closed, and waiting for the client to close too.
+    Lingering,
+}
+
+pub(super) struct Connection {
+    pub(super) stream: Stream,
+    pub(super) peer: SocketAddr,
+    pub(super) transport: Transport,
+    pub(super) phase: Phase,
+    pub(super) deadline_ms: u64,
+    /// Part of a message, or whole ones that arrived behind a pause.
+    pub(super) undecoded: Vec<u8>,
+    pub(super) has_backlog: bool,
+    pub(super) unsent: Unsent,
+    /// Readiness is reported once, so it is remembered until the socket is drained.
+    pub(super) readable: bool,
+    /// The client has sent all that it ever will.
+    pub(super) at_end: bool,
+    /// What the service was last told.
+    pub(super) congested: bool,
+    /// When the client last spoke, or was pinged.
+    quiet_since_ms: u64,
+    end_announced: bool,
+    /// Input piled up behind a pause, which is not the client's fault.
+    held_back: bool,
+    messages: Bucket,
+    bytes: Bucket,
+    pub(super) ticket: Option<Ticket>,
+}
+
+impl Connection {
+    pub(super) fn new(accepted: Accepted, limits: &Limits, now_ms: u64) -> io::Result<Self> {
+        limit_kernel_backlog(&accepted.stream.socket, KERNEL_BACKLOG)?;
+        Ok(Self {
+            // The first messages may have come with the end of the handshake.
+            readable: accepted.stream.is_encrypted(),
+            stream: accepted.stream,
+            peer: accepted.peer,
+            phase: Phase::Open,
+            deadline_ms: match &accepted.transport {
+                Transport::Http { site, .. } => now_ms + site.request_timeout.as_millis() as u64,
+                _ => u64::MAX,
+            },
+            transport: accepted.transport,
+            has_backlog: false,
+            quiet_since_ms: now_ms,
+            undecoded: Vec::new(),
+            unsent: Unsent::default(),
+            at_end: false,
+            congested: false,
+            end_announced: false,
+            held_back: false,
+            messages: Bucket::full(limits.message_rate(), now_ms),
+            bytes: Bucket::full(limits.byte_rate(), now_ms),
+            ticket: accepted.ticket,
+        })
+    }
+
+    pub(super) fn is_closing(&self) -> bool {
+        matches!(self.phase, Phase::Closing | Phase::Lingering)
+    }
+
+    pub(super) fn note(&mut self, event: &Event) {
+        self.end_announced |= event.is_read_closed() || event.is_error();
+        self.readable |= event.is_readable() || self.end_announced;
+    }
+
+    /// One read, so that a busy client cannot keep the loop from the others.
+    pub(super) fn read(&mut self, buffer: &mut [u8]) -> usize {
+        if !self.readable {
+            return 0;
+        }
+        match self.stream.read(buffer) {
+            Ok(Some((size, may_have_more))) => {
+                // Only Linux promises a new event after a short read, and not for an end already announced.
+                self.readable = may_have_more || self.end_announced || !cfg!(target_os = "linux");
+                return size;
+            }
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) if error.kind() == ErrorKind::WouldBlock => self.readable = false,
+            Ok(None) | Err(_) => (self.readable, self.at_end) = (false, true),
+        }
+        0
+    }
+
+    pub(super) fn count_bytes(&mut self, size: usize, limits: &Limits, now_ms: u64) -> Result<(), Fault> {
+        for (bucket, rate) in [(&mut self.messages, limits.message_rate()), (&mut self.bytes, limits.byte_rate())] {
+            if self.held_back {
+                bucket.overfill(rate, now_ms);
+            } else {
+                bucket.fill(rate, now_ms);
+            }
+        }
+        self.held_back &= self.readable;
+        let size = self.stream.charge(size);
+        if self.bytes.take(size as f64) { Ok(()) } else { Err(Fault::TooManyBytes(limits.bytes_per_second)) }
+    }
+
+    pub(super) fn count_message(&mut self, limits: &Limits, now_ms: u64) -> Result<(), Fault> {
+        self.quiet_since_ms = now_ms;
+        if self.messages.take(1.0) { Ok(()) } else { Err(Fault::TooManyMessages(limits.messages_per_second)) }
+    }
+
+    /// A browser answers pings even for a hidden tab, whose own timers it stops. They come early enough for the
+    /// pong to beat the deadline, and often enough to keep a proxy from closing the connection.
+    pub(super) fn take_ping_turn(&mut self, now_ms: u64) -> bool {
+        let pause_ms = (self.deadline_ms.saturating_sub(self.quiet_since_ms) / 4).min(LONGEST_QUIET_MS);
+        let is_due =
+            self.transport.is_websocket() && self.phase == Phase::Open && now_ms >= self.quiet_since_ms + pause_ms;
+        if is_due {
+            self.quiet_since_ms = now_ms;
+        }
+        is_due
+    }
+
+    pub(super) fn resume(&mut self, now_ms: u64) {
+        if let Phase::Paused { since_ms } = self.phase {
+            self.deadline_ms = self.deadline_ms.saturating_add(now_ms - since_ms);
+            (self.phase, self.held_back) = (Phase::Open, true);
+        }
+    }
+
+    pub(super) fn send(&mut self, messages: &[u8]) {
+        if self.unsent.send(&mut self.stream, messages).is_err() {
+            self.give_up_writing();
+        }
+    }
+
+    /// Whether the kernel has all that was sent.
+    pub(super) fn is_flushed(&self) -> bool {
+        self.unsent.is_empty() && self.stream.is_flushed()
+    }
+
+    pub(super) fn flush(&mut self) {
+        if !self.is_flushed() && self.unsent.flush(&mut self.stream).and_then(|()| self.stream.flush()).is_err() {
+            self.give_up_writing();
+        }
+    }
+
+    /// The client is gone, but what it sent before still counts: reading goes on to the end.
+    fn give_up_writing(&mut self) {
+        self.unsent = Unsent::default();
+        (self.readable, self.end_announced) = (true, true);
+    }
+
+    pub(super) fn close(&mut self, now_ms: u64) {
+        if !self.is_closing() {
+            (self.phase, self.deadline_ms) = (Phase::Closing, now_ms + LINGER_MS);
+            // The kernel goes on delivering after the close, so a stalled reader still learns the reason.
+            let _ = limit_kernel_backlog(&self.stream.socket, 64 * KERNEL_BACKLOG);
+        }
+    }
+
+    /// Takes a closing connection a step further. Returns whether nothing is left to wait for.
+    pub(super) fn wind_down(&mut self, buffer: &mut [u8]) -> bool {
+        self.undecoded = Vec::new();
+        self.flush();
+        if self.phase == Phase::Closing && self.unsent.is_empty() {
+            self.stream.announce_end();
+            self.flush();
+        }
+        if self.phase == Phase::Closing && self.is_flushed() {
+            self.phase = Phase::Lingering;
+            self.at_end |= self.stream.socket.shutdown(Shutdown::Write).is_err();
+        }
+        self.read(buffer);
+        self.at_end && self.phase == Phase::Lingering
+    }
+}
+
+/// Counts only what is not on the wire yet, so a long, fast link is not slowed.
+#[cfg(target_os = "linux")]
+fn limit_kernel_backlog(socket: &TcpStream, bytes: u32) -> io::Result<()> {
+    SockRef::from(socket).set_tcp_notsent_lowat(bytes)
+}
+
+/// The send buffer also holds what is in flight, so it needs more room.
+#[cfg(not(target_os = "linux"))]
+fn limit_kernel_backlog(socket: &TcpStream, bytes: u32) -> io::Result<()> {
+    SockRef::from(socket).set_send_buffer_size(4 * bytes as usize)
+}

@@ -1,0 +1,183 @@
+//! One mio loop: reads its sockets, hands whole messages to the service, and enforces the limits.
+
+use std::{
+    io::{self, ErrorKind},
+    thread,
+    time::{Duration, Instant},
+};
+
+use mio::{Events, Interest, Poll, Token};
+
+use super::{
+    Fault, Limits, Link, LinkId, Links, Mailbox, Service,
+    connection::{Connection, LINGER_MS, Phase},
+    handshakes::Accepted,
+    link::Entry,
+    mailbox::{Delivery, Tray},
+    receive::{greet, serve},
+    websocket,
+};
+
+const MAIL: Token = Token(usize::MAX);
+const EVENTS_IN_A_ROUND: usize = 4096;
+const READ_BYTES: usize = 16 * 1024;
+const SWEEP: Duration = Duration::from_millis(200);
+
+/// Waking for each packet costs more than handling it, so a loop with many sockets lets packets gather.
+const GATHER_PER_CONNECTION: Duration = Duration::from_micros(10);
+const LONGEST_GATHER: Duration = Duration::from_millis(4);
+const SHORTEST_GATHER: Duration = Duration::from_micros(500);
+
+pub(super) struct EventLoop<S: Service> {
+    poll: Poll,
+    tray: Tray<S::Mail>,
+    service: S,
+    links: Links<S::Session>,
+    buffer: Box<[u8]>,
+    next_sweep: Instant,
+    stopping: bool,
+}
+
+impl<S: Service> EventLoop<S> {
+    pub(super) fn new(lane: u16, service: S, limits: &Limits) -> io::Result<(Self, Mailbox<S::Mail>)> {
+        let poll = Poll::new()?;
+        let (tray, mailbox) = Tray::new(poll.registry(), MAIL)?;
+        let (links, buffer) = (Links::new(lane, limits.clone()), vec![0; READ_BYTES].into());
+        Ok((Self { poll, tray, service, links, buffer, next_sweep: Instant::now(), stopping: false }, mailbox))
+    }
+
+    pub(super) fn run(mut self) {
+        let (mut events, mut ready) = (Events::with_capacity(EVENTS_IN_A_ROUND), Vec::new());
+        while !(self.stopping && self.links.entries.is_empty()) {
+            match self.poll.poll(&mut events, self.timeout()) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                result => result.expect("a loop's own poll stays valid"),
+            }
+            self.links.clock.advance();
+            for event in &events {
+                if let Some(entry) = self.links.entries.get_mut(event.token().0) {
+                    entry.connection.note(event);
+                    self.links.revisit(event.token().0);
+                }
+            }
+            self.links.take_unfinished(&mut ready);
+            ready.drain(..).for_each(|index| self.attend(index));
+            self.service.round_ended(&mut self.links);
+            self.read_mail();
+            // After a stall of the server's own, a client whose event is still in the kernel only seems silent.
+            if events.iter().count() < EVENTS_IN_A_ROUND {
+                self.sweep();
+                self.let_packets_gather();
+            }
+        }
+    }
+
+    fn timeout(&self) -> Option<Duration> {
+        if self.links.has_unfinished() {
+            return Some(Duration::ZERO);
+        }
+        (!self.links.entries.is_empty()).then(|| self.next_sweep.saturating_duration_since(Instant::now()))
+    }
+
+    fn let_packets_gather(&self) {
+        let period = (GATHER_PER_CONNECTION * self.links.entries.len() as u32).min(LONGEST_GATHER);
+        if period >= SHORTEST_GATHER && !self.links.has_unfinished() {
+            thread::sleep(period.saturating_sub(self.links.clock.now.elapsed()));
+        }
+    }
+
+    fn read_mail(&mut self) {
+        for _ in 0..self.tray.answer_bell() {
+            match self.tray.take() {
+                Some(Delivery::Mail(mail)) => self.service.mail(mail, &mut self.links),
+                Some(Delivery::Connection(accepted)) => {
+                    if let Err(error) = self.adopt(accepted) {
+                        log::debug!("a connection ended as it began: {error}");
+                    }
+                }
+                Some(Delivery::Stop) => self.stop(),
+                None => break,
+            }
+        }
+    }
+
+    fn adopt(&mut self, accepted: Accepted) -> io::Result<()> {
+        let mut connection = Connection::new(accepted, &self.links.limits, self.links.clock.now_ms)?;
+        let token = Token(self.links.entries.vacant_key());
+        self.poll.registry().register(&mut connection.stream.socket, token, Interest::READABLE | Interest::WRITABLE)?;
+        let index = self.links.insert(connection);
+        self.links.revisit(index);
+        Ok(())
+    }
+
+    /// Does whatever one connection is ready for.
+    fn attend(&mut self, index: usize) {
+        let Links { entries, limits, staged, clock, .. } = &mut self.links;
+        let entry = &mut entries[index];
+        let mut link = Link { id: entry.id, connection: &mut entry.connection, staged, clock };
+        if entry.session.is_none() && !link.connection.is_closing() && greet(&mut link, &mut self.buffer) {
+            entry.session = Some(self.service.connected(&mut link));
+        }
+        if let Some(session) = &mut entry.session {
+            link.connection.flush();
+            let served = serve(&mut self.service, session, &mut link, limits, &mut self.buffer);
+            if let (Err(fault), false) = (served, link.connection.is_closing()) {
+                self.service.fault(session, &mut link, fault);
+                link.close();
+            }
+        }
+        link.write_staged();
+        if entry.connection.is_closing() {
+            if let Some(session) = entry.session.take() {
+                self.service.disconnected(session, entry.id);
+            }
+            if entry.connection.wind_down(&mut self.buffer) {
+                return drop(entries.remove(index));
+            }
+        }
+        if entry.connection.readable && !matches!(entry.connection.phase, Phase::Paused { .. }) {
+            self.links.revisit(index);
+        }
+    }
+
+    fn sweep(&mut self) {
+        let (now, now_ms) = (self.links.clock.now, self.links.clock.now_ms);
+        if now < self.next_sweep {
+            return;
+        }
+        self.next_sweep = now + SWEEP;
+        let (mut silent, mut quiet) = (Vec::new(), Vec::new());
+        self.links.entries.retain(|_, Entry { id, connection, session, .. }| {
+            let is_overdue = connection.deadline_ms <= now_ms;
+            if is_overdue && connection.phase == Phase::Open && !connection.readable {
+                silent.push(*id);
+            } else if connection.take_ping_turn(now_ms) {
+                quiet.push(*id);
+            }
+            session.is_some() || !is_overdue
+        });
+        for id in quiet {
+            self.links.with(id, |_, link| websocket::put_ping(link.staged));
+        }
+        self.end(silent, Fault::TimedOut);
+    }
+
+    fn stop(&mut self) {
+        self.stopping = true;
+        self.end(self.links.entries.iter().map(|(_, entry)| entry.id).collect(), Fault::ShuttingDown);
+        let now_ms = self.links.clock.now_ms;
+        self.links.entries.retain(|_, Entry { connection, .. }| {
+            connection.deadline_ms = connection.deadline_ms.min(now_ms + LINGER_MS);
+            connection.is_closing()
+        });
+    }
+
+    fn end(&mut self, doomed: Vec<LinkId>, fault: Fault) {
+        for id in doomed {
+            self.links.with(id, |session, link| {
+                self.service.fault(session, link, fault);
+                link.close();
+            });
+        }
+    }
+}

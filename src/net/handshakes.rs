@@ -1,0 +1,147 @@
+//! What comes before a connection's first message: a PROXY header, the count of its address, and TLS.
+//!
+//! This is the accepting thread's work, so a storm of it takes one core at most and holds up no event loop.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, ErrorKind},
+    net::SocketAddr,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use mio::{Interest, Registry, Token, net::TcpStream};
+
+use super::{
+    Certificate, Limits, Proxies, Site,
+    census::{Census, Crowded, Ticket},
+    proxy,
+    stream::Stream,
+    transport::Transport,
+};
+use crate::support::Nag;
+
+/// Past this the oldest goes, so that clients which stall cannot keep out those which do not.
+const MOST_UNDER_WAY: usize = 8192;
+
+/// What every port asks of a new connection. The default is nothing.
+#[derive(Default)]
+pub(crate) struct Entrance {
+    pub(crate) tls: Option<Certificate>,
+    pub(crate) proxies: Proxies,
+    /// For the PROXY header and the TLS handshake together.
+    pub(crate) timeout: Duration,
+}
+
+pub(super) struct Accepted {
+    pub(super) stream: Stream,
+    pub(super) peer: SocketAddr,
+    pub(super) transport: Transport,
+    pub(super) ticket: Option<Ticket>,
+}
+
+struct Handshake {
+    accepted: Accepted,
+    /// The PROXY header so far, while one is awaited.
+    header: Option<Vec<u8>>,
+    deadline: Instant,
+}
+
+pub(super) struct Handshakes {
+    tls: Option<Certificate>,
+    timeout: Duration,
+    census: Arc<Census>,
+    /// Tokens only rise, so the first is the oldest.
+    under_way: BTreeMap<Token, Handshake>,
+    next_token: usize,
+    failing: Nag,
+}
+
+impl Handshakes {
+    pub(super) fn new(Entrance { tls, proxies, timeout }: Entrance, limits: &Limits, first_token: usize) -> Self {
+        let census = Census::new(limits, proxies);
+        Self { tls, timeout, census, under_way: BTreeMap::new(), next_token: first_token, failing: Nag::default() }
+    }
+
+    /// Returns the connection if there is nothing to wait for.
+    pub(super) fn begin(
+        &mut self,
+        (socket, peer): (TcpStream, SocketAddr),
+        site: Option<Arc<Site>>,
+        registry: &Registry,
+    ) -> io::Result<Option<Accepted>> {
+        let stream = Stream::new(socket, self.tls.as_mut().map(Certificate::current))?;
+        let transport = site.map_or(Transport::Tcp, |site| Transport::Http { site, uncounted: None });
+        let mut accepted = Accepted { stream, peer, transport, ticket: None };
+        let header = (self.census.proxies.protocol && self.census.proxies.include(peer)).then(Vec::new);
+        if header.is_none() {
+            accepted.count(&self.census)?;
+            if !accepted.stream.is_encrypted() {
+                return Ok(Some(accepted));
+            }
+        }
+        let token = Token(self.next_token);
+        self.next_token += 1;
+        registry.register(&mut accepted.stream.socket, token, Interest::READABLE | Interest::WRITABLE)?;
+        if self.under_way.len() == MOST_UNDER_WAY {
+            self.under_way.pop_first();
+            self.failing.warn(format_args!("closed the oldest of {MOST_UNDER_WAY} unfinished handshakes"));
+        }
+        self.under_way.insert(token, Handshake { accepted, header, deadline: Instant::now() + self.timeout });
+        Ok(None)
+    }
+
+    /// Returns the connection once it is ready for a loop.
+    pub(super) fn advance(&mut self, token: Token, registry: &Registry) -> io::Result<Option<Accepted>> {
+        let outcome = match self.under_way.get_mut(&token).map(|handshake| handshake.advance(&self.census)) {
+            Some(Err(error)) if error.kind() == ErrorKind::WouldBlock => return Ok(None),
+            outcome => outcome,
+        };
+        let Some((outcome, Handshake { mut accepted, .. })) = outcome.zip(self.under_way.remove(&token)) else {
+            return Ok(None);
+        };
+        match outcome {
+            Err(error) if error.kind() == ErrorKind::InvalidData => {
+                self.failing.warn(format_args!("a handshake with {} failed: {error}", accepted.peer));
+                Ok(None)
+            }
+            Err(error) => Err(error),
+            Ok(()) => registry.deregister(&mut accepted.stream.socket).map(|()| Some(accepted)),
+        }
+    }
+
+    /// Closes those that are overdue, and returns how long until the next one is.
+    pub(super) fn expire(&mut self) -> Option<Duration> {
+        let now = Instant::now();
+        loop {
+            let oldest = self.under_way.first_entry()?;
+            if oldest.get().deadline > now {
+                return Some(oldest.get().deadline - now);
+            }
+            let peer = oldest.remove().accepted.peer;
+            log::debug!("a handshake with {peer} timed out");
+        }
+    }
+}
+
+impl Handshake {
+    fn advance(&mut self, census: &Arc<Census>) -> io::Result<()> {
+        let accepted = &mut self.accepted;
+        if let Some(so_far) = &mut self.header {
+            accepted.peer = proxy::read_header(&mut accepted.stream.socket, so_far)?.unwrap_or(accepted.peer);
+            self.header = None;
+            accepted.count(census)?;
+        }
+        accepted.stream.shake_hands()
+    }
+}
+
+impl Accepted {
+    fn count(&mut self, census: &Arc<Census>) -> io::Result<()> {
+        match &mut self.transport {
+            Transport::Http { uncounted, .. } if census.proxies.include(self.peer) => *uncounted = Some(census.clone()),
+            _ => self.ticket = census.admit(self.peer).map_err(|Crowded| ErrorKind::ConnectionRefused)?,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! The one HTTP request of a connection to a web port: the upgrade to WebSocket, or a page.
+
+use std::time::Duration;
+
+use httparse::{Header, Request};
+use tungstenite::handshake::derive_accept_key;
+
+use super::census::Crowded;
+
+const LONGEST_HEAD: usize = 32 * 1024;
+
+/// What a web port offers.
+#[derive(Debug)]
+pub(crate) struct Site {
+    /// Pages from elsewhere cannot open a WebSocket. Empty allows any.
+    pub(crate) allowed_origins: Vec<String>,
+    pub(crate) request_timeout: Duration,
+    pub(crate) page: fn(path: &str) -> Option<Page>,
+}
+
+pub(crate) enum Page {
+    File { media_type: &'static str, bytes: &'static [u8] },
+    Redirect(String),
+}
+
+pub(super) enum Answer {
+    /// WebSocket frames follow, from this far into the input.
+    Upgraded(usize),
+    Final,
+}
+
+impl Site {
+    /// Writes the response once the request's head is whole. Of `input`, the last `fresh` bytes are new.
+    pub(super) fn answer(
+        &self,
+        input: &[u8],
+        fresh: usize,
+        output: &mut Vec<u8>,
+        admit: impl FnOnce(&[Header<'_>]) -> Result<(), Crowded>,
+    ) -> Option<Answer> {
+        // Parsing afresh for each byte that trickles in would cost the square of the head's length.
+        let tail = &input[input.len().saturating_sub(fresh + 2)..];
+        let has_ended = tail.windows(2).any(|pair| pair == b"\n\r" || pair == b"\n\n");
+        if !has_ended && input.len() > fresh && input.len() < LONGEST_HEAD {
+            return None;
+        }
+        let mut headers = vec![httparse::EMPTY_HEADER; input.iter().filter(|&&byte| byte == b'\n').count()];
+        let mut request = Request::new(&mut headers);
+        let refusal = match request.parse(&input[..input.len().min(LONGEST_HEAD)]) {
+            Ok(httparse::Status::Complete(_)) if admit(request.headers).is_err() => {
+                Refusal("429 Too Many Requests", "", "This address has too many connections.")
+            }
+            Ok(httparse::Status::Complete(size)) => match self.respond(&request, output) {
+                Ok(true) => return Some(Answer::Upgraded(size)),
+                Ok(false) => return Some(Answer::Final),
+                Err(refusal) => refusal,
+            },
+            Ok(httparse::Status::Partial) if input.len() < LONGEST_HEAD => return None,
+            Ok(httparse::Status::Partial) => Refusal("431 Request Header Fields Too Large", "", "The limit is 32 KiB."),
+            Err(_) => Refusal("400 Bad Request", "", "This port speaks HTTP/1.1, with WebSocket at /ws."),
+        };
+        let Refusal(status, header, explanation) = refusal;
+        head(output, status, header, "text/plain; charset=utf-8", explanation.len());
+        if request.method != Some("HEAD") {
+            output.extend_from_slice(explanation.as_bytes());
+        }
+        Some(Answer::Final)
+    }
+
+    /// Returns whether the connection is now a WebSocket.
+    fn respond(&self, request: &Request<'_, '_>, output: &mut Vec<u8>) -> Result<bool, Refusal> {
+        let path = request.path.and_then(|target| target.split('?').next()).unwrap_or_default();
+        if !matches!(request.method, Some("GET" | "HEAD")) {
+            return Err(Refusal("405 Method Not Allowed", "Allow: GET, HEAD\r\n", "Only GET and HEAD are served."));
+        }
+        if path == "/ws" {
+            return self.upgrade(request, output).map(|()| true);
+        }
+        match (self.page)(path).ok_or(Refusal("404 Not Found", "", "There is no such page. WebSocket is at /ws."))? {
+            Page::Redirect(to) => {
+                let query = request.path.and_then(|target| target.strip_prefix(path)).unwrap_or_default();
+                head(output, "302 Found", &format!("Location: {to}{query}\r\n"), "text/plain", 0);
+            }
+            Page::File { media_type, bytes } => {
+                head(output, "200 OK", "Cache-Control: no-cache\r\n", media_type, bytes.len());
+                output.extend_from_slice(if request.method == Some("GET") { bytes } else { &[] });
+            }
+        }
+        Ok(false)
+    }
+
+    fn upgrade(&self, request: &Request<'_, '_>, output: &mut Vec<u8>) -> Result<(), Refusal> {
+        let values = |name: &'static str| {
+            request
+                .headers
+                .iter()
+                .filter(move |header| header.name.eq_ignore_ascii_case(name))
+                .map(|header| header.value)
+        };
+        let has = |name, token: &str| {
+            let mut tokens = values(name).flat_map(|value| value.split(|&byte| byte == b','));
+            tokens.any(|found| found.trim_ascii().eq_ignore_ascii_case(token.as_bytes()))
+        };
+        let is_upgrade = has("Upgrade", "websocket") && has("Connection", "upgrade") && request.method == Some("GET");
+        if !is_upgrade || !has("Sec-WebSocket-Version", "13") {
+            let wanted = "Upgrade: websocket\r\nSec-WebSocket-Version: 13\r\n";
+            return Err(Refusal("426 Upgrade Required", wanted, "This address is for WebSocket, version 13."));
+        }
+        let key = values("Sec-WebSocket-Key").next().filter(|key| !key.is_empty());
+        let key = key.ok_or(Refusal("400 Bad Request", "", "Sec-WebSocket-Key is missing."))?;
+        // Only browsers send an origin, and only they can be trusted to tell the truth about it.
+        let is_listed =
+            |origin: &[u8]| self.allowed_origins.iter().any(|it| origin.eq_ignore_ascii_case(it.as_bytes()));
+        if !self.allowed_origins.is_empty() && !values("Origin").all(is_listed) {
+            return Err(Refusal("403 Forbidden", "", "This page's origin is not in the server's allowed_origins."));
+        }
+        let accept = derive_accept_key(key);
+        let headers = format!("Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Accept: {accept}\r\n");
+        output.extend_from_slice(format!("HTTP/1.1 101 Switching Protocols\r\n{headers}\r\n").as_bytes());
+        Ok(())
+    }
+}
+
+/// A status, any headers that go with it, and an explanation.
+struct Refusal(&'static str, &'static str, &'static str);
+
+fn head(output: &mut Vec<u8>, status: &str, headers: &str, media_type: &str, length: usize) {
+    let head = format!(
+        "HTTP/1.1 {status}\r\n{headers}Content-Type: {media_type}\r\nContent-Length: {length}\r\n\
+         X-Content-Type-Options: nosniff\r\nConnection: close\r\n\r\n"
+    );
+    output.extend_from_slice(head.as_bytes());
+}

@@ -1,0 +1,51 @@
+use ipnet::IpNet;
+
+use crate::support::Rate;
+
+/// A client may send this many seconds of its allowance at once.
+const BURST_SECONDS: f64 = 4.0;
+
+/// What one client may cost. The configuration's page explains each.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The longest message from a client.
+    pub message_bytes: u32,
+    /// From one client, in bursts of four seconds.
+    pub messages_per_second: u32,
+    /// From one client, in bursts of four seconds.
+    pub bytes_per_second: u32,
+    /// How much may wait for a client that does not read.
+    pub unsent_bytes: u32,
+    /// From one IPv4 address, or one IPv6 /64.
+    pub connections_per_address: u32,
+    /// Those to which `connections_per_address` does not apply.
+    pub(crate) exempt_addresses: Vec<IpNet>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            message_bytes: 65_536,
+            messages_per_second: 500,
+            bytes_per_second: 262_144,
+            unsent_bytes: 1_048_576,
+            connections_per_address: 256,
+            exempt_addresses: ["127.0.0.0/8", "::1/128"].map(|net| net.parse().expect("a valid network")).into(),
+        }
+    }
+}
+
+impl Limits {
+    pub(crate) fn is_exempt(&self, address: std::net::IpAddr) -> bool {
+        self.exempt_addresses.iter().any(|net| net.contains(&address))
+    }
+
+    pub(crate) fn message_rate(&self) -> Rate {
+        Rate::new(self.messages_per_second.into(), BURST_SECONDS)
+    }
+
+    pub(crate) fn byte_rate(&self) -> Rate {
+        Rate::new(self.bytes_per_second.into(), BURST_SECONDS)
+    }
+}

@@ -1,0 +1,171 @@
+//! A service's hold on one connection, and on all of a loop's.
+
+use std::{
+    net::SocketAddr,
+    time::{Duration, Instant},
+};
+
+use slab::Slab;
+
+use super::{
+    Limits, LinkId,
+    connection::{Connection, Phase},
+    websocket,
+};
+
+/// The time at which the loop last woke.
+#[derive(Clone, Copy)]
+pub(super) struct Clock {
+    born: Instant,
+    pub(super) now: Instant,
+    pub(super) now_ms: u64,
+}
+
+impl Clock {
+    pub(super) fn advance(&mut self) {
+        self.now = Instant::now();
+        self.now_ms = (self.now - self.born).as_millis() as u64;
+    }
+}
+
+/// One connection, for the length of a call. All that is sent during the call leaves in one write.
+pub struct Link<'a> {
+    pub(super) id: LinkId,
+    pub(super) connection: &'a mut Connection,
+    pub(super) staged: &'a mut Vec<u8>,
+    pub(super) clock: &'a Clock,
+}
+
+impl Link<'_> {
+    /// By which to find this connection again in [`Links::with`].
+    pub fn id(&self) -> LinkId {
+        self.id
+    }
+
+    /// The client's address. Behind a trusted proxy it is the forwarded one, whose port may be 0.
+    pub fn peer(&self) -> SocketAddr {
+        self.connection.peer
+    }
+
+    /// When the loop last woke: near enough to now, without asking the clock for each message.
+    pub fn now(&self) -> Instant {
+        self.clock.now
+    }
+
+    /// Sends one message. After [`close`](Self::close) it does nothing.
+    pub fn send(&mut self, message: &[u8]) {
+        if !self.connection.is_closing() {
+            self.connection.transport.put(self.staged, message);
+        }
+    }
+
+    /// Whether earlier messages still wait for the client to read.
+    pub fn is_congested(&self) -> bool {
+        self.connection.congested
+    }
+
+    /// Delivers no more messages until [`resume`](Self::resume). The wait counts neither toward
+    /// [`expire_in`](Self::expire_in) nor against the client's rates.
+    pub fn pause(&mut self) {
+        if self.connection.phase == Phase::Open {
+            self.connection.phase = Phase::Paused { since_ms: self.clock.now_ms };
+        }
+    }
+
+    /// Undoes [`pause`](Self::pause).
+    pub fn resume(&mut self) {
+        self.connection.resume(self.clock.now_ms);
+    }
+
+    /// Ends the connection with [`Fault::TimedOut`](super::Fault::TimedOut) after `time`, unless called again.
+    pub fn expire_in(&mut self, time: Duration) {
+        let from_ms = match self.connection.phase {
+            Phase::Open => self.clock.now_ms,
+            Phase::Paused { since_ms } => since_ms,
+            Phase::Closing | Phase::Lingering => return,
+        };
+        self.connection.deadline_ms = from_ms.saturating_add(time.as_millis().try_into().unwrap_or(u64::MAX));
+    }
+
+    /// Closes the connection once what was sent has left.
+    pub fn close(&mut self) {
+        if self.connection.transport.is_websocket() && !self.connection.is_closing() {
+            websocket::put_close(self.staged);
+        }
+        self.connection.close(self.clock.now_ms);
+    }
+
+    pub(super) fn write_staged(&mut self) {
+        if !self.staged.is_empty() {
+            self.connection.send(self.staged);
+            self.staged.clear();
+        }
+    }
+}
+
+pub(super) struct Entry<S> {
+    pub(super) id: LinkId,
+    pub(super) connection: Connection,
+    /// Absent before an upgrade, and once the service has been told of the disconnection.
+    pub(super) session: Option<S>,
+    listed: bool,
+}
+
+/// All of one loop's connections, with their sessions.
+pub struct Links<S> {
+    pub(super) entries: Slab<Entry<S>>,
+    pub(super) limits: Limits,
+    pub(super) clock: Clock,
+    pub(super) staged: Vec<u8>,
+    /// Those with work left that no socket event will announce.
+    unfinished: Vec<usize>,
+    lane: u16,
+    generation: u32,
+}
+
+impl<S> Links<S> {
+    pub(super) fn new(lane: u16, limits: Limits) -> Self {
+        let now = Instant::now();
+        let clock = Clock { born: now, now, now_ms: 0 };
+        Self { entries: Slab::new(), limits, clock, staged: Vec::new(), unfinished: Vec::new(), lane, generation: 0 }
+    }
+
+    /// Calls `action` on a connection, unless it has ended.
+    pub fn with<T>(&mut self, id: LinkId, action: impl FnOnce(&mut S, &mut Link<'_>) -> T) -> Option<T> {
+        let index = id.index as usize;
+        let entry = self.entries.get_mut(index).filter(|entry| entry.id == id && !entry.connection.is_closing())?;
+        let phase = entry.connection.phase;
+        let mut link = Link { id, connection: &mut entry.connection, staged: &mut self.staged, clock: &self.clock };
+        let result = action(entry.session.as_mut()?, &mut link);
+        link.write_staged();
+        let connection = &entry.connection;
+        if connection.phase != phase || connection.readable || !connection.is_flushed() {
+            self.revisit(index);
+        }
+        Some(result)
+    }
+
+    pub(super) fn insert(&mut self, connection: Connection) -> usize {
+        self.generation = self.generation.wrapping_add(1);
+        let id = LinkId { lane: self.lane, index: self.entries.vacant_key() as u32, generation: self.generation };
+        self.entries.insert(Entry { id, connection, session: None, listed: false })
+    }
+
+    pub(super) fn revisit(&mut self, index: usize) {
+        if !std::mem::replace(&mut self.entries[index].listed, true) {
+            self.unfinished.push(index);
+        }
+    }
+
+    pub(super) fn has_unfinished(&self) -> bool {
+        !self.unfinished.is_empty()
+    }
+
+    pub(super) fn take_unfinished(&mut self, into: &mut Vec<usize>) {
+        for index in self.unfinished.drain(..) {
+            if self.entries.get_mut(index).is_some_and(|entry| std::mem::take(&mut entry.listed)) {
+                into.push(index);
+            }
+        }
+    }
+}

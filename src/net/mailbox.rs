@@ -1,0 +1,80 @@
+//! How other threads reach an event loop.
+
+use std::{
+    io,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use crossbeam_channel::{Receiver, Sender};
+use mio::{Registry, Token, Waker};
+
+use super::handshakes::Accepted;
+
+pub(super) enum Delivery<M> {
+    Connection(Accepted),
+    Mail(M),
+    Stop,
+}
+
+struct Bell {
+    waker: Waker,
+    /// Saves the system call while the loop has yet to answer an earlier ring.
+    rung: AtomicBool,
+}
+
+/// Sends mail to one loop's [`Service::mail`](super::Service::mail), from any thread.
+///
+/// Sending never blocks, so it is the sender that must bound what it has outstanding.
+pub struct Mailbox<M> {
+    sender: Sender<Delivery<M>>,
+    bell: Arc<Bell>,
+}
+
+impl<M> Clone for Mailbox<M> {
+    fn clone(&self) -> Self {
+        Self { sender: self.sender.clone(), bell: self.bell.clone() }
+    }
+}
+
+impl<M> Mailbox<M> {
+    /// Mail for a loop that has stopped is dropped.
+    pub fn send(&self, mail: M) {
+        self.deliver(Delivery::Mail(mail));
+    }
+
+    pub(super) fn deliver(&self, delivery: Delivery<M>) {
+        if self.sender.send(delivery).is_ok()
+            && !self.bell.rung.swap(true, Ordering::AcqRel)
+            && let Err(error) = self.bell.waker.wake()
+        {
+            log::error!("cannot wake an event loop: {error}");
+        }
+    }
+}
+
+/// The loop's own end of a [`Mailbox`].
+pub(super) struct Tray<M> {
+    receiver: Receiver<Delivery<M>>,
+    bell: Arc<Bell>,
+}
+
+impl<M> Tray<M> {
+    pub(super) fn new(registry: &Registry, token: Token) -> io::Result<(Self, Mailbox<M>)> {
+        let (sender, receiver) = crossbeam_channel::unbounded();
+        let bell = Arc::new(Bell { waker: Waker::new(registry, token)?, rung: AtomicBool::new(false) });
+        Ok((Self { receiver, bell: bell.clone() }, Mailbox { sender, bell }))
+    }
+
+    /// How many deliveries wait now. Any later one rings again, so the loop can take just these.
+    pub(super) fn answer_bell(&self) -> usize {
+        self.bell.rung.swap(false, Ordering::AcqRel);
+        self.receiver.len()
+    }
+
+    pub(super) fn take(&self) -> Option<Delivery<M>> {
+        self.receiver.try_recv().ok()
+    }
+}

@@ -1,0 +1,144 @@
+//! Event loops that carry whole messages between sockets and a [`Service`], within [`Limits`].
+//!
+//! This part knows nothing of games. `examples/echo.rs` is the smallest service.
+
+mod acceptor;
+mod census;
+mod certificate;
+mod connection;
+mod event_loop;
+mod handshakes;
+mod http;
+mod limits;
+mod link;
+mod listener;
+mod mailbox;
+mod proxy;
+mod receive;
+mod stream;
+mod transport;
+mod unsent;
+mod websocket;
+
+use std::{io, thread::JoinHandle};
+
+pub(crate) use census::origin;
+pub(crate) use certificate::{BadFile, Certificate};
+pub(crate) use handshakes::Entrance;
+pub(crate) use http::{Page, Site};
+pub use limits::Limits;
+pub use link::{Link, Links};
+pub use listener::Listener;
+pub use mailbox::Mailbox;
+pub(crate) use proxy::Proxies;
+
+use self::{acceptor::Acceptor, event_loop::EventLoop, mailbox::Delivery};
+pub use crate::support::LinkId;
+use crate::{protocol::framing::FrameError, support::threads};
+
+/// What the event loops drive. Each loop has its own instance, and no method may block.
+pub trait Service: Send + 'static {
+    /// What the service remembers about one connection.
+    type Session: Send;
+    /// What other threads send to this service through a [`Mailbox`].
+    type Mail: Send;
+
+    /// A client has connected.
+    fn connected(&mut self, link: &mut Link<'_>) -> Self::Session;
+
+    /// A whole message has arrived.
+    fn message(&mut self, session: &mut Self::Session, link: &mut Link<'_>, message: &[u8]);
+
+    /// A quiet WebSocket has answered the loop's ping, so its client is still there.
+    fn heartbeat(&mut self, _session: &mut Self::Session, _link: &mut Link<'_>) {}
+
+    /// The loop is about to close the connection. What is sent now is the last that the client hears.
+    fn fault(&mut self, _session: &mut Self::Session, _link: &mut Link<'_>, _fault: Fault) {}
+
+    /// [`Link::is_congested`] has changed.
+    fn congestion(&mut self, _session: &mut Self::Session, _link: &mut Link<'_>) {}
+
+    /// The connection has ended, for whatever reason.
+    fn disconnected(&mut self, _session: Self::Session, _link: LinkId) {}
+
+    /// Another thread has sent mail.
+    fn mail(&mut self, _mail: Self::Mail, _links: &mut Links<Self::Session>) {}
+
+    /// The sockets that were ready have been read: the time to pass batches on.
+    /// While there are connections, this comes at least five times a second.
+    fn round_ended(&mut self, _links: &mut Links<Self::Session>) {}
+}
+
+/// Why a loop closes a connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Fault {
+    /// The bytes are not messages, or one is over [`Limits::message_bytes`].
+    #[error(transparent)]
+    Framing(#[from] FrameError),
+    /// Past [`Limits::messages_per_second`], which it holds.
+    #[error("more than {0} messages a second")]
+    TooManyMessages(u32),
+    /// Past [`Limits::bytes_per_second`], which it holds.
+    #[error("more than {0} bytes a second")]
+    TooManyBytes(u32),
+    /// Past [`Limits::unsent_bytes`], which it holds.
+    #[error("more than {0} bytes were waiting for this client to read them")]
+    TooSlow(u32),
+    /// The time given to [`Link::expire_in`] has passed.
+    #[error("timed out")]
+    TimedOut,
+    /// [`Net::stop`] was called.
+    #[error("the server is shutting down")]
+    ShuttingDown,
+}
+
+/// Running event loops, one for each core, and the thread that deals new connections to them.
+pub struct Net<M> {
+    acceptor: acceptor::Handle,
+    mailboxes: Vec<Mailbox<M>>,
+    loops: Vec<JoinHandle<()>>,
+}
+
+impl<M: Send + 'static> Net<M> {
+    /// Serves `listeners`, with one service from `new_service` for each loop.
+    pub fn start<S: Service<Mail = M>>(
+        listeners: Vec<Listener>,
+        limits: &Limits,
+        new_service: impl FnMut() -> S,
+    ) -> io::Result<Self> {
+        Self::start_with(listeners, Entrance::default(), limits, new_service)
+    }
+
+    pub(crate) fn start_with<S: Service<Mail = M>>(
+        listeners: Vec<Listener>,
+        entrance: Entrance,
+        limits: &Limits,
+        mut new_service: impl FnMut() -> S,
+    ) -> io::Result<Self> {
+        let (mut mailboxes, mut loops) = (Vec::new(), Vec::new());
+        for lane in 0..u16::try_from(threads::cores()).unwrap_or(u16::MAX) {
+            let (event_loop, mailbox) = EventLoop::new(lane, new_service(), limits)?;
+            loops.push(threads::spawn_vital(format!("net-{lane}"), || event_loop.run())?);
+            mailboxes.push(mailbox);
+        }
+        Ok(Self { acceptor: Acceptor::start(listeners, entrance, limits, mailboxes.clone())?, mailboxes, loops })
+    }
+
+    /// The loops' mailboxes, in the order of [`LinkId::lane`].
+    pub fn mailboxes(&self) -> &[Mailbox<M>] {
+        &self.mailboxes
+    }
+
+    /// Stops accepting, ends every connection with [`Fault::ShuttingDown`], and waits a moment for those last
+    /// words to leave.
+    pub fn stop(self) {
+        self.acceptor.stop();
+        for mailbox in &self.mailboxes {
+            mailbox.deliver(Delivery::Stop);
+        }
+        for thread in self.loops {
+            thread.join().expect("a vital thread ends the process rather than unwind");
+        }
+    }
+}

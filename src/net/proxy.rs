@@ -1,0 +1,63 @@
+//! Learning a client's address from a proxy that is trusted.
+
+use std::{
+    io::{self, ErrorKind, Read},
+    net::{IpAddr, SocketAddr},
+};
+
+use httparse::Header;
+use ipnet::IpNet;
+use mio::net::TcpStream;
+use proxy_header::{Error, ParseConfig, ProxyHeader};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Proxies {
+    pub(crate) addresses: Vec<IpNet>,
+    /// Their connections begin with a PROXY protocol header.
+    pub(crate) protocol: bool,
+}
+
+impl Proxies {
+    pub(super) fn include(&self, peer: SocketAddr) -> bool {
+        self.addresses.iter().any(|net| net.contains(&peer.ip().to_canonical()))
+    }
+
+    /// Follows `X-Forwarded-For` back from `peer`, for as long as each hop is one whose word counts.
+    pub(super) fn client_behind(&self, mut peer: SocketAddr, headers: &[Header<'_>]) -> SocketAddr {
+        let lists = headers.iter().filter(|header| header.name.eq_ignore_ascii_case("X-Forwarded-For"));
+        let mut hops = lists.flat_map(|list| list.value.split(|&byte| byte == b',')).rev().map(parse_hop);
+        while self.include(peer)
+            && let Some(Some(hop)) = hops.next()
+        {
+            peer = hop;
+        }
+        peer
+    }
+}
+
+/// Some proxies add the port.
+fn parse_hop(entry: &[u8]) -> Option<SocketAddr> {
+    let entry = str::from_utf8(entry.trim_ascii()).ok()?;
+    entry.parse().ok().or_else(|| Some((entry.trim_matches(['[', ']']).parse::<IpAddr>().ok()?, 0).into()))
+}
+
+/// Takes a PROXY header from the socket, and not a byte more. `WouldBlock` means that only `so_far` has come, which
+/// the format keeps to 64 KiB. A proxy's own health check names no client.
+pub(super) fn read_header(socket: &mut TcpStream, so_far: &mut Vec<u8>) -> io::Result<Option<SocketAddr>> {
+    let mut buffer = [0; 512];
+    loop {
+        let (taken, size) = (so_far.len(), socket.peek(&mut buffer)?);
+        if size == 0 {
+            return Err(ErrorKind::UnexpectedEof.into());
+        }
+        so_far.extend_from_slice(&buffer[..size]);
+        match ProxyHeader::parse(so_far, ParseConfig::default()) {
+            Ok((header, length)) => {
+                socket.read_exact(&mut buffer[..length.saturating_sub(taken)])?;
+                return Ok(header.proxied_address().map(|addresses| addresses.source));
+            }
+            Err(Error::BufferTooShort) => socket.read_exact(&mut buffer[..size])?,
+            Err(_) => return Err(io::Error::new(ErrorKind::InvalidData, "it did not begin with a PROXY header")),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! From a connection's bytes to its service's calls.
+
+use std::mem;
+
+use super::{
+    Fault, Limits, Link, Service,
+    connection::Phase,
+    http::Answer,
+    transport::{Transport, Unit},
+    websocket::{self, WebSocket},
+};
+
+/// A page is larger than a last message, and may go down a slow link.
+const PAGE_DEADLINE_MS: u64 = 30_000;
+
+/// Reads once, delivers the messages that are whole, and reports on the backlog that results.
+pub(super) fn serve<S: Service>(
+    service: &mut S,
+    session: &mut S::Session,
+    link: &mut Link<'_>,
+    limits: &Limits,
+    buffer: &mut [u8],
+) -> Result<(), Fault> {
+    if link.connection.phase == Phase::Open {
+        receive(service, session, link, limits, buffer)?;
+        link.write_staged();
+    }
+    let connection = &mut *link.connection;
+    if connection.unsent.len() > limits.unsent_bytes as usize && !connection.is_closing() {
+        connection.unsent.abandon();
+        return Err(Fault::TooSlow(limits.unsent_bytes));
+    }
+    if connection.congested == connection.is_flushed() {
+        connection.congested = !connection.congested;
+        service.congestion(session, link);
+    }
+    Ok(())
+}
+
+fn receive<S: Service>(
+    service: &mut S,
+    session: &mut S::Session,
+    link: &mut Link<'_>,
+    limits: &Limits,
+    buffer: &mut [u8],
+) -> Result<(), Fault> {
+    let mut kept = mem::take(&mut link.connection.undecoded);
+    // Messages that waited behind a pause go first. Reading on regardless would let them pile up without bound.
+    let size = if link.connection.has_backlog { 0 } else { link.connection.read(buffer) };
+    link.connection.count_bytes(size, limits, link.clock.now_ms)?;
+    let is_joined = !kept.is_empty();
+    if is_joined {
+        kept.extend_from_slice(&buffer[..size]);
+    }
+    let (input, mut used) = (if is_joined { &mut kept[..] } else { &mut buffer[..size] }, 0);
+    while link.connection.phase == Phase::Open
+        && let Some((size, unit)) = link.connection.transport.take(&mut input[used..], limits.message_bytes as usize)?
+    {
+        used += size;
+        if !matches!(unit, Unit::Fragment) {
+            link.connection.count_message(limits, link.clock.now_ms)?;
+        }
+        match unit {
+            Unit::Message(message) => service.message(session, link, &message),
+            Unit::Fragment => {}
+            Unit::Ping(payload) => websocket::put_pong(link.staged, payload),
+            Unit::Pong => service.heartbeat(session, link),
+            Unit::Close => link.close(),
+        }
+    }
+    link.connection.has_backlog = link.connection.phase != Phase::Open && used < input.len();
+    link.connection.undecoded = if is_joined && used == 0 { kept } else { input[used..].to_vec() };
+    if link.connection.at_end {
+        link.close();
+    }
+    Ok(())
+}
+
+/// Takes an HTTP request a step further. Returns whether the connection is ready to carry messages.
+pub(super) fn greet(link: &mut Link<'_>, buffer: &mut [u8]) -> bool {
+    let Transport::Http { site, uncounted } = &link.connection.transport else { return true };
+    let (site, uncounted, size) = (site.clone(), uncounted.clone(), link.connection.read(buffer));
+    let connection = &mut *link.connection;
+    connection.undecoded.extend_from_slice(&buffer[..size]);
+    let admit = |headers: &[httparse::Header<'_>]| {
+        if let Some(census) = uncounted {
+            connection.peer = census.proxies.client_behind(connection.peer, headers);
+            connection.ticket = census.admit(connection.peer)?;
+        }
+        Ok(())
+    };
+    match site.answer(&connection.undecoded, size, link.staged, admit) {
+        Some(Answer::Upgraded(used)) => {
+            connection.undecoded = connection.undecoded[used..].to_vec();
+            (connection.transport, connection.deadline_ms) = (Transport::WebSocket(WebSocket::default()), u64::MAX);
+            return true;
+        }
+        Some(Answer::Final) => {
+            connection.close(link.clock.now_ms);
+            connection.deadline_ms = link.clock.now_ms + PAGE_DEADLINE_MS;
+        }
+        None if connection.at_end => link.close(),
+        None => {}
+    }
+    false
+}

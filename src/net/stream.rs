@@ -1,0 +1,142 @@
+//! A connection's bytes: straight from the socket, or through TLS.
+
+use std::{
+    io::{self, ErrorKind, Read, Write},
+    mem,
+    sync::Arc,
+};
+
+use mio::net::TcpStream;
+use rustls::{ServerConfig, ServerConnection};
+
+/// rustls is given one record at a time, so that a backlog stays where it is counted and can be abandoned.
+const RECORD_BYTES: usize = 16 * 1024;
+
+pub(super) struct Stream {
+    pub(super) socket: TcpStream,
+    tls: Option<Box<Tls>>,
+}
+
+struct Tls {
+    session: ServerConnection,
+    uncharged_bytes: usize,
+}
+
+impl Stream {
+    pub(super) fn new(socket: TcpStream, tls: Option<Arc<ServerConfig>>) -> io::Result<Self> {
+        socket.set_nodelay(true)?;
+        let session = tls.map(ServerConnection::new).transpose().map_err(io::Error::other)?;
+        Ok(Self { socket, tls: session.map(|session| Box::new(Tls { session, uncharged_bytes: 0 })) })
+    }
+
+    pub(super) fn is_encrypted(&self) -> bool {
+        self.tls.is_some()
+    }
+
+    /// Goes as far as the socket allows: `WouldBlock` means that it is not over.
+    pub(super) fn shake_hands(&mut self) -> io::Result<()> {
+        let Some(tls) = &mut self.tls else { return Ok(()) };
+        loop {
+            tls.flush(&mut self.socket)?;
+            if !tls.session.is_handshaking() {
+                return Ok(());
+            }
+            if tls.session.read_tls(&mut self.socket)? == 0 {
+                return Err(ErrorKind::UnexpectedEof.into());
+            }
+            if let Err(error) = tls.session.process_new_packets() {
+                // The alert tells the client why.
+                let _ = tls.flush(&mut self.socket);
+                return Err(io::Error::new(ErrorKind::InvalidData, error));
+            }
+        }
+    }
+
+    /// Reads the socket once at most. Returns `None` at the end, or else a size, which is 0 for part of a record,
+    /// and whether more may be waiting.
+    pub(super) fn read(&mut self, buffer: &mut [u8]) -> io::Result<Option<(usize, bool)>> {
+        match &mut self.tls {
+            None => self.socket.read(buffer).map(|size| (size > 0).then_some((size, size == buffer.len()))),
+            Some(tls) => tls.read(&mut self.socket, buffer),
+        }
+    }
+
+    /// What the last read, of `size`, took on the wire. Otherwise padding would be a flood that no limit sees.
+    pub(super) fn charge(&mut self, size: usize) -> usize {
+        self.tls.as_mut().map_or(size, |tls| mem::take(&mut tls.uncharged_bytes))
+    }
+
+    /// Whether the kernel has all that was written.
+    pub(super) fn is_flushed(&self) -> bool {
+        self.tls.as_ref().is_none_or(|tls| !tls.session.wants_write())
+    }
+
+    /// Queues TLS's `close_notify`, the first time.
+    pub(super) fn announce_end(&mut self) {
+        if let Some(tls) = &mut self.tls {
+            tls.session.send_close_notify();
+        }
+    }
+}
+
+impl Write for Stream {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let Some(tls) = &mut self.tls else { return self.socket.write(bytes) };
+        tls.flush(&mut self.socket)?;
+        let size = tls.session.writer().write(&bytes[..bytes.len().min(RECORD_BYTES)])?;
+        self.flush().map(|()| size)
+    }
+
+    /// A full socket is no error: [`is_flushed`](Self::is_flushed) tells of it.
+    fn flush(&mut self) -> io::Result<()> {
+        match self.tls.as_mut().map(|tls| tls.flush(&mut self.socket)) {
+            Some(Err(error)) if error.kind() != ErrorKind::WouldBlock => Err(error),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Tls {
+    fn read(&mut self, socket: &mut TcpStream, buffer: &mut [u8]) -> io::Result<Option<(usize, bool)>> {
+        let mut source = Source { socket, is_drained: false };
+        if self.session.wants_read() {
+            self.uncharged_bytes += self.session.read_tls(&mut source)?;
+        }
+        let state = self.session.process_new_packets().map_err(io::Error::other)?;
+        let size = match self.session.reader().read(buffer) {
+            Ok(0) => return Ok(None),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => 0,
+            result => result?,
+        };
+        // No event will announce what rustls already holds.
+        Ok(Some((size, !source.is_drained || size < state.plaintext_bytes_to_read() || state.peer_has_closed())))
+    }
+
+    fn flush(&mut self, socket: &mut TcpStream) -> io::Result<()> {
+        while self.session.wants_write() {
+            let error = match self.session.write_tls(socket) {
+                Ok(1..) => continue,
+                Ok(0) => ErrorKind::WriteZero.into(),
+                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return Err(error),
+                Err(error) => error,
+            };
+            // What can never leave must not be waited for.
+            while let Ok(1..) = self.session.write_tls(&mut io::sink()) {}
+            return Err(error);
+        }
+        Ok(())
+    }
+}
+
+/// Notes a short read, which saves the system call that would only say `WouldBlock`.
+struct Source<'a> {
+    socket: &'a mut TcpStream,
+    is_drained: bool,
+}
+
+impl Read for Source<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.socket.read(buffer).inspect(|&size| self.is_drained = size < buffer.len())
+    }
+}

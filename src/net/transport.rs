@@ -1,0 +1,55 @@
+//! How a connection marks where one message ends and the next begins.
+
+use std::{borrow::Cow, sync::Arc};
+
+use super::{
+    Site,
+    census::Census,
+    websocket::{self, WebSocket},
+};
+use crate::protocol::framing::{self, FrameError};
+
+pub(super) enum Transport {
+    Tcp,
+    /// A request has yet to arrive, for a page or an upgrade.
+    Http {
+        site: Arc<Site>,
+        /// Set if it comes from a proxy, because only the request says whose connection it is.
+        uncounted: Option<Arc<Census>>,
+    },
+    WebSocket(WebSocket),
+}
+
+pub(super) enum Unit<'a> {
+    Message(Cow<'a, [u8]>),
+    Fragment,
+    Ping(&'a [u8]),
+    Pong,
+    Close,
+}
+
+impl Transport {
+    /// The first unit in `input` and its size, if it is whole.
+    pub(super) fn take<'a>(
+        &mut self,
+        input: &'a mut [u8],
+        limit: usize,
+    ) -> Result<Option<(usize, Unit<'a>)>, FrameError> {
+        if let Self::WebSocket(socket) = self {
+            return socket.take(input, limit);
+        }
+        let (size, mut rest) = (input.len(), &*input);
+        Ok(framing::take(&mut rest, limit)?.map(|message| (size - rest.len(), Unit::Message(message.into()))))
+    }
+
+    pub(super) fn put(&self, output: &mut Vec<u8>, message: &[u8]) {
+        match self {
+            Self::WebSocket(_) => websocket::put_message(output, message),
+            _ => framing::put(output, message),
+        }
+    }
+
+    pub(super) fn is_websocket(&self) -> bool {
+        matches!(self, Self::WebSocket(_))
+    }
+}

@@ -1,0 +1,41 @@
+//! The browser client and the demo pages, built into the binary.
+
+use include_dir::{Dir, include_dir};
+
+use crate::net::Page;
+
+static FOLDERS: [(&str, Dir<'_>); 2] = [
+    ("/pages/", include_dir!("$CARGO_MANIFEST_DIR/clients/web/pages")),
+    ("/src/", include_dir!("$CARGO_MANIFEST_DIR/clients/web/src")),
+];
+
+pub(crate) fn page(path: &str) -> Option<Page> {
+    // Relative, so that it also works behind a proxy that adds a prefix.
+    if matches!(path, "/" | "/index.html" | "/pages") {
+        return Some(Page::Redirect("pages/".into()));
+    }
+    let last = path.trim_end_matches('/').rsplit('/').next()?;
+    if FOLDERS[0].1.contains(format!("{last}/index.html")) {
+        match path.strip_suffix(last) {
+            Some("/" | "/pages/") => {
+                return Some(Page::Redirect(format!(
+                    "{}{last}/",
+                    if path.starts_with("/pages/") { "" } else { "pages/" }
+                )));
+            }
+            None if path == format!("/{last}/") => return Some(Page::Redirect(format!("../pages/{last}/"))),
+            _ => {}
+        }
+    }
+    let (folder, name) = FOLDERS.iter().find_map(|(prefix, folder)| Some((folder, path.strip_prefix(prefix)?)))?;
+    let name = if path.ends_with('/') { format!("{name}index.html") } else { name.into() };
+    let media_type = match name.rsplit('.').next()? {
+        "html" => "text/html; charset=utf-8",
+        "js" | "mjs" => "text/javascript; charset=utf-8",
+        "css" => "text/css; charset=utf-8",
+        "svg" => "image/svg+xml",
+        "png" => "image/png",
+        _ => "application/octet-stream",
+    };
+    Some(Page::File { media_type, bytes: folder.get_file(name)?.contents() })
+}

@@ -1,0 +1,52 @@
+//! The messages on the wire, generated from `proto/sightgrid.proto`, and their framing on TCP.
+//!
+//! Messages gain fields, so end a literal of one with `..Default::default()`, and a pattern with `..`.
+
+pub mod framing;
+mod game_message;
+mod secrets;
+
+#[allow(missing_docs, clippy::large_enum_variant)]
+mod generated {
+    include!(concat!(env!("OUT_DIR"), "/sightgrid.v1.rs"));
+}
+
+#[doc(hidden)]
+pub use game_message::Field;
+pub use game_message::{GameMessage, UnpackError};
+pub use generated::*;
+
+/// The `Login.protocol_version` that this release speaks.
+pub const VERSION: u32 = 1;
+
+impl Error {
+    pub(crate) fn new(code: error::Code, detail: impl Into<String>) -> Self {
+        Self { code: code.into(), detail: detail.into(), reason: None }
+    }
+}
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: {}", self.code().as_str_name().trim_start_matches("CODE_"), self.detail)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl Disconnect {
+    pub(crate) fn new(reason: disconnect::Reason, detail: impl Into<String>) -> Self {
+        Self { reason: reason.into(), detail: detail.into() }
+    }
+}
+
+impl Left {
+    pub(crate) fn new(cause: left::Cause, detail: impl Into<String>) -> Self {
+        Self { cause: cause.into(), detail: detail.into() }
+    }
+}
+
+impl ServerMessage {
+    pub(crate) fn new(request_id: u32, body: server_message::Body) -> Self {
+        Self { request_id, body: Some(body) }
+    }
+}

@@ -1,0 +1,205 @@
+//! Puts the parts together.
+
+use std::{
+    io::{self, ErrorKind},
+    net::SocketAddr,
+    sync::Arc,
+};
+
+use serde::{Deserialize, de::DeserializeOwned};
+
+use crate::{
+    Config, ConfigError, Rules,
+    config::{Rulebook, ServerSettings, Settings},
+    dispatch::Dispatcher,
+    games,
+    net::{Entrance, Listener, Net, Site},
+    pages,
+    space::{self, Mail, Space},
+    store::{Records, StoreError},
+};
+
+/// A server that has not started yet: the rules that it knows, by name.
+#[must_use]
+pub struct Server {
+    rulebook: Rulebook,
+    /// Served when the command line names no file. The demo world, unless the game has rules of its own.
+    default_world: Option<String>,
+}
+
+/// Why a server did not start.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StartError {
+    /// The configuration is wrong.
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    /// The rules declare two messages with one type hash, or two handlers for one message.
+    #[error("{0}")]
+    Rules(String),
+    /// A port cannot be listened on.
+    #[error("cannot listen on {address}: {}. {}", .cause, advice(.key, .cause))]
+    #[non_exhaustive]
+    Listen {
+        /// The setting under `[server]` that gives the address.
+        key: &'static str,
+        /// The address.
+        address: SocketAddr,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The store cannot be opened, or is from a newer release.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// The system refused a thread or a descriptor.
+    #[error("cannot start: {0}")]
+    System(#[from] io::Error),
+}
+
+fn advice(key: &str, cause: &io::Error) -> String {
+    let first = if cause.kind() == ErrorKind::AddrInUse { "Stop the program that has the port, or set" } else { "Set" };
+    format!("{first} `{key}` under [server] to another address (port 0 picks a free one) in the file given to --config")
+}
+
+#[derive(Deserialize)]
+struct NoSettings {}
+
+impl Default for Server {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Server {
+    /// A server with the bundled rules: `open`, and those in [`games`].
+    pub fn new() -> Self {
+        Self { default_world: None, ..games::register(Self { rulebook: Rulebook::default(), default_world: None }) }
+    }
+
+    /// Lets a zone have `rules = "NAME"`, in place of any earlier rules of that name. `new` is called for each such
+    /// zone, and again if it restarts.
+    pub fn rules<R: Rules>(self, name: &str, new: impl Fn() -> R + Send + Sync + 'static) -> Self {
+        self.rules_with(name, move |NoSettings {}| new())
+    }
+
+    /// As [`rules`](Self::rules), for rules that are made from their zone's `[zone.settings]` table.
+    /// A key that `S` lacks, or a value that does not fit it, stops the server at start with its line.
+    pub fn rules_with<R: Rules, S: DeserializeOwned>(
+        mut self,
+        name: &str,
+        new: impl Fn(S) -> R + Send + Sync + 'static,
+    ) -> Self {
+        self.rulebook.add(name, new);
+        let name = toml::Value::from(name);
+        self.default_world.get_or_insert_with(|| format!("[[zone]]\nname = {name}\nrules = {name}\n"));
+        self
+    }
+
+    /// The configuration for [`run_cli`](Self::run_cli) to use when it is given no file, such as
+    /// `include_str!("../world.toml")`. Without this it is one zone with the first rules that were added.
+    pub fn default_world(self, toml: &str) -> Self {
+        Self { default_world: Some(toml.into()), ..self }
+    }
+
+    /// Checks a configuration without serving, and returns it as TOML with every default filled in.
+    pub fn check(&self, config: &Config) -> Result<String, StartError> {
+        Ok(self.settings(config)?.effective.to_string())
+    }
+
+    /// Starts serving, on threads of its own.
+    pub fn start(self, config: Config) -> Result<Running, StartError> {
+        let mut settings = self.settings(&config)?;
+        let (server, space) = (Arc::new(settings.server), space::Unstarted::new());
+        let (tcp_listener, web_listener) = listen(&server)?;
+        let mut records = Records::open_alone(&server.store)?;
+        space::restore(&mut settings.zones, &mut records)?;
+        let (tcp, web) = (tcp_listener.address(), web_listener.as_ref().map(Listener::address));
+        let listeners = web_listener.into_iter().chain([tcp_listener]).collect();
+        let dispatcher = || Dispatcher::new(server.clone(), &settings.limits, space.desk.clone());
+        let is_encrypted = settings.tls.is_some();
+        if let Some(open) =
+            [Some(tcp), web].into_iter().flatten().find(|address| !address.ip().is_loopback() && !is_encrypted)
+        {
+            log::warn!(
+                "{open} can be reached without TLS, so passwords and tokens travel in the clear: add [tls], or a proxy that has it"
+            );
+        }
+        let entrance = Entrance { tls: settings.tls, proxies: settings.proxies, timeout: server.login_timeout };
+        let net = Net::start_with(listeners, entrance, &settings.limits, dispatcher)?;
+        let post = net.mailboxes().iter().cloned().map(|mailbox| Box::new(move |mail| mailbox.send(mail)) as _);
+        let options = space::Options {
+            zones: settings.zones,
+            accounts: settings.accounts,
+            limits: settings.limits,
+            room_limits: settings.room_limits,
+            resume_grace: server.resume_grace,
+            stuck_timeout: server.stuck_timeout,
+        };
+        let space = space.start(options, records, post.collect())?;
+        Ok(Running { tcp, web, is_encrypted, parts: Some((net, space)) })
+    }
+
+    pub(crate) fn default_config(&self) -> Result<Config, ConfigError> {
+        Config::parse(self.default_world.as_deref().unwrap_or(games::DEMO_WORLD), "the built-in world")
+    }
+
+    pub(crate) fn settings(&self, config: &Config) -> Result<Settings, StartError> {
+        self.rulebook.check().map_err(StartError::Rules)?;
+        Ok(config.settings(&self.rulebook)?)
+    }
+}
+
+fn listen(settings: &ServerSettings) -> Result<(Listener, Option<Listener>), StartError> {
+    let failed = |key, address| move |cause| StartError::Listen { key, address, cause };
+    let tcp = Listener::tcp(settings.tcp).map_err(failed("tcp", settings.tcp))?;
+    let allowed_origins = settings.allowed_origins.clone();
+    let site = Site { allowed_origins, request_timeout: settings.login_timeout, page: pages::page };
+    let web = settings.web.map(|address| Listener::web(address, site).map_err(failed("web", address)));
+    Ok((tcp, web.transpose()?))
+}
+
+/// A server that is serving. Dropping it stops it.
+#[must_use = "dropping it stops the server"]
+pub struct Running {
+    tcp: SocketAddr,
+    web: Option<SocketAddr>,
+    is_encrypted: bool,
+    parts: Option<(Net<Mail>, Space)>,
+}
+
+impl Running {
+    /// The game port's address, as really bound.
+    pub fn tcp(&self) -> SocketAddr {
+        self.tcp
+    }
+
+    /// The address of WebSocket and the pages, if they are on.
+    pub fn web(&self) -> Option<SocketAddr> {
+        self.web
+    }
+
+    /// Whether both ports speak TLS.
+    pub fn is_encrypted(&self) -> bool {
+        self.is_encrypted
+    }
+
+    /// Tells every client `SHUTTING_DOWN`, saves, and stops. It succeeds only once every save is on disk, and gives
+    /// a store that is failing 25 seconds to recover.
+    pub fn stop(mut self) -> Result<(), StoreError> {
+        self.stop_parts()
+    }
+
+    fn stop_parts(&mut self) -> Result<(), StoreError> {
+        let Some((net, space)) = self.parts.take() else { return Ok(()) };
+        net.stop();
+        space.stop()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Err(error) = self.stop_parts() {
+            log::error!("{error}");
+        }
+    }
+}

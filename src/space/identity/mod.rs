@@ -1,0 +1,211 @@
+//! Finds out who is logging in. Hashing and queries block, so they run on threads of their own, behind bounded queues.
+
+mod jwt;
+pub(crate) mod password;
+mod throttle;
+
+use std::{io, sync::Arc};
+
+use crossbeam_channel::Sender;
+
+pub(crate) use self::jwt::{Jwt, JwtError};
+pub(super) use self::throttle::Throttle;
+use super::{Desk, Event, Name};
+use crate::{
+    protocol::{Error, error::Code},
+    store::{Account, Key, NewAccount, Store, StoreError},
+    support::{LinkId, threads},
+};
+
+/// About two seconds of hashing.
+const HASHES_WAITING_FOR_A_THREAD: usize = 64;
+const QUERIES_WAITING: usize = 16_384;
+
+/// `[accounts]`.
+pub(crate) struct Policy {
+    pub(crate) guests: bool,
+    pub(crate) sign_up: bool,
+    pub(crate) jwt: Option<Jwt>,
+}
+
+/// It has no `Debug`, so that no secret can reach a log.
+pub(crate) enum Credential {
+    Guest(Name),
+    Password { name: Name, password: String, creates: bool },
+    Jwt(String),
+    Token(Vec<u8>),
+}
+
+/// How far a login has come.
+pub(super) enum Finding {
+    Refused(Error),
+    /// No account has the name.
+    Guest(Name),
+    /// The credential is that of the account with this id, which then had this password hash.
+    Known(String, Option<String>),
+    New(NewAccount),
+    Made(Account),
+    /// After [`Doorkeeper::create`]: the name's key, which need be reserved no longer, and what came of it.
+    Created(String, Box<Finding>),
+    /// After [`Doorkeeper::load`], with the account's id.
+    Loaded(String, Result<Account, Error>),
+}
+
+type Task = Box<dyn FnOnce() + Send>;
+
+pub(super) struct Doorkeeper {
+    policy: Arc<Policy>,
+    store: Store,
+    desk: Desk,
+    hashers: Sender<Task>,
+    /// One thread, so that its findings come in the order that the store saw its queries.
+    clerk: Sender<Task>,
+}
+
+impl Doorkeeper {
+    pub(super) fn start(policy: Policy, store: Store, desk: Desk) -> io::Result<Self> {
+        // Half the cores, so that a rush of logins leaves the rest to those who are playing.
+        let hashers = threads::cores().div_ceil(2);
+        let (hashers, clerk) =
+            (pool("hash", hashers, hashers * HASHES_WAITING_FOR_A_THREAD)?, pool("clerk", 1, QUERIES_WAITING)?);
+        Ok(Self { policy: Arc::new(policy), store, desk, hashers, clerk })
+    }
+
+    pub(super) fn check_guest(&self, link: LinkId, name: Name) {
+        if !self.policy.guests {
+            return self.found(link, Finding::Refused(Error::new(Code::Forbidden, "this server admits no guests")));
+        }
+        self.ask(&self.clerk, link, Finding::Refused, move |store| match find(store, Key::Name(name.key.clone()))? {
+            Some(_) => Err(name_taken(&name.shown)),
+            None => Ok(Finding::Guest(name)),
+        });
+    }
+
+    pub(super) fn check_password(&self, link: LinkId, name: Name, password: String, creates: bool) {
+        if creates && !self.policy.sign_up {
+            return self
+                .found(link, Finding::Refused(Error::new(Code::Forbidden, "this server makes no new accounts")));
+        }
+        self.ask(&self.hashers, link, Finding::Refused, move |store| match find(store, Key::Name(name.key.clone()))? {
+            Some(_) if creates => Err(name_taken(&name.shown)),
+            None if creates => {
+                let hash = password::hash(&password).map_err(|problem| Error::new(Code::InvalidArgument, problem))?;
+                Ok(Finding::New(NewAccount {
+                    name: name.shown,
+                    name_key: name.key,
+                    password_hash: Some(hash),
+                    identity: None,
+                }))
+            }
+            account => {
+                let matches = password::verify(&password, account.as_ref().and_then(|it| it.password_hash.as_deref()));
+                let checked = account.filter(|_| matches).ok_or_else(bad_credentials)?;
+                // An operator may have changed the account while the hash was worked out.
+                let current =
+                    find(store, Key::Name(name.key))?.filter(|now| now.password_hash == checked.password_hash);
+                known(current.ok_or_else(bad_credentials)?)
+            }
+        });
+    }
+
+    pub(super) fn check_jwt(&self, link: LinkId, token: String) {
+        let policy = self.policy.clone();
+        self.ask(&self.clerk, link, Finding::Refused, move |store| {
+            let jwt =
+                policy.jwt.as_ref().ok_or_else(|| Error::new(Code::BadCredentials, "this server takes no JWT"))?;
+            let claims = jwt.verify(&token).map_err(|problem| Error::new(Code::BadCredentials, problem))?;
+            if let Some(account) = find(store, Key::Identity(claims.identity.clone()))? {
+                return known(account);
+            }
+            let name = Name::parse(&claims.name)
+                .map_err(|error| Error::new(Code::InvalidArgument, format!("the JWT's name: {error}")))?;
+            Ok(Finding::New(NewAccount {
+                name: name.shown,
+                name_key: name.key,
+                password_hash: None,
+                identity: Some(claims.identity),
+            }))
+        });
+    }
+
+    pub(super) fn create(&self, link: LinkId, new: NewAccount) {
+        let (key, also_key, taken) = (new.name_key.clone(), new.name_key.clone(), name_taken(&new.name));
+        let failed = |error| Finding::Created(also_key, Box::new(Finding::Refused(error)));
+        self.ask(&self.clerk, link, failed, move |store| {
+            let identity = new.identity.clone();
+            let finding = match (store.call(move |records| records.create(&new)).map_err(unavailable)?, identity) {
+                (Some(account), _) => Finding::Made(account),
+                // Another login with the same JWT got there first.
+                (None, Some(identity)) => known(find(store, Key::Identity(identity))?.ok_or(taken)?)?,
+                (None, None) => return Err(taken),
+            };
+            Ok(Finding::Created(key, Box::new(finding)))
+        });
+    }
+
+    pub(super) fn load(&self, link: LinkId, id: String, password_hash: Option<String>) {
+        let (claimed, also_id) = (id.clone(), id.clone());
+        let failed = |error| Finding::Loaded(also_id, Err(error));
+        self.ask(&self.clerk, link, failed, move |store| {
+            let account = store.call(move |records| records.claim(&claimed)).map_err(unavailable)?;
+            let account = account.filter(|account| account.password_hash == password_hash).ok_or_else(bad_credentials);
+            Ok(Finding::Loaded(id, account.and_then(unless_banned)))
+        });
+    }
+
+    /// The space gets exactly one finding: `work`'s, or what `failed` makes of its error or of a full queue.
+    fn ask(
+        &self,
+        queue: &Sender<Task>,
+        link: LinkId,
+        failed: impl FnOnce(Error) -> Finding + Send + 'static,
+        work: impl FnOnce(&Store) -> Result<Finding, Error> + Send + 'static,
+    ) {
+        if queue.is_full() {
+            return self
+                .found(link, failed(Error::new(Code::Unavailable, "too many are logging in: try again in a moment")));
+        }
+        let (store, desk) = (self.store.clone(), self.desk.clone());
+        let task = Box::new(move || desk.tell(Event::Login(link, Box::new(work(&store).unwrap_or_else(failed)))));
+        assert!(queue.try_send(task).is_ok(), "only this thread sends, and there was room");
+    }
+
+    fn found(&self, link: LinkId, finding: Finding) {
+        self.desk.tell(Event::Login(link, Box::new(finding)));
+    }
+}
+
+fn pool(name: &str, threads: usize, capacity: usize) -> io::Result<Sender<Task>> {
+    let (sender, tasks) = crossbeam_channel::bounded::<Task>(capacity);
+    for tasks in std::iter::repeat_n(tasks, threads) {
+        threads::spawn_vital(name.into(), move || tasks.iter().for_each(|task| task()))?;
+    }
+    Ok(sender)
+}
+
+fn find(store: &Store, key: Key) -> Result<Option<Account>, Error> {
+    store.call(move |records| records.find(&key)).map_err(unavailable)
+}
+
+fn known(account: Account) -> Result<Finding, Error> {
+    unless_banned(account).map(|account| Finding::Known(account.id, account.password_hash))
+}
+
+fn unless_banned(account: Account) -> Result<Account, Error> {
+    if account.is_banned { Err(Error::new(Code::Forbidden, "the account is banned")) } else { Ok(account) }
+}
+
+fn bad_credentials() -> Error {
+    Error::new(Code::BadCredentials, "the name or the password is wrong")
+}
+
+pub(super) fn name_taken(name: &str) -> Error {
+    Error::new(Code::NameTaken, format!("an account, or someone who is online, has the name {name:?}"))
+}
+
+/// The cause is for the operator, not the client.
+fn unavailable(cause: StoreError) -> Error {
+    static NAG: parking_lot::Mutex<crate::support::Nag> = parking_lot::Mutex::new(crate::support::Nag::new());
+    NAG.lock().warn(format_args!("refused a login, because of the store: {cause}"));
+    Error::new(Code::Unavailable, "the server's store is not working: try again later")
+}

@@ -1,0 +1,70 @@
+//! The threads that run one zone's jobs. Each zone has its own, so that one whose jobs hang starves no other,
+//! and they exist only while there is work.
+
+use std::{
+    collections::VecDeque,
+    panic::{self, AssertUnwindSafe},
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+
+use super::ZonePort;
+use crate::zone::{Input, Job, JobError};
+
+const MOST_THREADS: usize = 16;
+
+/// Less than the zone's timeout, so that no job starts after the rules have been told that it failed.
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
+
+#[derive(Default)]
+struct Queue {
+    /// The zone bounds it.
+    jobs: VecDeque<(Instant, Job)>,
+    threads: usize,
+}
+
+struct Shared {
+    queue: Mutex<Queue>,
+    port: Arc<ZonePort>,
+}
+
+pub(super) struct JobPool(Arc<Shared>);
+
+impl JobPool {
+    pub(super) fn new(port: Arc<ZonePort>) -> Self {
+        Self(Arc::new(Shared { queue: Mutex::default(), port }))
+    }
+
+    pub(super) fn run(&self, job: Job) {
+        let (mut queue, shared) = (self.0.queue.lock(), self.0.clone());
+        queue.jobs.push_back((Instant::now(), job));
+        if queue.threads < MOST_THREADS {
+            match thread::Builder::new().name("job".into()).spawn(move || shared.work()) {
+                Ok(_) => queue.threads += 1,
+                Err(error) => log::warn!("a job has to wait for a thread: {error}"),
+            }
+        }
+    }
+}
+
+impl Shared {
+    fn work(&self) {
+        while let Some((queued_at, job)) = self.next() {
+            let result = match queued_at.elapsed() < LONGEST_WAIT {
+                true => panic::catch_unwind(AssertUnwindSafe(job.work)).map_err(|_| JobError::Panicked),
+                false => Err(JobError::Busy),
+            };
+            self.port.submit([Input::JobDone(job.id, result)]);
+        }
+    }
+
+    fn next(&self) -> Option<(Instant, Job)> {
+        let mut queue = self.queue.lock();
+        let job = queue.jobs.pop_front().filter(|_| !self.port.is_retired());
+        queue.threads -= usize::from(job.is_none());
+        job
+    }
+}

@@ -1,0 +1,105 @@
+//! The instances that can be joined, with their seats and deadlines.
+
+mod door;
+mod listing;
+mod queues;
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    time::Instant,
+};
+
+use sha2::{Digest, Sha256};
+
+pub(super) use self::{
+    door::{Door, Names},
+    queues::{Queues, Ticket, Wish},
+};
+use super::zones::ZoneKey;
+use crate::{
+    protocol::{CreateRoom, ListRooms, QuickMatch, RoomInfo},
+    zone::PlayerKey,
+};
+
+pub(crate) enum LobbyRequest {
+    Create(Box<CreateRoom>),
+    List(ListRooms),
+    Match(QuickMatch),
+    CancelMatch,
+}
+
+/// The keys of `[limits]` that concern rooms.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RoomLimits {
+    pub(crate) in_all: usize,
+    pub(crate) per_player: usize,
+}
+
+/// Hashed, since it is only compared and a client may send any length.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct GameVersion([u8; 16]);
+
+impl GameVersion {
+    pub(crate) fn new(text: &str) -> Self {
+        Self(*Sha256::digest(text).first_chunk().expect("a hash has 32 bytes"))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Deadline {
+    Reservation(PlayerKey),
+    Linger(ZoneKey),
+}
+
+#[derive(Default)]
+pub(super) struct Lobby {
+    /// Oldest first.
+    pub(super) doors: BTreeMap<ZoneKey, Door>,
+    pub(super) queues: Queues,
+    pub(super) deadlines: BTreeSet<(Instant, Deadline)>,
+    /// By template and key.
+    keyed: HashMap<(String, String), ZoneKey>,
+    /// By player id, and by address.
+    made_by: HashMap<String, BTreeSet<ZoneKey>>,
+}
+
+impl Lobby {
+    pub(super) fn add(&mut self, zone: ZoneKey, info: RoomInfo, key: Option<String>, makers: Vec<String>) -> &mut Door {
+        self.keyed.extend(key.clone().map(|key| ((info.template.clone(), key), zone)));
+        makers.iter().for_each(|maker| _ = self.made_by.entry(maker.clone()).or_default().insert(zone));
+        let door = self.doors.entry(zone).or_default();
+        door.set_info(info);
+        (door.key, door.makers) = (key, makers);
+        door
+    }
+
+    pub(super) fn remove(&mut self, zone: ZoneKey) -> Option<Door> {
+        self.set_closing(zone, None);
+        let mut door = self.doors.remove(&zone)?;
+        door.key.take().map(|key| self.keyed.remove(&(door.info.template.clone(), key)));
+        for maker in &door.makers {
+            if self.made_by.get_mut(maker).is_some_and(|made| made.remove(&zone) && made.is_empty()) {
+                self.made_by.remove(maker);
+            }
+        }
+        Some(door)
+    }
+
+    pub(super) fn find(&self, template: &str, key: &str) -> Option<ZoneKey> {
+        self.keyed.get(&(template.into(), key.into())).copied()
+    }
+
+    /// A room that others carry on in no longer counts against its maker.
+    pub(super) fn charged_to(&self, maker: &str, player: PlayerKey) -> usize {
+        let doors = self.made_by.get(maker).into_iter().flatten().map(|zone| &self.doors[zone]);
+        doors.filter(|door| door.seats.is_empty() || door.seats.contains(&player)).count()
+    }
+
+    pub(super) fn set_closing(&mut self, zone: ZoneKey, at: Option<Instant>) {
+        let Some(door) = self.doors.get_mut(&zone) else { return };
+        if let Some(earlier) = std::mem::replace(&mut door.closes_at, at) {
+            self.deadlines.remove(&(earlier, Deadline::Linger(zone)));
+        }
+        self.deadlines.extend(at.map(|at| (at, Deadline::Linger(zone))));
+    }
+}

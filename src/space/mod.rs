@@ -1,0 +1,177 @@
+//! Who is online, which zones exist and who is in which, and the threads that tick the zones.
+//!
+//! One thread owns the first three. Only logins, joins, leaves and the lobby visit it; moves go straight to a [`ZonePort`].
+
+mod host;
+mod identity;
+mod jobs;
+mod lobby;
+mod name;
+mod port;
+mod roster;
+mod saved;
+mod scheduler;
+mod service;
+mod strain;
+mod tokens;
+mod zones;
+
+use std::{io, net::IpAddr, sync::Arc, thread::JoinHandle, time::Duration};
+
+use crossbeam_channel::{Receiver, Sender};
+
+pub use self::name::check_name;
+pub(crate) use self::{
+    identity::{Credential, Jwt, JwtError, Policy, password},
+    lobby::{GameVersion, LobbyRequest, RoomLimits},
+    name::Name,
+    port::ZonePort,
+    zones::MOST_ROOMS,
+};
+use self::{
+    identity::{Doorkeeper, Finding},
+    scheduler::Scheduler,
+    service::Service,
+    zones::{Run, Zones},
+};
+use crate::{
+    net::Limits,
+    protocol::{self, Join, Left, LoggedIn, Reservation, ZoneInfo, disconnect::Reason, server_message::Body},
+    store::{Notice, Records, Store, StoreError},
+    support::{LinkId, threads},
+    zone::{Batch, Blueprint, Bulletin, PlayerKey, Report},
+};
+
+/// How long a store that is failing gets to recover, when the server is told to stop.
+const PATIENCE_AT_STOP: Duration = Duration::from_secs(25);
+
+pub(crate) struct Options {
+    pub(crate) zones: Vec<Blueprint>,
+    pub(crate) accounts: Policy,
+    pub(crate) limits: Limits,
+    pub(crate) room_limits: RoomLimits,
+    pub(crate) resume_grace: Duration,
+    pub(crate) stuck_timeout: Duration,
+}
+
+/// Each but `Disconnected` gets one [`Answer`], or for a join the zone's own `Joined`.
+/// A connection makes one at a time, which bounds the queue.
+pub(crate) enum Request {
+    Login { credential: Credential, resumable: bool, address: IpAddr, game_version: GameVersion },
+    Join { join: Join, request_id: u32, epoch: u32 },
+    Leave,
+    Logout,
+    Lobby(LobbyRequest),
+    Disconnected { last_request_id: Option<u32> },
+}
+
+/// Those from `Transferred` on can also come unasked.
+#[derive(Debug)]
+pub(crate) enum Answer {
+    LoggedIn(PlayerKey, LoggedIn),
+    Refused(protocol::Error),
+    Left,
+    Lobby(Box<Body>),
+    Transferred(ZoneInfo),
+    Dismissed(Left),
+    Matched(Box<Reservation>),
+    /// The player's zone has failed, with whatever it had yet to answer.
+    Restarted(ZoneInfo),
+    End(Reason, String),
+}
+
+/// What the space and its zones send to an event loop.
+pub(crate) enum Mail {
+    Answer(LinkId, Answer),
+    /// To be given back with [`ZonePort::recycle`].
+    Batch {
+        port: Arc<ZonePort>,
+        lane: usize,
+        batch: Batch,
+    },
+}
+
+/// Delivers mail to the event loop of each lane, in the order sent from whichever thread.
+pub(crate) type Post = Arc<[Box<dyn Fn(Mail) + Send + Sync>]>;
+
+enum Event {
+    Request(LinkId, Request),
+    Login(LinkId, Box<Finding>),
+    Zone(Run, News),
+    Store(Notice),
+    Stop,
+}
+
+enum News {
+    Bulletin(Bulletin),
+    Report(Report),
+    Failed { is_stuck: bool },
+}
+
+/// Where requests for the space go.
+#[derive(Clone)]
+pub(crate) struct Desk(Sender<Event>);
+
+impl Desk {
+    pub(crate) fn ask(&self, link: LinkId, request: Request) {
+        self.tell(Event::Request(link, request));
+    }
+
+    /// Once the space has stopped there is nobody left to care.
+    fn tell(&self, event: Event) {
+        let _ = self.0.send(event);
+    }
+}
+
+/// A space that can be asked but does not answer yet, because the event loops need its desk and it needs their post.
+pub(crate) struct Unstarted {
+    pub(crate) desk: Desk,
+    events: Receiver<Event>,
+}
+
+impl Unstarted {
+    pub(crate) fn new() -> Self {
+        let (sender, events) = crossbeam_channel::unbounded();
+        Self { desk: Desk(sender), events }
+    }
+
+    pub(crate) fn start(self, options: Options, records: Records, post: Post) -> io::Result<Space> {
+        let (desk, events) = (self.desk, self.events);
+        let reporter = desk.clone();
+        let store = Store::start(records, move |notice| reporter.tell(Event::Store(notice)))?;
+        let doorkeeper = Doorkeeper::start(options.accounts, store.clone(), desk.clone())?;
+        // With two at least, one zone's slow tick leaves a thread for the others.
+        let scheduler = Scheduler::start(threads::cores().max(2), options.stuck_timeout, desk.clone())?;
+        let zones = Zones::open(options.zones, scheduler, post.clone(), desk.clone());
+        let service = Service::new(
+            zones,
+            post,
+            doorkeeper,
+            store.clone(),
+            (options.resume_grace, options.limits, options.room_limits),
+        );
+        Ok(Space { desk, store, thread: threads::spawn_vital("space".into(), move || service.run(&events))? })
+    }
+}
+
+/// Gives each zone the components that it saved.
+pub(crate) fn restore(zones: &mut [Blueprint], records: &mut Records) -> Result<(), StoreError> {
+    zones.iter_mut().filter(|zone| zone.settings.hosting.lasting).try_for_each(|zone| {
+        records.zone(&zone.settings.info.id).map(|state| zone.saved = saved::unpack(state.components))
+    })
+}
+
+pub(crate) struct Space {
+    desk: Desk,
+    store: Store,
+    thread: JoinHandle<()>,
+}
+
+impl Space {
+    /// Succeeds only once every zone's last snapshot is on disk.
+    pub(crate) fn stop(self) -> Result<(), StoreError> {
+        self.desk.tell(Event::Stop);
+        self.thread.join().expect("a vital thread ends the process rather than unwind");
+        self.store.close(PATIENCE_AT_STOP)
+    }
+}

@@ -1,0 +1,58 @@
+//! What becomes of the players of a zone that fails or closes.
+
+use super::Service;
+use crate::{
+    protocol::{Left, left::Cause},
+    space::{
+        Answer,
+        zones::{Run, ZoneKey},
+    },
+    zone::PlayerKey,
+};
+
+impl Service {
+    /// A lasting zone restarts, and its players are sent back to it as its last snapshot had them.
+    pub(super) fn evacuate(&mut self, run: Run, is_stuck: bool) {
+        if self.zones.is_instance(run.zone) {
+            self.zones.fail(run.zone, is_stuck);
+            return self.free(run, "the room's rules failed");
+        }
+        let detaching = std::mem::take(self.zones.detaching(run.zone));
+        self.zones.fail(run.zone, is_stuck);
+        self.finish(run);
+        let inside = self.roster.players.iter().filter(|(_, player)| player.zone == Some(run.zone));
+        for key in inside.map(|(&key, _)| key).collect::<Vec<_>>() {
+            let Some(player) = self.roster.players.get_mut(&key) else { continue };
+            (player.home, player.transfer) = (run.zone, None);
+            if player.has_joined {
+                self.tell(key, Answer::Restarted(self.zones.info(run.zone).clone()));
+            }
+            self.settle_outside(key);
+        }
+        detaching.into_iter().for_each(|key| self.confirm_detached(key));
+    }
+
+    /// An instance has run its last tick. Whoever still has a seat in it was on the way in, unless it has failed.
+    pub(super) fn free(&mut self, run: Run, why: &str) {
+        let seats = self.lobby.remove(run.zone).map(|door| door.seats).unwrap_or_default();
+        seats.into_iter().for_each(|key| self.turn_out(key, run.zone, why));
+        let detaching = std::mem::take(self.zones.detaching(run.zone));
+        let was_at_limit = self.zones.instances() >= self.room_limits.in_all;
+        self.zones.remove(run.zone);
+        self.finish(run);
+        detaching.into_iter().for_each(|key| self.confirm_detached(key));
+        if was_at_limit {
+            self.lobby.queues.wishes().iter().for_each(|wish| self.make_matches(wish));
+        }
+    }
+
+    fn turn_out(&mut self, key: PlayerKey, zone: ZoneKey, why: &str) {
+        if let Some(player) = self.roster.players.get_mut(&key).filter(|player| player.zone == Some(zone)) {
+            player.home = player.anchor;
+            self.dismiss(key, Left::new(Cause::Closed, why));
+            self.settle_outside(key);
+        } else {
+            self.take_reservation(key);
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! From a `Login` to a player. Each connection has one step under way at a time, and each account one load.
+
+use std::{
+    collections::HashMap,
+    net::IpAddr,
+    time::{Duration, Instant},
+};
+
+use super::Service;
+use crate::{
+    protocol::{Error, disconnect::Reason, error::Code},
+    space::{
+        Answer, Credential, Name,
+        identity::{Finding, Throttle, name_taken},
+        roster::{Caller, Player},
+        saved,
+        zones::Zones,
+    },
+    store::{Account, NewAccount},
+    support::LinkId,
+};
+
+/// A client that reconnects can overtake the news that its old connection closed, so a taken name gets a moment.
+const WAIT_FOR_NEWS: Duration = Duration::from_millis(50);
+
+/// A holder that is on its way out needs a tick of its zone, and those come at least once a second.
+const WAIT_FOR_DEPARTURE: Duration = Duration::from_millis(1500);
+
+const HASHES_FOR_AN_ADDRESS: usize = 8;
+
+struct Attempt {
+    caller: Caller,
+    /// The address and the name's key, if it is trying a password.
+    guess: Option<(IpAddr, String)>,
+}
+
+enum Wait {
+    /// Since then, for a name to come free. Without an account to make, it is a guest.
+    ForName {
+        since: Instant,
+        name: Name,
+        account: Option<NewAccount>,
+    },
+    ForTurn {
+        turn: Instant,
+        name: Name,
+        password: String,
+        creates: bool,
+    },
+}
+
+#[derive(Default)]
+pub(super) struct Logins {
+    attempts: HashMap<LinkId, Attempt>,
+    /// Oldest first.
+    waiting: Vec<(LinkId, Wait)>,
+    /// By account: the connection that gets it once it is loaded.
+    loading: HashMap<String, LinkId>,
+    throttle: Throttle,
+}
+
+impl Logins {
+    pub(super) fn is_anyone_waiting(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
+    /// Its connection has ended. A guess counts as wrong then, or hanging up early would be a way round the delay.
+    pub(super) fn abandon(&mut self, link: LinkId) {
+        if let Some((origin, name_key)) = self.attempts.get_mut(&link).and_then(|attempt| attempt.guess.take()) {
+            self.throttle.fail(origin, name_key, Instant::now());
+        }
+        self.withdraw(link);
+    }
+
+    fn withdraw(&mut self, link: LinkId) -> Option<Caller> {
+        self.waiting.retain(|(waiter, _)| *waiter != link);
+        self.attempts.remove(&link).map(|attempt| attempt.caller)
+    }
+}
+
+impl Service {
+    pub(super) fn login(&mut self, caller: Caller, credential: Credential) {
+        let (link, origin, now, mut guess) = (caller.link, caller.origin, Instant::now(), None);
+        match credential {
+            Credential::Token(token) => return self.resume(caller, &token),
+            Credential::Guest(name) => self.doorkeeper.check_guest(link, name),
+            Credential::Jwt(token) => self.doorkeeper.check_jwt(link, token),
+            Credential::Password { name, password, creates } => {
+                // Hashing is dear, so one address gets only a share of the queue, and its sign-ups count as guesses.
+                let under_way = self.logins.attempts.values().filter(|other| other.caller.origin == origin);
+                let has_room =
+                    caller.is_exempt || under_way.take(HASHES_FOR_AN_ADDRESS).count() < HASHES_FOR_AN_ADDRESS;
+                let turn = if creates && caller.is_exempt {
+                    Some(now)
+                } else {
+                    self.logins.throttle.turn(origin, &name.key, now)
+                };
+                let Some(turn) = turn.filter(|_| has_room) else {
+                    return self.refuse(
+                        link,
+                        Code::Unavailable,
+                        "too many attempts from this address: try again in a moment".into(),
+                    );
+                };
+                if !creates {
+                    guess = Some((origin, name.key.clone()));
+                } else if !caller.is_exempt {
+                    self.logins.throttle.fail(origin, name.key.clone(), now);
+                }
+                if turn > now {
+                    self.logins.waiting.push((link, Wait::ForTurn { turn, name, password, creates }));
+                } else {
+                    self.doorkeeper.check_password(link, name, password, creates);
+                }
+            }
+        }
+        self.logins.attempts.insert(link, Attempt { caller, guess });
+    }
+
+    pub(super) fn follow_login(&mut self, link: LinkId, finding: Finding) {
+        if let Some((origin, name_key)) = self.logins.attempts.get_mut(&link).and_then(|attempt| attempt.guess.take()) {
+            match &finding {
+                Finding::Known(..) => self.logins.throttle.succeed(origin, name_key),
+                Finding::Refused(error) if error.code() == Code::BadCredentials => {
+                    self.logins.throttle.fail(origin, name_key, Instant::now())
+                }
+                _ => {}
+            }
+        }
+        match finding {
+            Finding::Created(name_key, finding) => {
+                self.roster.names.remove(&name_key);
+                self.follow_login(link, *finding);
+                self.offer_name(&name_key);
+            }
+            Finding::Loaded(id, account) => {
+                let link = self.logins.loading.remove(&id).unwrap_or(link);
+                self.admit_account(link, account);
+            }
+            _ if !self.logins.attempts.contains_key(&link) => {}
+            Finding::Refused(error) => self.turn_away(link, error),
+            Finding::Guest(name) => self.take_name(link, name, None),
+            Finding::New(new) => {
+                self.take_name(link, Name { shown: new.name.clone(), key: new.name_key.clone() }, Some(new))
+            }
+            Finding::Known(id, password_hash) => self.find_or_load(link, id, password_hash),
+            // A password login can overtake the news that its account is made, and its load has the newer generation.
+            Finding::Made(account) if self.logins.loading.contains_key(&account.id) => {
+                self.find_or_load(link, account.id, account.password_hash)
+            }
+            Finding::Made(account) => self.admit_account(link, Ok(account)),
+        }
+    }
+
+    /// Gives a name that has come free to whoever has waited longest.
+    pub(super) fn offer_name(&mut self, name_key: &str) {
+        let wants_it =
+            |(_, wait): &mut (LinkId, Wait)| matches!(wait, Wait::ForName { name, .. } if name.key == name_key);
+        let next = self.logins.waiting.extract_if(.., wants_it).next();
+        match next {
+            // An account may have been made under it meanwhile.
+            Some((link, Wait::ForName { name, account: None, .. })) => self.doorkeeper.check_guest(link, name),
+            Some((link, Wait::ForName { name, account, .. })) => self.take_name(link, name, account),
+            _ => {}
+        }
+    }
+
+    pub(super) fn end_login_waits(&mut self, now: Instant) {
+        let is_over = |(_, wait): &mut (LinkId, Wait)| match wait {
+            Wait::ForTurn { turn, .. } => *turn <= now,
+            Wait::ForName { since, name, .. } => {
+                *since + if self.roster.is_about_to_be_free(&name.key) { WAIT_FOR_DEPARTURE } else { WAIT_FOR_NEWS }
+                    <= now
+            }
+        };
+        for (link, wait) in self.logins.waiting.extract_if(.., is_over).collect::<Vec<_>>() {
+            match wait {
+                Wait::ForTurn { name, password, creates, .. } => {
+                    self.doorkeeper.check_password(link, name, password, creates)
+                }
+                Wait::ForName { name, .. } => self.turn_away(link, name_taken(&name.shown)),
+            }
+        }
+    }
+
+    fn take_name(&mut self, link: LinkId, name: Name, account: Option<NewAccount>) {
+        if self.roster.names.contains_key(&name.key) {
+            return self.logins.waiting.push((link, Wait::ForName { since: Instant::now(), name, account }));
+        }
+        if let Some(account) = account {
+            self.roster.names.insert(name.key, None);
+            self.doorkeeper.create(link, account);
+        } else if let caller @ Some(_) = self.logins.withdraw(link) {
+            let id = format!("guest-{:032x}", rand::random::<u128>());
+            let key = self.roster.add(Player {
+                name: name.shown,
+                id,
+                guest_name_key: Some(name.key),
+                caller,
+                home: Zones::FIRST,
+                anchor: Zones::FIRST,
+                ..Player::default()
+            });
+            self.welcome(key, false);
+        }
+    }
+
+    fn find_or_load(&mut self, link: LinkId, id: String, password_hash: Option<String>) {
+        if let Some(&key) = self.roster.by_account.get(&id) {
+            self.tokens.revoke(key);
+            self.cancel_match(key);
+            return self.logins.withdraw(link).map_or((), |caller| self.take_over(key, caller));
+        }
+        match self.logins.loading.insert(id.clone(), link) {
+            None => self.doorkeeper.load(link, id, password_hash),
+            Some(earlier) => {
+                self.logins.withdraw(earlier);
+                self.answer(earlier, Answer::End(Reason::Replaced, "the player has logged in elsewhere".into()));
+            }
+        }
+    }
+
+    fn admit_account(&mut self, link: LinkId, account: Result<Account, Error>) {
+        let Account { id, name, generation, state, .. } = match account {
+            Ok(account) => account,
+            Err(error) => return self.turn_away(link, error),
+        };
+        let caller @ Some(_) = self.logins.withdraw(link) else { return };
+        let (saved_zone, components) = (self.zones.find(&state.zone), saved::unpack(state.components));
+        // One that was saved in a lasting zone that is gone starts in the first.
+        let was_in_instance = state.places.last().is_some_and(|place| place.in_instance)
+            || state.places.iter().all(|place| place.zone != state.zone);
+        let stood_in =
+            state.places.iter().rev().filter(|_| was_in_instance).filter_map(|place| self.zones.find(&place.zone));
+        let anchor =
+            saved_zone.into_iter().chain(stood_in).find(|&zone| !self.zones.is_instance(zone)).unwrap_or(Zones::FIRST);
+        let player = Player {
+            name,
+            id,
+            generation: Some(generation),
+            caller,
+            game_version: caller.map(|caller| caller.game_version).unwrap_or_default(),
+            home: anchor,
+            anchor,
+            components,
+            places: state.places,
+            ..Player::default()
+        };
+        let key = self.roster.add(player);
+        if let Some(zone) = saved_zone.filter(|&zone| self.hold_seat(key, zone, false)) {
+            self.roster.players.entry(key).and_modify(|player| player.home = zone);
+        }
+        self.store.watch_for_evictions(true);
+        self.welcome(key, false);
+    }
+
+    fn turn_away(&mut self, link: LinkId, error: Error) {
+        self.logins.withdraw(link);
+        self.answer(link, Answer::Refused(error));
+    }
+}

@@ -1,0 +1,155 @@
+//! The space's thread: answers logins, joins and leaves, and follows what the zones report.
+
+mod endings;
+mod lobby;
+mod logins;
+mod saving;
+mod seating;
+mod sessions;
+mod travel;
+
+use std::{
+    collections::{BTreeSet, HashMap, HashSet, VecDeque},
+    net::IpAddr,
+    time::{Duration, Instant},
+};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError};
+
+use self::logins::Logins;
+use super::{
+    Answer, Event, Mail, Post, Request, RoomLimits,
+    identity::Doorkeeper,
+    lobby::Lobby,
+    roster::{Caller, Roster},
+    tokens::Tokens,
+    zones::{Run, ZoneKey, Zones},
+};
+use crate::{
+    net::{self, Limits},
+    protocol::{self, error::Code},
+    store::Store,
+    support::LinkId,
+    zone::PlayerKey,
+};
+
+const CHORES_EVERY: Duration = Duration::from_millis(25);
+
+pub(super) struct Service {
+    roster: Roster,
+    logins: Logins,
+    doorkeeper: Doorkeeper,
+    tokens: Tokens,
+    /// Players without a connection, by when their grace ends.
+    away: BTreeSet<(Instant, PlayerKey)>,
+    away_by_origin: HashMap<IpAddr, u32>,
+    resume_grace: Duration,
+    limits: Limits,
+    room_limits: RoomLimits,
+    zones: Zones,
+    lobby: Lobby,
+    started: Instant,
+    store: Store,
+    /// Each save's number in the store, with the zone that waits for it and the zone's own number for it.
+    receipts: VecDeque<(u64, Run, u64)>,
+    /// Once stopping: the zones whose last snapshot has yet to come.
+    unfinished_zones: Option<HashSet<ZoneKey>>,
+    post: Post,
+}
+
+impl Service {
+    pub(super) fn new(
+        zones: Zones,
+        post: Post,
+        doorkeeper: Doorkeeper,
+        store: Store,
+        (resume_grace, limits, room_limits): (Duration, Limits, RoomLimits),
+    ) -> Self {
+        let (roster, logins, tokens, away, away_by_origin, receipts, unfinished_zones) = Default::default();
+        Self {
+            roster,
+            logins,
+            doorkeeper,
+            tokens,
+            away,
+            away_by_origin,
+            resume_grace,
+            limits,
+            room_limits,
+            zones,
+            lobby: Lobby::default(),
+            started: Instant::now(),
+            store,
+            receipts,
+            unfinished_zones,
+            post,
+        }
+    }
+
+    pub(super) fn run(mut self, events: &Receiver<Event>) {
+        let mut chores_due = Instant::now();
+        while !self.unfinished_zones.as_ref().is_some_and(HashSet::is_empty) {
+            let deadlines = [self.away.first().map(|&(end, _)| end), self.lobby.deadlines.first().map(|&(at, _)| at)];
+            let next_deadline = deadlines.into_iter().flatten().min().map(|at| at.max(chores_due));
+            let event = match self.logins.is_anyone_waiting().then_some(chores_due).or(next_deadline) {
+                Some(deadline) => events.recv_deadline(deadline),
+                None => events.recv().map_err(RecvTimeoutError::from),
+            };
+            match event {
+                Ok(Event::Request(link, request)) => self.handle(link, request),
+                Ok(Event::Login(link, finding)) => self.follow_login(link, *finding),
+                Ok(Event::Zone(run, news)) => self.follow(run, news),
+                Ok(Event::Store(notice)) => self.follow_store(notice),
+                Ok(Event::Stop) => self.unfinished_zones = Some(self.zones.close()),
+                Err(RecvTimeoutError::Disconnected) => return,
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+            let now = Instant::now();
+            if now >= chores_due {
+                chores_due = now + CHORES_EVERY;
+                self.end_login_waits(now);
+                self.end_graces(now);
+                self.meet_deadlines(now);
+            }
+        }
+    }
+
+    fn handle(&mut self, link: LinkId, request: Request) {
+        let player = self.roster.by_link.get(&link).copied();
+        match (request, player) {
+            (Request::Login { credential, resumable, address, game_version }, _) => {
+                let (origin, is_exempt) = (net::origin(address), self.limits.is_exempt(address));
+                self.login(Caller { link, resumable, origin, is_exempt, game_version }, credential);
+            }
+            (Request::Disconnected { last_request_id }, Some(key)) => self.disconnect(key, link, last_request_id),
+            (Request::Disconnected { .. }, None) => self.logins.abandon(link),
+            // The connection has been told that it is over, and this crossed that on the way.
+            (_, None) => {}
+            (Request::Join { join, request_id, epoch }, Some(key)) => self.join(key, join, request_id, epoch),
+            (Request::Leave, Some(key)) => self.leave(key),
+            (Request::Lobby(request), Some(key)) => self.serve_lobby(key, request),
+            // It has crossed a takeover, and the session is no longer this connection's to end.
+            (Request::Logout, Some(key)) if self.roster.players[&key].successor.is_some() => {}
+            (Request::Logout, Some(key)) => self.quit(key, true),
+        }
+    }
+
+    fn clock_ms(&self, at: Instant) -> u64 {
+        at.duration_since(self.started).as_millis() as u64
+    }
+
+    fn refuse(&self, link: LinkId, code: Code, detail: String) {
+        self.answer(link, Answer::Refused(protocol::Error::new(code, detail)));
+    }
+
+    fn answer(&self, link: LinkId, answer: Answer) {
+        self.post[link.lane()](Mail::Answer(link, answer));
+    }
+
+    /// Does nothing for a player without a connection.
+    fn tell(&self, key: PlayerKey, answer: Answer) {
+        if let Some(caller) = self.roster.players.get(&key).and_then(|player| player.caller) {
+            self.answer(caller.link, answer);
+        }
+    }
+}

@@ -1,0 +1,38 @@
+use std::{fs, path::Path};
+
+use super::{Location, Records, StoreError, database::Value};
+
+const TABLES: [(&str, &str); 2] =
+    [("sightgrid_accounts", "$1, $2, $3, $4, $5, $6, $7, $8"), ("sightgrid_zones", "$1, $2")];
+
+impl Records {
+    /// Copies the store, as it is at one moment, into a new SQLite file. A server may go on using it meanwhile.
+    pub(crate) fn back_up(&mut self, path: &Path) -> Result<(), StoreError> {
+        if path.exists() {
+            return Err(StoreError(format!("{} exists already: name a new file", path.display())));
+        }
+        // Half a backup must not pass for one, even if this is killed.
+        let unfinished = path.with_added_extension(format!("unfinished-{}", std::process::id()));
+        let copied = Self::open(&Location::Sqlite(unfinished.clone())).and_then(|mut copy| self.copy_into(&mut copy));
+        let named = copied.and_then(|()| fs::rename(&unfinished, path).map_err(StoreError::from_driver));
+        named.inspect_err(|_| drop(fs::remove_file(&unfinished)))
+    }
+
+    fn copy_into(&mut self, copy: &mut Self) -> Result<(), StoreError> {
+        self.0.transaction(self.0.dialect().begin_snapshot, |source| {
+            copy.0.write(|target| {
+                for (table, values) in TABLES {
+                    let (select, mut after) =
+                        (format!("SELECT * FROM {table} WHERE id > $1 ORDER BY id LIMIT 1000"), Value::from(""));
+                    while let rows @ [.., last] = &source.query(&select, &[after])?[..] {
+                        after = last.0[0].clone();
+                        for row in rows {
+                            target.query(&format!("INSERT INTO {table} VALUES ({values})"), &row.0)?;
+                        }
+                    }
+                }
+                Ok(())
+            })
+        })
+    }
+}

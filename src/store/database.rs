@@ -1,0 +1,110 @@
+//! As little of a database as lets the same SQL serve both.
+
+use super::StoreError;
+
+/// Parameters are `$1`, `$2` and so on.
+pub(super) trait Database: Send {
+    fn query(&mut self, sql: &str, parameters: &[Value]) -> Result<Vec<Row>, StoreError>;
+
+    /// Statements without parameters or results.
+    fn run(&mut self, sql: &str) -> Result<(), StoreError>;
+
+    /// Keeps other servers out until this is dropped. Returns `false` if one has the store now.
+    fn reserve(&mut self) -> Result<bool, StoreError>;
+
+    /// After an error, and never within a transaction: connects again if need be.
+    fn recover(&mut self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    fn dialect(&self) -> &'static Dialect;
+}
+
+pub(super) struct Dialect {
+    pub(super) bytes_type: &'static str,
+    pub(super) begin_writing: &'static str,
+    /// Everything read in it is from one moment.
+    pub(super) begin_snapshot: &'static str,
+    /// Keeps two programs from migrating at once.
+    pub(super) lock_schema: &'static str,
+    /// Gives a row if there is a table named `$1`.
+    pub(super) find_table: &'static str,
+    /// Makes a commit mean that the data is synced to disk. It may change the file, so it waits for the version check.
+    pub(super) make_durable: &'static str,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Value {
+    Null,
+    Integer(i64),
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+/// PostgreSQL's driver logs its parameters, and one may be a password's hash.
+impl std::fmt::Debug for Value {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("..")
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<Option<&str>> for Value {
+    fn from(text: Option<&str>) -> Self {
+        text.map_or(Self::Null, Self::from)
+    }
+}
+
+pub(super) struct Row(pub(super) Vec<Value>);
+
+impl Row {
+    pub(super) fn integer(&self, column: usize) -> Result<i64, StoreError> {
+        if let Value::Integer(number) = self.0[column] { Ok(number) } else { Err(damaged("a number")) }
+    }
+
+    pub(super) fn text(&self, column: usize) -> Result<String, StoreError> {
+        self.optional_text(column)?.ok_or_else(|| damaged("text"))
+    }
+
+    pub(super) fn optional_text(&self, column: usize) -> Result<Option<String>, StoreError> {
+        match &self.0[column] {
+            Value::Null => Ok(None),
+            Value::Text(text) => Ok(Some(text.clone())),
+            _ => Err(damaged("text")),
+        }
+    }
+
+    pub(super) fn message<M: prost::Message + Default>(&self, column: usize) -> Result<M, StoreError> {
+        let Value::Bytes(bytes) = &self.0[column] else { return Err(damaged("bytes")) };
+        M::decode(&bytes[..]).map_err(|_| damaged("a saved state"))
+    }
+}
+
+fn damaged(expected: &str) -> StoreError {
+    StoreError(format!("a row is damaged: a column does not hold {expected}"))
+}
+
+impl dyn Database {
+    pub(super) fn transaction<T>(
+        &mut self,
+        begin: &str,
+        work: impl FnOnce(&mut Self) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        self.run(begin)?;
+        let result = work(self).and_then(|value| self.run("COMMIT").map(|()| value));
+        if result.is_err() {
+            // It fails if the error has ended the transaction already, or the connection.
+            let _ = self.run("ROLLBACK");
+        }
+        result
+    }
+
+    pub(super) fn write<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, StoreError>) -> Result<T, StoreError> {
+        self.transaction(self.dialect().begin_writing, work)
+    }
+}

@@ -1,0 +1,61 @@
+//! Accounts, saved players and saved zones, in SQLite or PostgreSQL, on a thread of their own.
+
+mod backup;
+mod database;
+mod postgres;
+mod records;
+mod schema;
+mod sqlite;
+#[cfg(test)]
+mod tests;
+mod worker;
+
+#[allow(missing_docs, clippy::enum_variant_names)]
+pub(crate) mod saved {
+    include!(concat!(env!("OUT_DIR"), "/sightgrid.store.rs"));
+}
+
+use std::{fmt, path::PathBuf};
+
+pub(crate) use self::{
+    records::{Account, Changes, Key, NewAccount, Records},
+    worker::{Notice, Store},
+};
+
+/// Why the store cannot be used. It never holds a password.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct StoreError(String);
+
+impl StoreError {
+    /// Drivers put what the database said in the error's source.
+    fn from_driver(error: impl std::error::Error) -> Self {
+        Self(match error.source().map(ToString::to_string) {
+            Some(cause) if !cause.contains(&error.to_string()) => format!("{error}: {cause}"),
+            _ => error.to_string(),
+        })
+    }
+}
+
+#[derive(Clone)]
+pub(crate) enum Location {
+    Memory,
+    Sqlite(PathBuf),
+    Postgres(Box<::postgres::Config>),
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Memory => f.write_str("the store in memory"),
+            Self::Sqlite(path) => write!(f, "the store {}", path.display()),
+            Self::Postgres(config) => write!(f, "the PostgreSQL store {:?}", config.get_dbname().unwrap_or_default()),
+        }
+    }
+}
+
+impl fmt::Debug for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,216 @@
+//! Every query. These block, so only the store's own thread and the operator's commands call them.
+
+use std::collections::BTreeMap;
+
+use prost::Message;
+
+use super::{
+    Location, StoreError,
+    database::{Database, Row, Value},
+    postgres::Postgres,
+    saved::{SavedPlayer, SavedZone},
+    schema,
+    sqlite::Sqlite,
+};
+
+const COLUMNS: &str = "id, name, password_hash, identity, banned, generation, state";
+
+pub(crate) struct Account {
+    pub(crate) id: String,
+    pub(crate) name: String,
+    pub(crate) password_hash: Option<String>,
+    /// For a JWT's account: its issuer and subject.
+    pub(crate) identity: Option<String>,
+    pub(crate) is_banned: bool,
+    /// Rises with each load. A save that does not have the latest is refused.
+    pub(crate) generation: i64,
+    pub(crate) state: SavedPlayer,
+}
+
+impl Account {
+    fn read(row: &Row) -> Result<Self, StoreError> {
+        Ok(Self {
+            id: row.text(0)?,
+            name: row.text(1)?,
+            password_hash: row.optional_text(2)?,
+            identity: row.optional_text(3)?,
+            is_banned: row.integer(4)? != 0,
+            generation: row.integer(5)?,
+            state: row.message(6)?,
+        })
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct NewAccount {
+    pub(crate) name: String,
+    pub(crate) name_key: String,
+    pub(crate) password_hash: Option<String>,
+    pub(crate) identity: Option<String>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Key {
+    Name(String),
+    Identity(String),
+}
+
+/// What is written in one transaction, each by its id. A player's state comes with its session's generation.
+#[derive(Default)]
+pub(crate) struct Changes {
+    pub(crate) players: BTreeMap<String, (i64, SavedPlayer)>,
+    pub(crate) zones: BTreeMap<String, SavedZone>,
+}
+
+impl Changes {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.players.is_empty() && self.zones.is_empty()
+    }
+
+    pub(super) fn merge(&mut self, later: Self) {
+        self.players.extend(later.players);
+        self.zones.extend(later.zones);
+    }
+}
+
+pub(crate) struct Records(pub(super) Box<dyn Database>);
+
+impl Records {
+    /// Makes the store or brings it up to date, as need be.
+    pub(crate) fn open(location: &Location) -> Result<Self, StoreError> {
+        let open = || {
+            let mut database: Box<dyn Database> = match location {
+                Location::Memory => Box::new(Sqlite::open(None)?),
+                Location::Sqlite(path) => Box::new(Sqlite::open(Some(path))?),
+                Location::Postgres(config) => Box::new(Postgres::open(config)?),
+            };
+            if schema::migrate(&mut *database)? && !matches!(location, Location::Memory) {
+                log::info!("made {location}, which is new and empty");
+            }
+            Ok(Self(database))
+        };
+        open().map_err(|error: StoreError| StoreError(format!("cannot open {location}: {error}")))
+    }
+
+    /// As [`open`](Self::open), for a server: two on one store would double items. One that is just going gets a moment.
+    pub(crate) fn open_alone(location: &Location) -> Result<Self, StoreError> {
+        let mut records = Self::open(location)?;
+        for _ in 0..30 {
+            if records.0.reserve()? {
+                return Ok(records);
+            }
+            std::thread::sleep(std::time::Duration::from_millis(100));
+        }
+        Err(StoreError(format!(
+            "another server is using {location}: stop it first, or set `store` under [server] to another"
+        )))
+    }
+
+    pub(crate) fn find(&mut self, key: &Key) -> Result<Option<Account>, StoreError> {
+        let (column, value) = match key {
+            Key::Name(name_key) => ("name_key", name_key),
+            Key::Identity(identity) => ("identity", identity),
+        };
+        self.account(&format!("SELECT {COLUMNS} FROM sightgrid_accounts WHERE {column} = $1"), &[value.as_str().into()])
+    }
+
+    /// `None` if the name or the identity is taken.
+    pub(crate) fn create(&mut self, new: &NewAccount) -> Result<Option<Account>, StoreError> {
+        let sql = format!(
+            "INSERT INTO sightgrid_accounts VALUES ($1, $2, $3, $4, $5, 0, 1, $6) ON CONFLICT DO NOTHING RETURNING {COLUMNS}"
+        );
+        let id = Value::Text(format!("{:032x}", rand::random::<u128>()));
+        let [name, name_key] = [&new.name, &new.name_key].map(|text| text.as_str().into());
+        let [hash, identity] = [&new.password_hash, &new.identity].map(|text| text.as_deref().into());
+        self.account(&sql, &[id, name, name_key, hash, identity, Value::Bytes(Vec::new())])
+    }
+
+    /// Loads an account for a new session, which ends any earlier session's right to save it.
+    pub(crate) fn claim(&mut self, id: &str) -> Result<Option<Account>, StoreError> {
+        self.0.write(|database| {
+            database.query("DELETE FROM sightgrid_evictions WHERE account = $1", &[id.into()])?;
+            let sql =
+                format!("UPDATE sightgrid_accounts SET generation = generation + 1 WHERE id = $1 RETURNING {COLUMNS}");
+            database.query(&sql, &[id.into()])?.first().map(Account::read).transpose()
+        })
+    }
+
+    /// Returns the accounts that were not saved, because they are deleted or a later session has claimed them.
+    pub(crate) fn save(&mut self, changes: &Changes) -> Result<Vec<String>, StoreError> {
+        self.0.write(|database| {
+            for (id, state) in &changes.zones {
+                let sql = "INSERT INTO sightgrid_zones VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET state = $2";
+                database.query(sql, &[id.as_str().into(), Value::Bytes(state.encode_to_vec())])?;
+            }
+            let mut refused = Vec::new();
+            for (id, (generation, state)) in &changes.players {
+                let sql = "UPDATE sightgrid_accounts SET state = $3 WHERE id = $1 AND generation = $2 RETURNING id";
+                let parameters = [id.as_str().into(), Value::Integer(*generation), Value::Bytes(state.encode_to_vec())];
+                refused.extend(database.query(sql, &parameters)?.is_empty().then(|| id.clone()));
+            }
+            Ok(refused)
+        })
+    }
+
+    pub(crate) fn zone(&mut self, id: &str) -> Result<SavedZone, StoreError> {
+        let rows = self.0.query("SELECT state FROM sightgrid_zones WHERE id = $1", &[id.into()])?;
+        rows.first().map_or(Ok(SavedZone::default()), |row| row.message(0))
+    }
+
+    /// The accounts that an operator has changed since last asked, each with what to tell its player.
+    pub(crate) fn take_evictions(&mut self) -> Result<Vec<(String, String)>, StoreError> {
+        // Nearly always there is none, and a read needs no lock.
+        if self.0.query("SELECT account FROM sightgrid_evictions LIMIT 1", &[])?.is_empty() {
+            return Ok(Vec::new());
+        }
+        let rows = self.0.query("DELETE FROM sightgrid_evictions RETURNING account, reason", &[])?;
+        rows.iter().map(|row| Ok((row.text(0)?, row.text(1)?))).collect()
+    }
+
+    /// In pages, by name.
+    pub(crate) fn for_each_account(&mut self, mut visit: impl FnMut(Account) -> bool) -> Result<(), StoreError> {
+        let sql = format!(
+            "SELECT {COLUMNS}, name_key FROM sightgrid_accounts WHERE name_key > $1 ORDER BY name_key LIMIT 1000"
+        );
+        let mut after = Value::from("");
+        loop {
+            let rows = self.0.query(&sql, &[after])?;
+            let Some(last) = rows.last() else { return Ok(()) };
+            after = last.0[7].clone();
+            for row in &rows {
+                if !visit(Account::read(row)?) {
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    pub(crate) fn set_password(&mut self, id: &str, hash: &str) -> Result<(), StoreError> {
+        let sql = "UPDATE sightgrid_accounts SET password_hash = $2 WHERE id = $1";
+        self.change(sql, &[id.into(), hash.into()], Some("the account's password was changed"))
+    }
+
+    pub(crate) fn set_banned(&mut self, id: &str, banned: bool) -> Result<(), StoreError> {
+        let sql = "UPDATE sightgrid_accounts SET banned = $2 WHERE id = $1";
+        self.change(sql, &[id.into(), Value::Integer(banned.into())], banned.then_some("the account is banned"))
+    }
+
+    pub(crate) fn delete(&mut self, id: &str) -> Result<(), StoreError> {
+        self.change("DELETE FROM sightgrid_accounts WHERE id = $1", &[id.into()], Some("the account was deleted"))
+    }
+
+    /// The first parameter is the account's id. With a reason, a running server disconnects its player.
+    fn change(&mut self, sql: &str, parameters: &[Value], reason: Option<&str>) -> Result<(), StoreError> {
+        self.0.write(|database| {
+            if let Some(reason) = reason {
+                let evict = "INSERT INTO sightgrid_evictions VALUES ($1, $2) ON CONFLICT DO NOTHING";
+                database.query(evict, &[parameters[0].clone(), reason.into()])?;
+            }
+            database.query(sql, parameters).map(drop)
+        })
+    }
+
+    fn account(&mut self, sql: &str, parameters: &[Value]) -> Result<Option<Account>, StoreError> {
+        self.0.query(sql, parameters)?.first().map(Account::read).transpose()
+    }
+}

@@ -1,0 +1,190 @@
+//! One suite for both databases. `./test` starts PostgreSQL and runs the ignored half.
+
+use std::time::Duration;
+
+use super::{
+    saved::{SavedComponent, SavedPlayer, SavedZone},
+    *,
+};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+macro_rules! on_both {
+    ($($case:ident),*) => {
+        mod sqlite {
+            $(#[test]
+            fn $case() {
+                let folder = tempfile::tempdir().unwrap();
+                super::$case(&super::Location::Sqlite(folder.path().join("мой store.db")));
+            })*
+        }
+
+        mod postgres {
+            $(#[test]
+            #[ignore = "needs the PostgreSQL that ./test starts"]
+            fn $case() {
+                super::$case(&super::fresh_schema());
+            })*
+        }
+    };
+}
+
+on_both!(
+    names_and_identities_are_unique,
+    an_earlier_session_cannot_save,
+    a_commit_is_synced,
+    one_server_has_it_at_a_time,
+    a_newer_format_is_refused_untouched,
+    a_backup_has_everything,
+    a_failing_store_loses_nothing_and_says_so,
+    an_operators_change_is_announced
+);
+
+fn fresh_schema() -> Location {
+    let mut config: ::postgres::Config = std::env::var("SIGHTGRID_TEST_POSTGRES").unwrap().parse().unwrap();
+    let schema = format!("test_{}", rand::random::<u64>());
+    config.connect(::postgres::NoTls).unwrap().batch_execute(&format!("CREATE SCHEMA {schema}")).unwrap();
+    config.options(&format!("-c search_path={schema} -c synchronous_commit=off")).application_name(&schema);
+    Location::Postgres(Box::new(config))
+}
+
+fn create(records: &mut Records, name: &str, identity: Option<&str>) -> Option<Account> {
+    records
+        .create(&NewAccount {
+            name: name.into(),
+            name_key: name.into(),
+            password_hash: None,
+            identity: identity.map(Into::into),
+        })
+        .unwrap()
+}
+
+fn moved(account: &Account, zone: &str) -> Changes {
+    let state = SavedPlayer { zone: zone.into(), ..SavedPlayer::default() };
+    Changes { players: [(account.id.clone(), (account.generation, state))].into(), ..Changes::default() }
+}
+
+fn zone_of(records: &mut Records, name: &str) -> String {
+    records.find(&Key::Name(name.into())).unwrap().unwrap().state.zone
+}
+
+fn names_and_identities_are_unique(location: &Location) {
+    let (mut records, hostile) = (Records::open(location).unwrap(), "'; DROP TABLE $1 玩家");
+    let made = [(hostile, Some("a")), (hostile, None), ("bo", Some("a")), ("bo", None), ("cy", None)];
+    assert_eq!(
+        made.map(|(name, identity)| create(&mut records, name, identity).is_some()),
+        [true, false, false, true, true]
+    );
+    assert_eq!(records.find(&Key::Identity("a".into())).unwrap().unwrap().name, hostile);
+}
+
+fn an_earlier_session_cannot_save(location: &Location) {
+    let mut records = Records::open(location).unwrap();
+    let first = create(&mut records, "ann", None).unwrap();
+    assert!(records.save(&moved(&first, "a")).unwrap().is_empty());
+    let second = records.claim(&first.id).unwrap().unwrap();
+    assert_eq!((records.save(&moved(&first, "b")).unwrap(), &*second.state.zone), (vec![first.id], "a"));
+    assert_eq!(zone_of(&mut Records::open(location).unwrap(), "ann"), "a");
+}
+
+fn one_server_has_it_at_a_time(location: &Location) {
+    let first = Records::open_alone(location).unwrap();
+    assert!(Records::open_alone(location).err().unwrap().0.contains("another server is using"));
+    assert!(create(&mut Records::open(location).unwrap(), "by an operator", None).is_some());
+    drop(first);
+    Records::open_alone(location).unwrap();
+}
+
+fn a_commit_is_synced(location: &Location) {
+    let (sql, expected) = match location {
+        Location::Postgres(_) => ("SELECT current_setting('synchronous_commit') || current_setting('fsync')", "onon"),
+        _ => ("SELECT journal_mode || synchronous FROM pragma_journal_mode, pragma_synchronous", "wal2"),
+    };
+    for _ in ["new", "reopened"] {
+        assert_eq!(Records::open(location).unwrap().0.query(sql, &[]).unwrap()[0].text(0).unwrap(), expected);
+    }
+}
+
+fn a_newer_format_is_refused_untouched(location: &Location) {
+    let bytes = || if let Location::Sqlite(path) = location { std::fs::read(path).unwrap() } else { Vec::new() };
+    Records::open(location).unwrap().0.run("INSERT INTO sightgrid_migrations VALUES (99)").unwrap();
+    let before = bytes();
+    assert!(Records::open(location).err().unwrap().0.contains("format 99, from a newer release"));
+    assert!(before == bytes());
+}
+
+fn a_backup_has_everything(location: &Location) {
+    let (mut records, folder) = (Records::open(location).unwrap(), tempfile::tempdir().unwrap());
+    let rows: Vec<_> = (0..2100)
+        .map(|n| format!("('{n}', '{n}', '{n}', NULL, NULL, 0, 1, (SELECT state FROM sightgrid_accounts))"))
+        .collect();
+    let ann = create(&mut records, "ann", Some("a")).unwrap();
+    let zone = SavedZone { components: vec![SavedComponent { payload: vec![0, 255], ..Default::default() }] };
+    records.save(&Changes { zones: [("a".into(), zone.clone())].into(), ..moved(&ann, "a") }).unwrap();
+    records.0.run(&format!("INSERT INTO sightgrid_accounts VALUES {}", rows.join(","))).unwrap();
+    let path = folder.path().join("copy.db");
+    records.back_up(&path).unwrap();
+    assert!(records.back_up(&path).unwrap_err().0.contains("exists already"));
+
+    let (mut copy, mut zones) = (Records::open(&Location::Sqlite(path)).unwrap(), String::new());
+    let note = |account: Account| {
+        zones += &account.state.zone;
+        true
+    };
+    copy.for_each_account(note).unwrap();
+    assert_eq!((zones, copy.zone("a").unwrap()), ("a".repeat(2101), zone));
+}
+
+fn a_failing_store_loses_nothing_and_says_so(location: &Location) {
+    let mut outsider = Records::open(location).unwrap();
+    let [ann, bo] = ["ann", "bo"].map(|name| create(&mut outsider, name, None).unwrap());
+    let (sender, notices) = crossbeam_channel::unbounded();
+    let store = Store::start(Records::open(location).unwrap(), move |notice| sender.send(notice).unwrap()).unwrap();
+    let away = "ALTER TABLE sightgrid_accounts RENAME TO away";
+    let mut faults = vec![(away, "ALTER TABLE away RENAME TO sightgrid_accounts")];
+    faults.push(match location {
+        Location::Postgres(_) => ("BEGIN; LOCK TABLE sightgrid_accounts; SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = current_setting('application_name') AND pid <> pg_backend_pid()", "COMMIT"),
+        _ => ("BEGIN IMMEDIATE", "COMMIT"),
+    });
+    for (fault, cure) in faults {
+        outsider.0.run(fault).unwrap();
+        store.save(moved(&bo, fault));
+        store.save(moved(&ann, "older"));
+        let last = store.save(moved(&ann, cure));
+        assert!(store.call(|records| records.zone("a")).is_err() && notices.is_empty());
+        outsider.0.run(cure).unwrap();
+        while notices.recv_timeout(PATIENCE).unwrap() != Notice::Saved(last) {}
+        assert_eq!(["bo", "ann"].map(|name| zone_of(&mut outsider, name)), [fault, cure]);
+        store.call(|records| records.zone("a")).unwrap();
+    }
+    outsider.0.run(away).unwrap();
+    store.save(moved(&ann, "never"));
+    assert!(store.close(Duration::from_millis(300)).unwrap_err().0.contains("the latest changes are lost"));
+}
+
+fn an_operators_change_is_announced(location: &Location) {
+    let mut operator = Records::open(location).unwrap();
+    let (ann, (sender, notices)) = (create(&mut operator, "ann", None).unwrap(), crossbeam_channel::unbounded());
+    let store = Store::start(Records::open(location).unwrap(), move |notice| sender.send(notice).unwrap()).unwrap();
+    store.watch_for_evictions(true);
+    operator.set_banned(&ann.id, true).unwrap();
+    assert_eq!(
+        notices.recv_timeout(PATIENCE).unwrap(),
+        Notice::Evict { account: ann.id, reason: "the account is banned".into() }
+    );
+    store.close(PATIENCE).unwrap();
+}
+
+#[test]
+fn a_full_disk_takes_none_of_a_transaction() {
+    let mut records = Records::open(&Location::Memory).unwrap();
+    let ann = create(&mut records, "ann", None).unwrap();
+    let zone = SavedZone { components: vec![SavedComponent::default()] };
+    let changes = Changes { zones: [("a".into(), zone.clone())].into(), ..moved(&ann, &"x".repeat(500_000)) };
+    records.0.run("PRAGMA max_page_count = 40").unwrap();
+    assert!(records.save(&changes).unwrap_err().0.contains("full"));
+    assert_eq!(records.zone("a").unwrap(), SavedZone::default());
+    records.0.run("PRAGMA max_page_count = 4000").unwrap();
+    records.save(&changes).unwrap();
+    assert_eq!(records.zone("a").unwrap(), zone);
+}

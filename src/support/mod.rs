@@ -1,0 +1,11 @@
+//! Small tools that several parts share. Nothing here knows of any other part.
+
+mod bucket;
+mod link_id;
+mod nag;
+pub(crate) mod text;
+pub(crate) mod threads;
+
+pub(crate) use bucket::{Bucket, Rate};
+pub use link_id::LinkId;
+pub(crate) use nag::Nag;

@@ -1,0 +1,153 @@
+use std::{any::Any, time::Duration};
+
+use glam::Vec3;
+use rustc_hash::FxHashMap;
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{
+    GameMessage,
+    zone::{
+        EntityId, Job, Parting, Post, Refusal, Report, Rules, TimerId, Transfer, Zone, rules::downcast, timers::Task,
+    },
+};
+
+const POSTS_IN_A_TICK: usize = 1024;
+const MOST_JOBS: usize = 1024;
+
+/// Shorter than a deferred request's, so that the rules can still answer that themselves.
+const JOB_TIMEOUT: Duration = Duration::from_secs(25);
+
+/// Why something that reaches beyond the zone was not done. In a handler, `?` turns it into a [`Refusal`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ZoneError {
+    /// The entity is gone, is not a player's, or is already on its way out.
+    #[error("there is no such player in this zone")]
+    NoSuchPlayer,
+    /// No zone has this id.
+    #[error("there is no zone {0:?}")]
+    NoSuchZone(String),
+    /// This tick has made 1,024 posts already, or too many callbacks wait for the store.
+    #[error("the zone has too much outstanding")]
+    Busy,
+    /// The instance has too few free seats, or the server has as many `rooms` as it may.
+    #[error("there are not enough seats")]
+    Full,
+    /// The players, and those who have had seats before, do not all have one game version.
+    #[error("the players have different game versions")]
+    MixedVersions,
+}
+
+/// Why a [job](Zone::job) has no result. It converts to [`Refusal::Unavailable`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum JobError {
+    /// It was not run, because the zone has 1,024 others unfinished, or it waited 20 seconds for a thread.
+    #[error("too many jobs are waiting")]
+    Busy,
+    /// It did not finish in 25 seconds. It may be running still, but it will not start now.
+    #[error("the job took too long")]
+    TimedOut,
+    /// The log has the message.
+    #[error("the job panicked")]
+    Panicked,
+}
+
+impl From<JobError> for Refusal {
+    fn from(_: JobError) -> Self {
+        Self::Unavailable
+    }
+}
+
+type Completion = Box<dyn FnOnce(&mut dyn Rules, &mut Zone, Result<Box<dyn Any + Send>, JobError>) + Send>;
+
+#[derive(Default)]
+pub(in crate::zone) struct Jobs {
+    awaited: FxHashMap<u64, (Completion, TimerId)>,
+    /// Those that have timed out count too, since they still take up the queue.
+    unfinished: usize,
+    last_id: u64,
+}
+
+/// # Beyond the zone
+impl Zone {
+    /// This zone's own id, which for a lasting zone is its `name` in the configuration.
+    pub fn id(&self) -> &str {
+        &self.settings.info.id
+    }
+
+    /// Sends a player to a zone with all its components, once the running hook returns. Its client gets `Transfer`,
+    /// loads the scene and joins; the player then appears at `position`, or without one as at any join.
+    ///
+    /// If that zone refuses it, the player keeps its components and may join again, there or elsewhere.
+    /// One that is sent to an instance that has gone, or has no seat for it, comes straight back.
+    pub fn transfer(&mut self, player: EntityId, zone: &str, position: Option<Vec3>) -> Result<(), ZoneError> {
+        let transfer =
+            Transfer { from: self.id().into(), to: self.known_zone(zone)?, position, origin: self.position(player) };
+        self.expel(player, Parting::Transferred(transfer)).then_some(()).ok_or(ZoneError::NoSuchPlayer)
+    }
+
+    /// Sends a message to a zone's [`Routes::on_post`](crate::Routes::on_post), for its next tick.
+    ///
+    /// Posts from one zone arrive in order, once at most: a zone that restarts loses those that were waiting, and
+    /// one that falls far behind drops further ones with a warning.
+    pub fn post(&mut self, zone: &str, message: impl GameMessage) -> Result<(), ZoneError> {
+        self.send_post(Some(self.known_zone(zone)?), &message)
+    }
+
+    /// As [`post`](Self::post), to every zone that handles the type, this one included.
+    pub fn post_to_all(&mut self, message: impl GameMessage) -> Result<(), ZoneError> {
+        self.send_post(None, &message)
+    }
+
+    /// Runs `work` on another thread, where it may block: an HTTP call, a long search. `done` gets the result in
+    /// a later tick, exactly once. Sixteen of a zone's jobs run at a time.
+    ///
+    /// The result must be serialisable because, like every input to a zone, it must be possible to record.
+    /// Return an error as a `String`, and a message of the game's as its encoded bytes.
+    pub fn job<R: Rules, T: Serialize + DeserializeOwned + Send + 'static>(
+        &mut self,
+        work: impl FnOnce() -> T + Send + 'static,
+        done: impl FnOnce(&mut R, &mut Zone, Result<T, JobError>) + Send + 'static,
+    ) {
+        if self.jobs.unfinished >= MOST_JOBS {
+            self.after(Duration::ZERO, |rules, zone| done(rules, zone, Err(JobError::Busy)));
+            return;
+        }
+        let completion: Completion = Box::new(|rules, zone, result| {
+            done(downcast(rules), zone, result.map(|value| *value.downcast().expect("a job returns its own type")));
+        });
+        (self.jobs.last_id, self.jobs.unfinished) = (self.jobs.last_id + 1, self.jobs.unfinished + 1);
+        let id = self.jobs.last_id;
+        let timeout = self.timers.set(self.due_in(JOB_TIMEOUT), Task::ExpireJob(id));
+        self.jobs.awaited.insert(id, (completion, timeout));
+        self.outbox.jobs.push(Job { id, work: Box::new(|| Box::new(work())) });
+    }
+
+    pub(in crate::zone) fn complete_job(
+        &mut self,
+        rules: &mut dyn Rules,
+        id: u64,
+        result: Result<Box<dyn Any + Send>, JobError>,
+    ) {
+        self.jobs.unfinished -= usize::from(!matches!(result, Err(JobError::TimedOut)));
+        if let Some((completion, timeout)) = self.jobs.awaited.remove(&id) {
+            self.timers.cancel(timeout);
+            completion(rules, self, result);
+        }
+    }
+
+    fn known_zone(&self, id: &str) -> Result<String, ZoneError> {
+        self.settings.atlas.may_exist(id).then(|| id.into()).ok_or_else(|| ZoneError::NoSuchZone(id.into()))
+    }
+
+    fn send_post(&mut self, to: Option<String>, message: &impl GameMessage) -> Result<(), ZoneError> {
+        if self.posts_in_tick == POSTS_IN_A_TICK {
+            return Err(ZoneError::Busy);
+        }
+        self.posts_in_tick += 1;
+        let post = Post { from: self.id().into(), message: self.permissions.pack(message) };
+        self.outbox.report(Report::Post(to, post));
+        Ok(())
+    }
+}

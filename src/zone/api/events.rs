@@ -1,0 +1,65 @@
+use glam::Vec3;
+
+use crate::{
+    GameMessage,
+    protocol::Event,
+    zone::{EntityId, Outcome, Refusal, Reply, Zone, events::Audience, rules::Sealed},
+};
+
+/// # Events and replies
+///
+/// An event is a message about a moment. None is merged, dropped or put off, and every player gets its events in
+/// the order that they were emitted. The server cannot see into one: leave hidden entities' ids out of them.
+impl Zone {
+    /// To one player.
+    pub fn emit_to(&mut self, player: EntityId, event: impl GameMessage) -> bool {
+        let avatar = self.seat(player).map(|seat| seat.avatar());
+        avatar.map(|avatar| self.emit(&event, 0, Audience::Player(avatar))).is_some()
+    }
+
+    /// To those who have `subject` in sight, and to its own player. It arrives even if `subject` is despawned next.
+    pub fn emit_near(&mut self, subject: EntityId, event: impl GameMessage) -> bool {
+        let index = self.world.find(subject);
+        index.map(|entity| self.emit(&event, subject.0, Audience::Near { entity, echo: true })).is_some()
+    }
+
+    /// To those whose view radius reaches `position`: an explosion, a sound.
+    pub fn emit_at(&mut self, position: Vec3, event: impl GameMessage) {
+        self.emit(&event, 0, Audience::Around(self.settings.ground(position)));
+    }
+
+    /// To everyone in the zone.
+    pub fn emit_to_all(&mut self, event: impl GameMessage) {
+        self.emit(&event, 0, Audience::Zone { except: None });
+    }
+
+    /// Answers a request from [`Routes::on_deferred`](crate::Routes::on_deferred). Returns `false` if it is too
+    /// late: the player has gone or lost its connection, or the request has timed out.
+    pub fn reply<T: Outcome>(&mut self, reply: Reply, outcome: Result<T, Refusal>) -> bool {
+        let Some(seat) = self.seat_mut(reply.player) else { return false };
+        let Some(position) = seat.open_requests.iter().position(|open| open.serial == reply.serial) else {
+            return false;
+        };
+        let (request_id, replies) = (seat.open_requests.remove(position).request_id, seat.replies.len());
+        let Some(request_id) = request_id else { return false };
+        seat.answer(request_id, outcome.map(Sealed::into_typed).map_err(Into::into));
+        if seat.replies.len() > replies {
+            self.answered.push(reply.player);
+        }
+        true
+    }
+
+    fn emit(&mut self, message: &impl GameMessage, subject: u64, audience: Audience) {
+        let message = Some(self.permissions.pack(message));
+        self.events.push(
+            Event {
+                message,
+                subject,
+                zone_time_ms: self.now_ms,
+                play_time_ms: self.play_time_ms(),
+                ..Event::default()
+            },
+            audience,
+        );
+    }
+}

@@ -1,0 +1,123 @@
+use glam::Vec3;
+
+use crate::{
+    protocol::correction::Cause,
+    zone::{EntityId, Parting, Visibility, Zone, replication::Gaze, seats::Seat},
+};
+
+/// Who moves a player's entity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Driver {
+    /// Its client, within the checks.
+    Client,
+    /// The rules. The client hears of its own moves as it does of others', and a `Move` gets `FORBIDDEN`.
+    Server,
+}
+
+/// The middle of what a player sees.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Viewpoint {
+    /// Its own entity; for a spectator, where it spawned.
+    Own,
+    /// Another entity. While that is gone or hidden, the viewpoint stays where it was.
+    Entity(EntityId),
+    /// A fixed place.
+    Place(Vec3),
+}
+
+/// # Players
+///
+/// All of these take spectators too.
+impl Zone {
+    /// Everyone who has joined.
+    pub fn players(&self) -> Vec<EntityId> {
+        self.seats.all.iter().map(|(_, seat)| self.world.id(seat.avatar())).collect()
+    }
+
+    /// How many have joined.
+    pub fn player_count(&self) -> usize {
+        self.seats.all.len()
+    }
+
+    /// Whether the entity has joined from a client, rather than been spawned.
+    pub fn is_player(&self, entity: EntityId) -> bool {
+        self.seat(entity).is_some()
+    }
+
+    /// Unlike an [`EntityId`], this is the same in every zone. A guest's lasts for one session.
+    pub fn player_id(&self, player: EntityId) -> Option<&str> {
+        Some(&self.seat(player)?.player_id)
+    }
+
+    /// Checks an id that a client has sent: gives the entity only if that player holds it in sight, or is it.
+    /// So a client cannot aim at what is hidden or far away, nor learn from the answer that it exists.
+    pub fn seen_by(&self, player: EntityId, id: u64) -> Option<EntityId> {
+        let (viewer, index) = (&self.seat(player)?.viewer, self.world.find(EntityId(id))?);
+        let is_shown = || viewer.holds(index) && self.world.visibilities.of(index, viewer.avatar) != Visibility::Hidden;
+        (index == viewer.avatar || is_shown()).then_some(EntityId(id))
+    }
+
+    /// Gives one player its own limit in metres a second, in place of the zone's `max_speed`. As there, 0 turns
+    /// the check off; to root a player, block its moves in [`Rules::on_move`](crate::Rules::on_move).
+    pub fn set_max_speed(&mut self, player: EntityId, metres_per_second: f32) -> bool {
+        let steps = f64::from(metres_per_second) * f64::from(self.settings.info.steps_per_metre);
+        let seat = self.seat_mut(player).filter(|_| steps.is_finite() && steps >= 0.0);
+        seat.map(|seat| seat.speed.set_max_speed(steps)).is_some()
+    }
+
+    /// Gives one player its own radius of sight, in place of the zone's `view_radius`.
+    pub fn set_view_radius(&mut self, player: EntityId, metres: f32) -> bool {
+        let Some(key) = self.seat_key(player) else { return false };
+        self.seats.all[key].viewer.set_radius(self.settings.length(metres));
+        self.seats.farsighted.insert(key);
+        true
+    }
+
+    /// Has a player see from somewhere else.
+    pub fn set_viewpoint(&mut self, player: EntityId, viewpoint: Viewpoint) -> bool {
+        let gaze = match viewpoint {
+            Viewpoint::Own => Some(Gaze::Own),
+            Viewpoint::Entity(entity) => self.contains(entity).then_some(Gaze::Follows(entity)),
+            Viewpoint::Place(position) => position.is_finite().then(|| Gaze::From(self.settings.ground(position))),
+        };
+        let (Some(key), Some(gaze)) = (self.seat_key(player), gaze) else { return false };
+        self.seats.all[key].viewer.gaze = gaze;
+        self.seats.farsighted.insert(key);
+        true
+    }
+
+    /// Says who moves a player from now on. At a change its client gets a `Correction`, so both start from one pose.
+    pub fn set_driver(&mut self, player: EntityId, driver: Driver) -> bool {
+        let Some(seat) = self.seat_key(player).map(|key| &mut self.seats.all[key]) else { return false };
+        if std::mem::replace(&mut seat.viewer.driver, driver) != driver && seat.viewer.has_body {
+            seat.correct(0, self.world.pose(seat.avatar()), Cause::Teleported, &mut self.outbox);
+        }
+        true
+    }
+
+    /// Ends a player's session with `KICKED` and `reason`, once the running hook returns.
+    pub fn kick(&mut self, player: EntityId, reason: &str) -> bool {
+        self.expel(player, Parting::Kicked(reason.into()))
+    }
+
+    /// Only the first expulsion of a player counts.
+    pub(in crate::zone) fn expel(&mut self, player: EntityId, parting: Parting) -> bool {
+        let is_first = self.seat_mut(player).is_some_and(|seat| !std::mem::replace(&mut seat.is_expelled, true));
+        self.expelled.extend(is_first.then_some((player, parting)));
+        is_first
+    }
+
+    pub(in crate::zone) fn seat_key(&self, player: EntityId) -> Option<usize> {
+        self.world.entity(self.world.find(player)?).seat
+    }
+
+    pub(super) fn seat(&self, player: EntityId) -> Option<&Seat> {
+        Some(&self.seats.all[self.seat_key(player)?])
+    }
+
+    pub(in crate::zone) fn seat_mut(&mut self, player: EntityId) -> Option<&mut Seat> {
+        self.seat_key(player).map(|key| &mut self.seats.all[key])
+    }
+}

@@ -1,0 +1,126 @@
+use std::time::Duration;
+
+use glam::Vec3;
+use rand::Rng;
+
+use crate::zone::{
+    Rules, TimerId, Zone,
+    geometry::Axes,
+    rules::downcast,
+    timers::{Callback, Task},
+};
+
+const LONGEST_DELTA_MS: u64 = 250;
+const SPAWN_TRIES: usize = 64;
+
+/// # Time and chance
+///
+/// Rules that take both from here, and iterate no `HashMap`, do the same again when given the same inputs.
+impl Zone {
+    /// The zone's clock, which stands still during a tick. Clients know it as `zone_time_ms`.
+    pub fn time(&self) -> Duration {
+        Duration::from_millis(self.now_ms)
+    }
+
+    /// The time since the previous tick, to multiply speeds by. After a sleep it is one tick. After a stall it
+    /// is a quarter of a second at most, or one tick if that is longer.
+    pub fn delta(&self) -> Duration {
+        let longest_ms = LONGEST_DELTA_MS.max(1000 / u64::from(self.settings.info.tick_rate));
+        Duration::from_millis((self.now_ms - self.previous_ms).min(longest_ms))
+    }
+
+    /// Calls back once, in the first later tick by which `delay` has passed. `R` must be this zone's rules.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use sightgrid::{EntityId, Rules, Zone};
+    /// # struct Game;
+    /// impl Rules for Game {
+    ///     fn on_join(&mut self, zone: &mut Zone, player: EntityId) {
+    ///         zone.after(Duration::from_secs(60), move |_: &mut Self, zone| {
+    ///             zone.kick(player, "the trial is over");
+    ///         });
+    ///     }
+    /// }
+    /// ```
+    pub fn after<R: Rules>(
+        &mut self,
+        delay: Duration,
+        callback: impl FnOnce(&mut R, &mut Zone) + Send + 'static,
+    ) -> TimerId {
+        let mut once = Some(callback);
+        let callback: Callback =
+            Box::new(move |rules, zone| once.take().map_or((), |call| call(downcast(rules), zone)));
+        self.timers.set(self.due_in(delay), Task::Call { callback, every_ms: None })
+    }
+
+    /// Calls back each `period`, and once a tick at most, until it is cancelled.
+    pub fn every<R: Rules>(
+        &mut self,
+        period: Duration,
+        mut callback: impl FnMut(&mut R, &mut Zone) + Send + 'static,
+    ) -> TimerId {
+        let callback: Callback = Box::new(move |rules, zone| callback(downcast(rules), zone));
+        let due_ms = self.due_in(period);
+        self.timers.set(due_ms, Task::Call { callback, every_ms: Some(due_ms - self.now_ms) })
+    }
+
+    /// From [`Rules::on_tick`]: says that the rules have nothing to do. Once nothing has happened for a second, the
+    /// zone then sleeps until the next input or timer. Rules without an `on_tick` always rest.
+    pub fn rest(&mut self) {
+        self.is_resting = true;
+    }
+
+    /// Stops a timer. Returns whether it was still to fire.
+    pub fn cancel(&mut self, timer: TimerId) -> bool {
+        self.timers.cancel(timer)
+    }
+
+    /// From 0 up to but not including 1, from the zone's `seed`.
+    pub fn random(&mut self) -> f32 {
+        (self.random.next_u32() >> 8) as f32 / (1 << 24) as f32
+    }
+
+    /// From 0 up to but not including `count`; 0 if that is 0.
+    pub fn random_below(&mut self, count: usize) -> usize {
+        ((u128::from(self.random.next_u64()) * count as u128) >> 64) as usize
+    }
+
+    /// Anywhere on the floor, at the zone's `spawn_height`.
+    pub fn random_position(&mut self) -> Vec3 {
+        let place = self.random_place();
+        self.settings.metres(place).position
+    }
+
+    /// Where a newcomer would be put: one of the zone's `spawn_points`, or without those anywhere on the floor.
+    pub fn spawn_point(&mut self) -> Vec3 {
+        let place = self.spawn_place();
+        self.settings.metres(place).position
+    }
+
+    pub(in crate::zone) fn spawn_place(&mut self) -> Axes {
+        let choice = self.random_below(self.settings.spawn_points.len());
+        match self.settings.spawn_points.get(choice) {
+            Some(&[x, y, z]) => [x, y, z, 0, 0, 0],
+            None => self.random_place(),
+        }
+    }
+
+    /// Never in this tick, or a timer that sets itself again could keep the tick from ending.
+    pub(in crate::zone) fn due_in(&self, delay: Duration) -> u64 {
+        self.now_ms.saturating_add(u64::try_from(delay.as_millis()).unwrap_or(u64::MAX).max(1))
+    }
+
+    fn random_place(&mut self) -> Axes {
+        let (low, high) = self.settings.corners();
+        let draw = |zone: &mut Self| {
+            [0, 2].map(|axis| low[axis] + zone.random_below(high[axis].abs_diff(low[axis]) as usize + 1) as i32)
+        };
+        let drawn = (0..SPAWN_TRIES).find_map(|_| Some(draw(self)).filter(|&at| self.settings.map.is_floor(at)));
+        let [x, z] = drawn.unwrap_or_else(|| {
+            let choice = self.random_below(usize::MAX);
+            self.settings.ground(self.settings.map.nth_floor(choice))
+        });
+        [x, self.settings.spawn_height, z, 0, 0, 0]
+    }
+}

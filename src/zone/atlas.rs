@@ -1,0 +1,29 @@
+//! The names of all the zones in the configuration, and the form of an instance's id.
+
+/// Without the letters that look like digits, since players read these ids out to each other.
+const ALPHABET: &[u8; 32] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";
+const CODE_LENGTH: usize = 8;
+
+#[derive(Debug, Default)]
+pub(crate) struct Atlas {
+    /// Each with whether it is lasting.
+    pub(crate) zones: Vec<(String, bool)>,
+}
+
+impl Atlas {
+    pub(crate) fn instance_id(template: &str, random: u64) -> String {
+        let code = (0..CODE_LENGTH).map(|place| char::from(ALPHABET[(random >> (5 * place)) as usize % 32]));
+        format!("{template}-{}", code.collect::<String>())
+    }
+
+    pub(crate) fn has_template(&self, name: &str) -> bool {
+        self.zones.iter().any(|(known, _)| known == name)
+    }
+
+    /// Whether an instance exists just now is not for a zone to know.
+    pub(crate) fn may_exist(&self, id: &str) -> bool {
+        let is_code = |code: &str| code.len() == CODE_LENGTH && code.bytes().all(|byte| ALPHABET.contains(&byte));
+        self.zones.iter().any(|(name, is_lasting)| *is_lasting && name == id)
+            || id.rsplit_once('-').is_some_and(|(template, code)| is_code(code) && self.has_template(template))
+    }
+}

@@ -1,0 +1,184 @@
+//! Joins and resumes.
+
+use super::Engine;
+use crate::{
+    protocol::{self, Error, Joined, ServerMessage, error::Code, member::Status, server_message::Body},
+    zone::{
+        Admission, Applicant, Arrival, Attachment, Note, PlayerKey, Report, Zone,
+        components::Scope,
+        geometry::{self, Axes, ground},
+        movement::SpeedGuard,
+        relay::Budgets,
+        replication::Viewer,
+        rules::Permissions,
+        seats::Seat,
+        timing::Timing,
+    },
+};
+
+/// Under strain, so many join in a tick, and any that have waited so long: less than a client's patience.
+const STRAINED_JOINS: usize = 16;
+const LONGEST_WAIT_MS: u64 = 5000;
+
+pub(super) struct WaitingJoin {
+    player: PlayerKey,
+    request_id: u32,
+    arrival: Box<Arrival>,
+    since_ms: u64,
+}
+
+impl Engine {
+    pub(super) fn join_or_wait(&mut self, player: PlayerKey, request_id: u32, arrival: Box<Arrival>) {
+        match self.strain == 0 && self.waiting_joins.is_empty() {
+            true => self.join(player, request_id, *arrival),
+            false => {
+                self.waiting_joins.push_back(WaitingJoin { player, request_id, arrival, since_ms: self.zone.now_ms })
+            }
+        }
+    }
+
+    pub(super) fn admit_waiting(&mut self) {
+        let (most, now_ms) = (if self.strain == 0 { usize::MAX } else { STRAINED_JOINS }, self.zone.now_ms);
+        let mut admitted = 0;
+        while let Some(next) =
+            self.waiting_joins.pop_front_if(|next| admitted < most || next.since_ms + LONGEST_WAIT_MS <= now_ms)
+        {
+            self.join(next.player, next.request_id, *next.arrival);
+            admitted += 1;
+        }
+    }
+
+    /// If the player waits, what has come for it now must not overtake its join. Returns its seat.
+    pub(super) fn admit_at_once(&mut self, player: PlayerKey) -> Option<usize> {
+        let waiting = self.waiting_joins.remove(self.waiting_joins.iter().position(|it| it.player == player)?)?;
+        self.join(player, waiting.request_id, *waiting.arrival);
+        self.zone.seats.find(player)
+    }
+
+    fn join(&mut self, player: PlayerKey, request_id: u32, arrival: Arrival) {
+        let (pose, admission) = match self.admit(player, &arrival) {
+            Ok(admitted) => admitted,
+            Err(error) => {
+                self.zone.with_room(|room| room.remove(player));
+                return self.zone.outbox.report(Report::NotAdmitted(player, error));
+            }
+        };
+        let attachment = arrival.attachment;
+        let seat = self.zone.seat_newcomer(player, arrival, pose, admission == Admission::Player);
+        let entity = self.entity_in(seat);
+        self.hook(|rules, zone| {
+            rules.on_join(zone, entity);
+            zone.attach(seat, request_id, Attachment { after_sequence: 0, ..attachment });
+        });
+    }
+
+    pub(super) fn resume(&mut self, seat: usize, request_id: u32, attachment: Attachment) {
+        let entity = self.entity_in(seat);
+        self.hook(|rules, zone| {
+            let player = zone.seats.all[seat].player;
+            zone.with_room(|room| room.set_status(player, Status::Present));
+            rules.on_resume(zone, entity);
+            zone.attach(seat, request_id, attachment);
+        });
+    }
+
+    fn admit(&mut self, player: PlayerKey, arrival: &Arrival) -> Result<(Axes, Admission), Error> {
+        self.zone.check_door(player, arrival)?;
+        let settings = &self.zone.settings;
+        let sent_to = arrival.transfer.as_ref().and_then(|transfer| settings.confine(transfer.position?.into()));
+        let asked = arrival.pose.filter(|_| settings.free_spawn && sent_to.is_none()).map(|pose| settings.axes(pose));
+        match asked {
+            Some(pose) if !settings.contains(pose) => {
+                return Err(Error::new(Code::InvalidArgument, settings.explain_bounds()));
+            }
+            Some(pose) if !settings.map.is_floor(ground(pose)) => {
+                return Err(Error::new(Code::InvalidArgument, "the pose is inside a wall"));
+            }
+            _ => {}
+        }
+        if self.zone.seats.all.len() >= settings.max_players {
+            let detail = format!("zone {:?} holds {} players at most", settings.info.id, settings.max_players);
+            return Err(Error::new(Code::Full, detail));
+        }
+        // The zone's bounds or walls may have changed since.
+        let is_valid = |&pose: &Axes| settings.contains(pose) && settings.map.is_floor(ground(pose));
+        let last = arrival.last_pose.map(|pose| settings.axes(pose)).filter(is_valid);
+        let permissions = Permissions::new(self.zone.permissions.catalog.clone(), Default::default());
+        let admission =
+            self.hook(|rules, zone| rules.admit(zone, &Applicant { arrival, permissions: &permissions }))?;
+        if self.zone.is_ending {
+            return Err(Error::new(Code::NotFound, "the room has closed"));
+        }
+        Ok((sent_to.map(|(pose, _)| pose).or(asked).or(last).unwrap_or_else(|| self.zone.spawn_place()), admission))
+    }
+}
+
+impl Zone {
+    /// The seat has no connection yet, so the rules can place the player without a `Correction`.
+    fn seat_newcomer(&mut self, player: PlayerKey, arrival: Arrival, pose: Axes, has_body: bool) -> usize {
+        let now_ms = self.now_ms;
+        let avatar =
+            self.world.spawn(if has_body { "player" } else { "spectator" }, &arrival.name, pose, has_body, now_ms);
+        let entity = self.world.id(avatar);
+        self.with_room(|room| room.seat(player, &arrival.name, entity, has_body));
+        let mut stowed = Vec::new();
+        for component in arrival.components {
+            let (kind, permissions) = (component.value.r#type, &self.permissions);
+            if component.set_by_client
+                && (permissions.for_client(kind).is_none() || permissions.check_payload(&component.value).is_err())
+            {
+                stowed.push(component);
+            } else {
+                self.restore(avatar, component);
+            }
+        }
+        let (settings, spent) = (&self.settings, self.seats.spent_budgets.remove(&player));
+        let seat = self.seats.insert(Seat {
+            player,
+            player_id: arrival.player_id,
+            has_account: arrival.has_account,
+            saved_pose: None,
+            epoch: 0,
+            speed: SpeedGuard::new(settings.max_speed, settings.lag_allowance_seconds, ground(pose), now_ms),
+            timing: Timing::default(),
+            viewer: Viewer::new(avatar, has_body, self.events.last_sequence, settings, now_ms),
+            budgets: spent.map_or_else(|| Budgets::new(&settings.limits, now_ms), |(_, budgets)| budgets),
+            replies: Vec::new(),
+            open_requests: Vec::new(),
+            stowed,
+            quitting: None,
+            room_version: 0,
+            room_due_ms: 0,
+            is_expelled: false,
+        });
+        self.world.entities[avatar as usize].seat = Some(seat);
+        seat
+    }
+
+    /// Sends `Joined`, after which the connection gets a whole view.
+    fn attach(&mut self, seat: usize, request_id: u32, attachment: Attachment) {
+        let seat = &mut self.seats.all[seat];
+        (seat.epoch, seat.timing) = (attachment.epoch, Timing::default());
+        let events_lost = seat.viewer.attach(&attachment, &self.world, &self.settings);
+        let entity = self.world.entity(seat.avatar());
+        let avatar = entity.has_body.then(|| protocol::Entity {
+            id: entity.id,
+            kind: entity.kind.to_string(),
+            name: entity.name.to_string(),
+            pose: Some(geometry::to_wire(self.world.pose(seat.avatar()))),
+            components: entity.components.shown_to(Scope::Owner).cloned().collect(),
+            ..Default::default()
+        });
+        let (zone, epoch) = (Some(self.settings.info.clone()), seat.epoch);
+        let room = self.room.as_ref().map(|room| {
+            seat.room_version = room.version;
+            protocol::Room { own_number: room.number_of(seat.player), ..room.to_wire() }
+        });
+        let joined = Joined { zone, avatar, epoch, zone_time_ms: self.now_ms, events_lost, room };
+        self.outbox.send(
+            attachment.link,
+            &ServerMessage::new(request_id, Body::Joined(joined)),
+            Some(Note::Seated { epoch }),
+        );
+    }
+}

@@ -1,0 +1,275 @@
+//! Runs a zone's tick: inputs, then timers, then the rules, then an update for each viewer.
+
+mod comings;
+mod goings;
+mod publishing;
+mod requests;
+mod rooms;
+mod saving;
+
+use std::{collections::VecDeque, sync::Arc};
+
+use rand::SeedableRng;
+use rand_pcg::Pcg64;
+
+use self::{comings::WaitingJoin, publishing::Crew};
+use super::{
+    Action, Catalog, Charter, Component, EntityId, Input, JobError, LeaveCause, Outbox, PlayerKey, Report, Room, Rules,
+    Settings, Zone,
+    replication::{Pace, Replicator},
+    rules::{Permissions, downcast},
+    seats::Seat,
+    timers::Task,
+    world::{NOBODY, World},
+};
+use crate::protocol::ZoneInfo;
+
+/// Long enough for every viewer's sight to have been judged, and for a pause between moves.
+const QUIET_BEFORE_SLEEP_MS: u64 = 1000;
+
+/// All that it takes to start a zone, and to start it again.
+#[derive(Clone)]
+pub(crate) struct Blueprint {
+    pub(crate) settings: Settings,
+    pub(crate) catalog: Arc<Catalog>,
+    /// The zone's own saved components.
+    pub(crate) saved: Vec<Component>,
+    pub(crate) new_rules: Arc<dyn Fn() -> Box<dyn Rules> + Send + Sync>,
+    pub(crate) room: Option<Charter>,
+}
+
+impl Blueprint {
+    pub(crate) fn instance(&self, id: String, mut charter: Charter) -> Self {
+        let mut settings = self.settings.clone();
+        (charter.info.id, settings.info.id) = (id.clone(), id);
+        let (catalog, new_rules) = (self.catalog.clone(), self.new_rules.clone());
+        Self { settings, catalog, saved: Vec::new(), new_rules, room: Some(charter) }
+    }
+}
+
+/// When a zone needs its next tick, if no input comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Wake {
+    EveryTick,
+    AtMs(u64),
+    Never,
+}
+
+pub(crate) struct Engine {
+    zone: Zone,
+    rules: Box<dyn Rules>,
+    replicator: Replicator,
+    crew: Crew,
+    strain: u8,
+    pace: Pace,
+    waiting_joins: VecDeque<WaitingJoin>,
+    /// Those who have left in this tick, and are owed a last update before their report.
+    departing: Vec<(Seat, Report)>,
+    /// For after the last updates.
+    late_reports: Vec<Report>,
+    /// Those who wait with leaving until their open requests are answered, and until when at most.
+    lingering: Vec<(EntityId, LeaveCause, u64)>,
+    requests_opened: u64,
+    poses_due_ms: u64,
+    is_closing: bool,
+    /// When anything last happened.
+    active_at_ms: u64,
+    has_slept: bool,
+}
+
+impl Engine {
+    /// Entity ids count up from `first_id`. `seed` counts if the settings have none.
+    pub(crate) fn new(blueprint: &Blueprint, lanes: usize, seed: u64, first_id: u64) -> Self {
+        let settings = blueprint.settings.clone();
+        let (replicator, pace) = (Replicator::new(&settings), Pace::new(&settings, 0));
+        let mut zone = Zone {
+            world: World::new(&settings.info, first_id),
+            seats: Default::default(),
+            events: Default::default(),
+            timers: Default::default(),
+            jobs: Default::default(),
+            receipts: Default::default(),
+            bookings: Default::default(),
+            room: blueprint.room.clone().map(Room::new),
+            permissions: Permissions::new(blueprint.catalog.clone(), settings.owned_types.clone()),
+            random: Pcg64::seed_from_u64(settings.seed.unwrap_or(seed)),
+            outbox: Outbox::new(lanes),
+            expelled: Vec::new(),
+            answered: Vec::new(),
+            posts_in_tick: 0,
+            is_resting: false,
+            is_ending: false,
+            tick: 0,
+            now_ms: 0,
+            previous_ms: 0,
+            settings,
+        };
+        blueprint.saved.iter().for_each(|component| zone.restore(NOBODY, component.clone()));
+        zone.world.unsaved.clear();
+        let rules = (blueprint.new_rules)();
+        Self {
+            zone,
+            rules,
+            replicator,
+            crew: Crew::default(),
+            strain: 0,
+            pace,
+            waiting_joins: VecDeque::new(),
+            departing: Vec::new(),
+            late_reports: Vec::new(),
+            lingering: Vec::new(),
+            requests_opened: 0,
+            poses_due_ms: 0,
+            is_closing: false,
+            active_at_ms: 0,
+            has_slept: false,
+        }
+    }
+
+    pub(crate) fn outbox(&mut self) -> &mut Outbox {
+        &mut self.zone.outbox
+    }
+
+    pub(crate) fn info(&self) -> &ZoneInfo {
+        &self.zone.settings.info
+    }
+
+    pub(crate) fn entity_of(&self, player: PlayerKey) -> Option<EntityId> {
+        self.zone.seats.find(player).map(|seat| self.entity_in(seat))
+    }
+
+    pub(crate) fn tick(&mut self, now_ms: u64, inputs: impl IntoIterator<Item = Input>) -> Wake {
+        let zone = &mut self.zone;
+        let is_first = zone.tick == 0;
+        // The ticks that it slept through count, so that clients can tell time by them.
+        let slept =
+            if self.has_slept { (now_ms - zone.now_ms) * u64::from(zone.settings.info.tick_rate) / 1000 } else { 0 };
+        (zone.tick, zone.previous_ms, zone.now_ms) = (zone.tick + slept.max(1), zone.now_ms, now_ms);
+        zone.posts_in_tick = 0;
+        if self.has_slept {
+            zone.previous_ms =
+                zone.previous_ms.max(now_ms.saturating_sub(1000 / u64::from(zone.settings.info.tick_rate)));
+        }
+        if is_first {
+            self.hook(|rules, zone| rules.on_start(zone));
+        }
+        inputs.into_iter().for_each(|input| self.apply(input));
+        self.admit_waiting();
+        self.fire_timers();
+        self.let_lingerers_go();
+        self.start_if_all_are_ready();
+        self.zone.is_resting = false;
+        if !self.zone.seats.all.is_empty() {
+            self.hook(|rules, zone| rules.on_tick(zone));
+        }
+        self.report_room();
+        let is_quiet = self.zone.is_resting && self.active_at_ms + QUIET_BEFORE_SLEEP_MS <= now_ms;
+        self.report_snapshot(is_quiet);
+        let is_behind = self.publish() || !self.lingering.is_empty();
+        self.has_slept = self.waiting_joins.is_empty() && (self.zone.seats.all.is_empty() || (is_quiet && !is_behind));
+        match self.has_slept {
+            true => self.zone.timers.next_due_ms().map_or(Wake::Never, Wake::AtMs),
+            false => Wake::EveryTick,
+        }
+    }
+
+    /// Lets a test act as the rules would, between two ticks.
+    pub(crate) fn meddle<R: Rules, T>(&mut self, action: impl FnOnce(&mut R, &mut Zone) -> T) -> T {
+        self.active_at_ms = self.zone.now_ms;
+        self.hook(|rules, zone| action(downcast(rules), zone))
+    }
+
+    /// Calls the rules, then does what they asked for that had to wait for their return.
+    fn hook<T>(&mut self, call: impl FnOnce(&mut dyn Rules, &mut Zone) -> T) -> T {
+        let result = self.bare_hook(call);
+        while !self.zone.expelled.is_empty() || self.tell_rules_of_turn() {
+            for (player, parting) in std::mem::take(&mut self.zone.expelled) {
+                self.expel(player, parting);
+            }
+        }
+        result
+    }
+
+    fn bare_hook<T>(&mut self, call: impl FnOnce(&mut dyn Rules, &mut Zone) -> T) -> T {
+        let zone = &mut self.zone;
+        zone.world.touched.clear();
+        let result = call(&mut *self.rules, zone);
+        if !zone.world.touched.is_empty() {
+            self.active_at_ms = zone.now_ms;
+        }
+        while let Some(player) = zone.answered.pop() {
+            if let Some(key) = zone.seat_key(player) {
+                zone.seats.all[key].viewer.owe(&zone.world.touched);
+            }
+        }
+        result
+    }
+
+    fn entity_in(&self, seat: usize) -> EntityId {
+        self.zone.world.id(self.zone.seats.all[seat].avatar())
+    }
+
+    fn apply(&mut self, input: Input) {
+        self.active_at_ms = self.zone.now_ms;
+        match input {
+            Input::Player { player, request_id, at_ms, action } => self.act(player, request_id, at_ms, action),
+            Input::JobDone(id, result) => self.hook(|rules, zone| zone.complete_job(rules, id, result)),
+            Input::Saved(receipt) => self.confirm_saved(receipt),
+            Input::Strain(strain) => (self.strain, self.pace) = (strain, Pace::new(&self.zone.settings, strain)),
+            Input::Close => self.is_closing = true,
+            Input::End => _ = self.hook(|_, zone| zone.close("")),
+            Input::Booked(result) => {
+                let done = self.zone.bookings.pop_front().expect("each booking is answered once");
+                self.hook(|rules, zone| done(rules, zone, *result));
+            }
+            Input::Post(post) => {
+                if let Some(handler) = self.zone.permissions.catalog.clone().post_handlers.get(&post.message.r#type) {
+                    self.hook(|rules, zone| handler(rules, zone, &post));
+                }
+            }
+        }
+    }
+
+    fn act(&mut self, player: PlayerKey, request_id: u32, at_ms: u64, action: Action) {
+        match (action, self.zone.seats.find(player).or_else(|| self.admit_at_once(player))) {
+            (Action::Join(arrival), _) => self.join_or_wait(player, request_id, arrival),
+            (Action::Detach, seat) => self.detach(player, seat),
+            (Action::Reserve(name), None) => self.zone.with_room(|room| room.reserve(player, &name)),
+            (Action::Release, None) => self.zone.with_room(|room| room.remove(player)),
+            (_, None) | (Action::Reserve(_) | Action::Release, _) => {}
+            (Action::Room(action), Some(seat)) => self.act_in_room(seat, request_id, *action),
+            (Action::Move { pose, epoch, client_time_ms }, Some(seat)) => {
+                self.move_player(seat, request_id, pose, epoch, (client_time_ms, at_ms));
+            }
+            (Action::Emit(emit), Some(seat)) => self.emit(seat, request_id, *emit),
+            (Action::SetComponent { component, removed }, Some(seat)) => {
+                let outcome = self.zone.set_for_client(seat, *component, removed);
+                self.zone.seats.all[seat].answer(request_id, outcome.map(|()| None));
+            }
+            (Action::Resume(attachment), Some(seat)) => self.resume(seat, request_id, *attachment),
+            (Action::Leave, Some(seat)) => self.ask_to_leave(seat, LeaveCause::Left),
+            (Action::Stay, Some(seat)) => self.stay(seat),
+            (Action::Quit { logged_out }, Some(seat)) => {
+                self.ask_to_leave(seat, if logged_out { LeaveCause::LoggedOut } else { LeaveCause::Disconnected });
+            }
+            (Action::Congested(congested), Some(seat)) => self.zone.seats.all[seat].viewer.congested = congested,
+        }
+    }
+
+    fn fire_timers(&mut self) {
+        let now_ms = self.zone.now_ms;
+        while let Some((id, task)) = self.zone.timers.take_due(now_ms) {
+            self.active_at_ms = now_ms;
+            match task {
+                Task::Call { mut callback, every_ms } => {
+                    self.hook(&mut callback);
+                    if let Some(every_ms) = every_ms {
+                        self.zone.timers.repeat(id, callback, every_ms, now_ms);
+                    }
+                }
+                Task::Release(player) => self.release(player),
+                Task::ExpireJob(job) => self.hook(|rules, zone| zone.complete_job(rules, job, Err(JobError::TimedOut))),
+            }
+        }
+    }
+}

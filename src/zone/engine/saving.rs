@@ -1,0 +1,59 @@
+//! What a zone reports for saving. Every saved component that a tick has changed is in that tick's one snapshot,
+//! so what is stored is always the zone between two ticks, and a trade is whole or absent.
+
+use super::Engine;
+use crate::{
+    protocol::Pose,
+    zone::{Component, PlayerKey, Report, Snapshot, Zone, geometry, seats::Seat, world::NOBODY},
+};
+
+impl Engine {
+    /// A zone that `may_sleep` cannot leave its poses for later.
+    pub(super) fn report_snapshot(&mut self, may_sleep: bool) {
+        let zone = &mut self.zone;
+        let mut snapshot = Snapshot { is_final: std::mem::take(&mut self.is_closing), ..Snapshot::default() };
+        let mut changed = std::mem::take(&mut zone.world.unsaved);
+        if zone.now_ms >= self.poses_due_ms || snapshot.is_final || may_sleep {
+            // A little early, to leave time for the write.
+            self.poses_due_ms = zone.now_ms + zone.settings.save_interval_ms * 3 / 4;
+            let has_moved = |seat: &&Seat| seat.has_account && seat.saved_pose != Some(zone.world.pose(seat.avatar()));
+            changed.extend(zone.seats.all.iter().map(|(_, seat)| seat).filter(has_moved).map(Seat::avatar));
+        }
+        changed.sort_unstable();
+        changed.dedup();
+        for index in changed {
+            let entity = zone.world.entity(index);
+            if let Some(key) = entity.seat {
+                zone.seats.all[key].saved_pose = Some(zone.world.pose(index));
+                snapshot.players.push(zone.saved_player(&zone.seats.all[key]));
+            } else if index == NOBODY && !zone.settings.is_instance() {
+                snapshot.zone = Some(entity.components.all().filter(|component| component.saved).cloned().collect());
+            }
+        }
+        snapshot.players.extend(self.departing.iter().map(|(seat, _)| zone.saved_player(seat)));
+        snapshot.receipt = zone.receipts.take_unreported();
+        if !snapshot.players.is_empty() || snapshot.zone.is_some() || snapshot.receipt.is_some() || snapshot.is_final {
+            zone.outbox.report(Report::Snapshot(snapshot));
+        }
+    }
+
+    pub(super) fn confirm_saved(&mut self, through: u64) {
+        while let Some(callback) = self.zone.receipts.take_confirmed(through) {
+            self.hook(callback);
+        }
+    }
+}
+
+impl Zone {
+    /// The rules' present declaration outranks what a component was stored with.
+    pub(super) fn restore(&mut self, index: u32, component: Component) {
+        let declared = self.permissions.declared(component.value.r#type);
+        let (scope, saved) = declared.map_or((component.scope, component.saved), |policy| (policy.scope, policy.saved));
+        self.world.set_component(index, Component { scope, saved, ..component });
+    }
+
+    fn saved_player(&self, seat: &Seat) -> (PlayerKey, Option<Pose>, Vec<Component>) {
+        let pose = seat.viewer.has_body.then(|| geometry::to_wire(self.world.pose(seat.avatar())));
+        (seat.player, pose, self.luggage(seat, false))
+    }
+}

@@ -1,0 +1,130 @@
+//! The events of one tick, and which viewer hears which.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use prost::encoding;
+use rustc_hash::FxHashMap;
+
+use super::geometry::{Ground, distance_squared, squared};
+use crate::protocol::Event;
+
+/// A connection can be dead for a while before anyone knows, so a resume reaches back further than its grace.
+const KEPT_MS: u64 = 120_000;
+const KEPT_EVENTS: usize = 4096;
+
+/// Entities and players are given by index.
+#[derive(Clone, Copy)]
+pub(super) enum Audience {
+    Player(u32),
+    /// Those who hold the entity before or after this tick, and perhaps its own player.
+    Near {
+        entity: u32,
+        echo: bool,
+    },
+    /// Those whose view radius reaches the place.
+    Around(Ground),
+    Zone {
+        except: Option<u32>,
+    },
+    /// A client's event for another, and back to itself.
+    Pair(u32, u32),
+}
+
+#[derive(Clone)]
+pub(super) struct Encoded {
+    pub(super) sequence: u64,
+    /// As a field of `Update`.
+    pub(super) bytes: Arc<[u8]>,
+}
+
+/// The lists hold positions in `encoded`, which is in the order of sequence.
+#[derive(Default)]
+pub(super) struct Events {
+    pub(super) encoded: Vec<Encoded>,
+    to_player: FxHashMap<u32, Vec<u32>>,
+    near_entity: FxHashMap<u32, Vec<u32>>,
+    around: Vec<(Ground, u32)>,
+    to_zone: Vec<(Option<u32>, u32)>,
+    pub(super) last_sequence: u64,
+}
+
+impl Events {
+    pub(super) fn push(&mut self, event: Event, audience: Audience) {
+        self.last_sequence += 1;
+        let (position, mut bytes) = (self.encoded.len() as u32, Vec::new());
+        encoding::message::encode(7, &Event { sequence: self.last_sequence, ..event }, &mut bytes);
+        self.encoded.push(Encoded { sequence: self.last_sequence, bytes: bytes.into() });
+        let mut address = |player| self.to_player.entry(player).or_default().push(position);
+        match audience {
+            Audience::Player(player) => address(player),
+            Audience::Pair(first, second) => [first, second].into_iter().for_each(address),
+            Audience::Near { entity, echo } => {
+                echo.then(|| address(entity));
+                self.near_entity.entry(entity).or_default().push(position);
+            }
+            Audience::Around(at) => self.around.push((at, position)),
+            Audience::Zone { except } => self.to_zone.push((except, position)),
+        }
+    }
+
+    /// Adds to `heard` what was emitted near any of `held`.
+    pub(super) fn near(&self, held: impl Iterator<Item = u32>, heard: &mut Vec<u32>) {
+        if !self.near_entity.is_empty() {
+            heard.extend(held.filter_map(|entity| self.near_entity.get(&entity)).flatten());
+        }
+    }
+
+    /// Adds to `heard` the rest of what reaches a player, and puts it all in order.
+    pub(super) fn addressed(&self, player: u32, eye: Ground, radius: u32, heard: &mut Vec<u32>) {
+        if self.encoded.is_empty() {
+            return;
+        }
+        heard.extend(self.to_player.get(&player).into_iter().flatten());
+        heard.extend(self.to_zone.iter().filter(|(except, _)| *except != Some(player)).map(|(_, position)| position));
+        let within_reach = self.around.iter().filter(|(at, _)| distance_squared(*at, eye) <= squared(radius));
+        heard.extend(within_reach.map(|(_, position)| position));
+        heard.sort_unstable();
+        heard.dedup();
+    }
+
+    pub(super) fn end_tick(&mut self) {
+        self.encoded.clear();
+        self.to_player.clear();
+        self.near_entity.clear();
+        self.around.clear();
+        self.to_zone.clear();
+    }
+}
+
+/// What a resumable player has been sent lately, to be sent again after a resume.
+pub(super) struct Backlog {
+    events: VecDeque<(u64, Encoded)>,
+    bytes: usize,
+    most_bytes: usize,
+    last_forgotten: u64,
+}
+
+impl Backlog {
+    pub(super) fn new(most_bytes: usize) -> Self {
+        Self { events: VecDeque::new(), bytes: 0, most_bytes, last_forgotten: 0 }
+    }
+
+    pub(super) fn keep(&mut self, event: &Encoded, now_ms: u64) {
+        self.bytes += event.bytes.len();
+        self.events.push_back((now_ms, event.clone()));
+        while let Some((kept_at_ms, oldest)) = self.events.front()
+            && (self.bytes > self.most_bytes || self.events.len() > KEPT_EVENTS || kept_at_ms + KEPT_MS < now_ms)
+        {
+            (self.bytes, self.last_forgotten) = (self.bytes - oldest.bytes.len(), oldest.sequence);
+            self.events.pop_front();
+        }
+    }
+
+    pub(super) fn has_lost_any_after(&self, sequence: u64) -> bool {
+        sequence < self.last_forgotten
+    }
+
+    pub(super) fn after(&self, sequence: u64) -> impl Iterator<Item = &Encoded> {
+        self.events.iter().map(|(_, event)| event).filter(move |event| event.sequence > sequence)
+    }
+}

@@ -1,0 +1,70 @@
+//! Where entities were a moment ago. It is one log for the zone, in which each entity's records form a chain,
+//! so that a move costs one sequential write and a still entity costs nothing.
+
+use std::collections::VecDeque;
+
+use glam::DVec3;
+
+pub(super) const REMEMBERED_MS: u64 = 1000;
+
+/// After a longer silence the entity stood still, and only then moved.
+const LONGEST_GLIDE_MS: u64 = 250;
+
+/// A position in steps, and when it became true.
+#[derive(Clone, Copy)]
+pub(super) struct Fix {
+    pub(super) at: [i32; 3],
+    pub(super) time_ms: u64,
+}
+
+/// Names a record. The default names none.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Link(u64);
+
+struct Record {
+    fix: Fix,
+    left_by_teleport: bool,
+    earlier: Link,
+}
+
+#[derive(Default)]
+pub(super) struct History {
+    records: VecDeque<Record>,
+    expired: u64,
+    /// When each recent tick ended, and how many records there had been by then.
+    ticks: VecDeque<(u64, u64)>,
+}
+
+impl History {
+    /// Notes the place that an entity is leaving, and returns the new head of its chain.
+    pub(super) fn record(&mut self, fix: Fix, left_by_teleport: bool, earlier: Link) -> Link {
+        self.records.push_back(Record { fix, left_by_teleport, earlier });
+        Link(self.expired + self.records.len() as u64)
+    }
+
+    pub(super) fn position_at(&self, time_ms: u64, mut later: Fix, mut link: Link) -> DVec3 {
+        let point = |fix: Fix| DVec3::from(fix.at.map(f64::from));
+        while later.time_ms > time_ms
+            && let Some(record) = link.0.checked_sub(self.expired + 1).map(|n| &self.records[n as usize])
+        {
+            if record.fix.time_ms <= time_ms && !record.left_by_teleport {
+                let start_ms = record.fix.time_ms.max(later.time_ms.saturating_sub(LONGEST_GLIDE_MS));
+                let share = time_ms.saturating_sub(start_ms) as f64 / (later.time_ms - start_ms) as f64;
+                return point(record.fix).lerp(point(later), share);
+            }
+            (later, link) = (record.fix, record.earlier);
+        }
+        point(later)
+    }
+
+    pub(super) fn end_tick(&mut self, now_ms: u64) {
+        self.ticks.push_back((now_ms, self.expired + self.records.len() as u64));
+        while let Some(&(ended_ms, count)) = self.ticks.front()
+            && ended_ms + REMEMBERED_MS < now_ms
+        {
+            self.records.drain(..(count - self.expired) as usize);
+            self.expired = count;
+            self.ticks.pop_front();
+        }
+    }
+}

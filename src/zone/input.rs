@@ -1,0 +1,124 @@
+//! All that a zone hears from outside.
+
+use std::any::Any;
+
+use glam::Vec3;
+
+use super::{Component, JobError, ZoneError};
+use crate::{
+    protocol::{EditRoom, Emit, KickMember, Pose, Typed},
+    support::LinkId,
+};
+
+/// Names one session, from its login through any number of connections to its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct PlayerKey(pub(crate) u64);
+
+#[derive(Debug)]
+pub(crate) enum Input {
+    /// One from a player without a seat is ignored: whoever took the seat away answers for it.
+    Player {
+        player: PlayerKey,
+        request_id: u32,
+        /// When it reached the server, on the zone's clock.
+        at_ms: u64,
+        action: Action,
+    },
+    Post(Box<Post>),
+    /// The snapshot with this receipt is on disk.
+    Saved(u64),
+    /// The server is stopping, and wants a last snapshot.
+    Close,
+    /// How much work the zone is to shed from now on, because its ticks are late. Zero is none.
+    Strain(u8),
+    /// The instance has lingered for long enough.
+    End,
+    /// The answer to the oldest [`Booking`](super::Booking) that has had none.
+    Booked(Box<Result<String, ZoneError>>),
+    JobDone(u64, Result<Box<dyn Any + Send>, JobError>),
+}
+
+#[derive(Debug)]
+pub(crate) enum Action {
+    Join(Box<Arrival>),
+    /// Gives the seat to a new connection.
+    Resume(Box<Attachment>),
+    /// The rules may refuse it.
+    Leave,
+    /// The connection has ended. Always answered with [`Report::Detached`](super::Report::Detached).
+    Detach,
+    /// The session has ended, so the player goes as soon as the rules let it.
+    Quit {
+        logged_out: bool,
+    },
+    /// A new login has taken the session over before it was gone.
+    Stay,
+    Move {
+        pose: Pose,
+        epoch: u32,
+        client_time_ms: u32,
+    },
+    Emit(Box<Emit>),
+    SetComponent {
+        component: Box<Typed>,
+        removed: bool,
+    },
+    /// Whether earlier bytes still wait for the client to read.
+    Congested(bool),
+    /// The space keeps a seat in this room for the player, whose name this is.
+    Reserve(Box<str>),
+    /// It no longer does.
+    Release,
+    Room(Box<RoomAction>),
+}
+
+#[derive(Debug)]
+pub(crate) enum RoomAction {
+    SetReady(bool),
+    StartPlay,
+    FinishPlay,
+    Edit(EditRoom),
+    Kick(KickMember),
+}
+
+/// The connection through which a player is about to see the zone.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Attachment {
+    pub(crate) link: LinkId,
+    /// One that the connection has not used yet.
+    pub(crate) epoch: u32,
+    pub(crate) resumable: bool,
+    pub(crate) after_sequence: u64,
+}
+
+#[derive(Debug)]
+pub(crate) struct Arrival {
+    pub(crate) attachment: Attachment,
+    pub(crate) name: String,
+    pub(crate) player_id: String,
+    pub(crate) pose: Option<Pose>,
+    pub(crate) has_account: bool,
+    /// Where its account last stood in this zone.
+    pub(crate) last_pose: Option<Pose>,
+    pub(crate) components: Vec<Component>,
+    /// Present if another zone's rules sent the player here.
+    pub(crate) transfer: Option<Transfer>,
+    pub(crate) message: Option<Typed>,
+    pub(crate) has_reservation: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Transfer {
+    pub(crate) from: String,
+    pub(crate) to: String,
+    pub(crate) position: Option<Vec3>,
+    /// Where it stood, should it have to come back.
+    pub(crate) origin: Option<Vec3>,
+}
+
+/// A message from one zone's rules to another's.
+#[derive(Clone, Debug)]
+pub(crate) struct Post {
+    pub(crate) from: String,
+    pub(crate) message: Typed,
+}

@@ -1,0 +1,175 @@
+//! All that a zone says in one tick.
+
+use std::any::Any;
+
+use prost::Message;
+
+use super::{Component, PlayerKey, Post, Transfer};
+use crate::{
+    protocol::{self, Left, RoomInfo, ServerMessage},
+    support::LinkId,
+};
+
+/// What a message means for the session that it passes through.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Note {
+    /// It is a `Joined`.
+    Seated { epoch: u32 },
+    /// It is a `Correction`.
+    Corrected { epoch: u32 },
+}
+
+#[derive(Debug)]
+pub(crate) struct Parcel {
+    pub(crate) link: LinkId,
+    pub(crate) request_id: u32,
+    pub(crate) note: Option<Note>,
+    start: usize,
+    end: usize,
+}
+
+/// Encoded messages for the connections of one event loop.
+#[derive(Debug, Default)]
+pub(crate) struct Batch {
+    bytes: Vec<u8>,
+    parcels: Vec<Parcel>,
+    /// The loop is behind with earlier batches, so its viewers are treated as slow readers.
+    pub(crate) congested: bool,
+}
+
+impl Batch {
+    pub(crate) fn parcels(&self) -> &[Parcel] {
+        &self.parcels
+    }
+
+    pub(crate) fn message(&self, parcel: &Parcel) -> &[u8] {
+        &self.bytes[parcel.start..parcel.end]
+    }
+
+    fn append(&mut self, other: &mut Self) {
+        let offset = self.bytes.len();
+        let shift = |parcel: Parcel| Parcel { start: parcel.start + offset, end: parcel.end + offset, ..parcel };
+        self.parcels.extend(other.parcels.drain(..).map(shift));
+        self.bytes.append(&mut other.bytes);
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.bytes.clear();
+        self.parcels.clear();
+    }
+}
+
+/// For the space service, which must get these after the same tick's batches have been sent.
+#[derive(Debug)]
+pub(crate) enum Report {
+    NotAdmitted(PlayerKey, protocol::Error),
+    /// The rules keep the player from leaving for now.
+    Held(PlayerKey, protocol::Error),
+    Departed(PlayerKey, Parting, Vec<Component>),
+    /// All that the ended connection asked for has been reported.
+    Detached(PlayerKey),
+    /// It comes before the same tick's departures.
+    Snapshot(Snapshot),
+    /// For one zone, or for all.
+    Post(Option<String>, Post),
+    Booking(Booking),
+    /// The instance has run its last tick.
+    Closed,
+}
+
+/// For the space service, which must get these before the same tick's batches are sent: a client that has been told
+/// of a change can then rely on it in the lobby.
+pub(crate) enum Bulletin {
+    Changed(Box<RoomInfo>),
+    /// Empty for none.
+    Password(String),
+    /// The owner has kicked this member.
+    Barred(PlayerKey),
+}
+
+/// Seats that the rules want in an instance. It is answered with [`Input::Booked`](super::Input::Booked).
+#[derive(Debug)]
+pub(crate) struct Booking {
+    pub(crate) template: String,
+    pub(crate) key: String,
+    pub(crate) players: Vec<PlayerKey>,
+}
+
+/// What has changed since the last one, of all that outlives a zone.
+#[derive(Debug, Default)]
+pub(crate) struct Snapshot {
+    /// Each with its pose, unless it is a spectator, and all its saved components.
+    pub(crate) players: Vec<(PlayerKey, Option<protocol::Pose>, Vec<Component>)>,
+    pub(crate) zone: Option<Vec<Component>>,
+    /// To be sent back in [`Input::Saved`](super::Input::Saved).
+    pub(crate) receipt: Option<u64>,
+    /// It answers [`Input::Close`](super::Input::Close).
+    pub(crate) is_final: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Parting {
+    AsAsked,
+    Transferred(Transfer),
+    Kicked(String),
+    Dismissed(Left),
+}
+
+/// Work for another thread. Its result comes back as [`Input::JobDone`](super::Input::JobDone).
+pub(crate) struct Job {
+    pub(crate) id: u64,
+    pub(crate) work: Box<dyn FnOnce() -> Box<dyn Any + Send> + Send>,
+}
+
+pub(crate) struct Outbox {
+    /// By [`LinkId::lane`].
+    pub(crate) batches: Vec<Batch>,
+    pub(crate) bulletins: Vec<Bulletin>,
+    pub(crate) reports: Vec<Report>,
+    pub(crate) jobs: Vec<Job>,
+}
+
+impl Outbox {
+    pub(crate) fn new(lanes: usize) -> Self {
+        Self {
+            batches: (0..lanes).map(|_| Batch::default()).collect(),
+            bulletins: Vec::new(),
+            reports: Vec::new(),
+            jobs: Vec::new(),
+        }
+    }
+
+    pub(super) fn send(&mut self, link: LinkId, message: &ServerMessage, note: Option<Note>) {
+        self.write(link, message.request_id, note, |bytes| message.encode(bytes).expect("a Vec grows"));
+    }
+
+    pub(super) fn write(
+        &mut self,
+        link: LinkId,
+        request_id: u32,
+        note: Option<Note>,
+        encode: impl FnOnce(&mut Vec<u8>),
+    ) {
+        let batch = &mut self.batches[link.lane()];
+        let start = batch.bytes.len();
+        encode(&mut batch.bytes);
+        batch.parcels.push(Parcel { link, request_id, note, start, end: batch.bytes.len() });
+    }
+
+    /// Readies an outbox for another thread to fill beside `main`.
+    pub(super) fn shadow(&mut self, main: &Self) {
+        self.batches.iter_mut().zip(&main.batches).for_each(|(own, main)| own.congested = main.congested);
+    }
+
+    pub(super) fn append(&mut self, shadow: &mut Self) {
+        self.batches.iter_mut().zip(&mut shadow.batches).for_each(|(own, other)| own.append(other));
+    }
+
+    pub(super) fn report(&mut self, report: Report) {
+        self.reports.push(report);
+    }
+
+    pub(super) fn is_congested(&self, link: LinkId) -> bool {
+        self.batches[link.lane()].congested
+    }
+}

@@ -1,0 +1,66 @@
+use glam::Vec3;
+
+/// A place and a rotation, in metres and degrees.
+///
+/// The axes are Unity's: y is up, and a yaw of 0 faces +z and of 90 faces +x.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Pose {
+    /// In metres.
+    pub position: Vec3,
+    /// About y.
+    pub yaw: f32,
+    /// About x.
+    pub pitch: f32,
+    /// About z.
+    pub roll: f32,
+}
+
+impl Pose {
+    /// Upright at `position`, and turned toward `target`.
+    pub fn facing(position: Vec3, target: Vec3) -> Self {
+        let way = target - position;
+        Self { position, yaw: way.x.atan2(way.z).to_degrees().rem_euclid(360.0), ..Self::default() }
+    }
+
+    /// One metre along the ground, the way that `yaw` faces.
+    pub fn forward(&self) -> Vec3 {
+        let (x, z) = self.yaw.to_radians().sin_cos();
+        Vec3::new(x, 0.0, z)
+    }
+
+    pub(crate) fn is_finite(&self) -> bool {
+        self.position.is_finite() && Vec3::new(self.yaw, self.pitch, self.roll).is_finite()
+    }
+}
+
+impl From<Vec3> for Pose {
+    fn from(position: Vec3) -> Self {
+        Self { position, ..Self::default() }
+    }
+}
+
+/// Conversions between the wire's steps, and metres and degrees.
+impl crate::protocol::ZoneInfo {
+    /// A pose from the wire, in metres and degrees.
+    pub fn to_metres(&self, pose: crate::protocol::Pose) -> Pose {
+        let (metre, degree) = (f64::from(self.steps_per_metre), f64::from(self.steps_per_turn) / 360.0);
+        let position = [pose.x, pose.y, pose.z].map(|steps| (f64::from(steps) / metre) as f32).into();
+        let [yaw, pitch, roll] = [pose.yaw, pose.pitch, pose.roll].map(|steps| (f64::from(steps) / degree) as f32);
+        Pose { position, yaw, pitch, roll }
+    }
+
+    /// The nearest pose that the wire can carry.
+    pub fn to_steps(&self, pose: impl Into<Pose>) -> crate::protocol::Pose {
+        let (pose, turn) = (pose.into(), i64::from(self.steps_per_turn.max(1)));
+        let [x, y, z] = pose.position.to_array().map(|metres| self.steps(metres));
+        let [yaw, pitch, roll] = [pose.yaw, pose.pitch, pose.roll].map(|degrees| match degrees {
+            0.0 => 0,
+            _ => ((f64::from(degrees) / 360.0 * turn as f64).round() as i64).rem_euclid(turn) as u32,
+        });
+        crate::protocol::Pose { x, y, z, yaw, pitch, roll }
+    }
+
+    pub(crate) fn steps(&self, metres: f32) -> i32 {
+        (f64::from(metres) * f64::from(self.steps_per_metre)).round() as i32
+    }
+}

@@ -1,0 +1,282 @@
+//! Turns the difference between the world and what a viewer was last sent into an `Update`.
+//!
+//! There is no queue of pending changes, so putting one off (for distance, the cap or a slow reader) loses nothing.
+//! Leaves are never put off: there can be no more of them than the viewer holds.
+
+mod draft;
+mod holds;
+mod item;
+mod pace;
+mod rows;
+mod sight;
+mod slot_list;
+mod trails;
+mod triage;
+mod view_cap;
+mod viewer;
+
+pub(crate) use self::pace::GREATEST_STRAIN;
+use self::{
+    draft::Draft,
+    holds::Hold,
+    item::Item,
+    rows::{RowMaker, SLOT},
+    sight::Sight,
+    slot_list::SlotList,
+    trails::LOUD,
+    triage::Triage,
+};
+pub(super) use self::{
+    pace::Pace,
+    sight::Eye,
+    trails::Trails,
+    viewer::{Gaze, Viewer},
+};
+use super::{
+    Outbox, Settings,
+    events::Events,
+    geometry::{distance_squared, ground},
+    world::World,
+};
+
+/// What every viewer is compared with in one tick.
+pub(super) struct Scene<'a> {
+    pub(super) world: &'a World,
+    pub(super) events: &'a Events,
+    pub(super) pace: &'a Pace,
+    pub(super) tick: u64,
+    pub(super) now_ms: u64,
+}
+
+pub(super) struct Replicator {
+    sight: Sight,
+    triage: Triage,
+    draft: Draft,
+    changed_slots: SlotList,
+    /// What may be put off, and what is to be sent now.
+    waiting: Vec<Item>,
+    going: Vec<Item>,
+    heard: Vec<u32>,
+    steps_per_turn: u32,
+    largest_update: usize,
+}
+
+impl Replicator {
+    pub(super) fn new(settings: &Settings) -> Self {
+        Self {
+            sight: Sight::new(settings),
+            triage: Triage::default(),
+            draft: Draft::default(),
+            changed_slots: SlotList::default(),
+            waiting: Vec::new(),
+            going: Vec::new(),
+            heard: Vec::new(),
+
+            steps_per_turn: settings.info.steps_per_turn,
+            largest_update: settings.limits.largest_update(),
+        }
+    }
+
+    /// `extra` holds more fields of the `Update`. Returns whether the viewer was behind the world.
+    pub(super) fn update(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, extra: &[u8], outbox: &mut Outbox) -> bool {
+        if viewer.link.is_none() && viewer.backlog.is_none() {
+            viewer.owed.clear();
+            return false;
+        }
+        let (world, maker) = (scene.world, RowMaker::new(self.steps_per_turn, scene.now_ms));
+        let eye = Eye::of(viewer, world, self.sight.margin);
+        let can_send = !viewer.congested && !viewer.link.is_some_and(|link| outbox.is_congested(link));
+        scene.events.near(viewer.holds.slots.iter().map(|hold| hold.entity), &mut self.heard);
+
+        // Newcomers that were put off may have gone since, so they are always found afresh.
+        if self.sight.is_due(world, viewer, &eye, scene.tick) || (can_send && !viewer.newcomers.is_empty()) {
+            self.sight.judge(world, scene.pace, viewer, &eye, &mut self.draft);
+            self.waiting.extend(viewer.newcomers.drain(..).map(Item::Enter));
+        }
+        viewer.eye_was = eye.at;
+        let has_moves = self.compare(scene, viewer, &eye, &maker);
+        Item::close_to_home(world, viewer, &mut self.waiting);
+        let is_behind = has_moves || !self.waiting.is_empty() || !viewer.newcomers.is_empty();
+        if self.draft.leave_bytes_at_most() > 0 {
+            viewer.holds.trim();
+        }
+
+        let cannot_wait = |item: &mut Item| {
+            viewer.is_owed(item.entity()) || (matches!(item, Item::Zone) && viewer.zone_news.is_none())
+        };
+        self.going.extend(self.waiting.extract_if(.., cannot_wait));
+        if can_send {
+            self.ration(scene, viewer, &eye);
+        } else {
+            self.draft.rows.drain(..).for_each(|row| _ = viewer.holds.let_lag(row[SLOT] as usize, &world.trails));
+            self.waiting.drain(..).for_each(|item| item.put_off(world, viewer));
+        }
+        self.commit(scene, viewer, &eye, &maker);
+        self.add_events(scene, viewer, &eye);
+        self.draft.events.extend_from_slice(extra);
+        self.send(scene, viewer, outbox);
+        is_behind
+    }
+
+    /// Finds what has changed of the entities that are held: a leave, a row that is due, or more than a row.
+    /// Returns whether there are rows, due or not.
+    fn compare(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, eye: &Eye, maker: &RowMaker) -> bool {
+        let (world, mut slots) = (scene.world, std::mem::take(&mut self.changed_slots));
+        let (trails, beacons, mut marks) = (&world.trails, &world.trails.beacons[..], 0);
+        let holds = viewer.holds.slots.iter().map(|&hold| (hold, beacons[hold.entity as usize]));
+        let mut can_wait = false;
+        if scene.pace.puts_off && viewer.owed.is_empty() {
+            // In a crowd most changes are not due, and the later passes need not see those.
+            slots.select(holds.map(|(hold, beacon)| {
+                marks |= beacon | hold.version;
+                let is_loud = (beacon | hold.version) & LOUD != 0;
+                let is_pressing = hold.is_due(scene.tick) | hold.is_at_end_of_trail(beacon) | is_loud;
+                can_wait |= (beacon != hold.version) & !is_pressing;
+                (beacon != hold.version) & is_pressing
+            }));
+        } else {
+            slots.select(holds.map(|(hold, beacon)| {
+                marks |= beacon | hold.version;
+                beacon != hold.version
+            }));
+        }
+        if marks & LOUD != 0 || !viewer.owed.is_empty() {
+            slots.retain(|slot| {
+                let hold = viewer.holds.slots[slot];
+                let is_plain =
+                    (beacons[hold.entity as usize] | hold.version) & LOUD == 0 && !viewer.is_owed(hold.entity);
+                is_plain || !self.look_closely(scene, viewer, eye, slot)
+            });
+        }
+        let has_moves = can_wait || slots.iter().next().is_some();
+        if scene.pace.puts_off {
+            slots.retain(|slot| {
+                let hold = viewer.holds.slots[slot];
+                let is_due = hold.is_due(scene.tick);
+                if hold.is_at_end_of_trail(beacons[hold.entity as usize]) & !is_due {
+                    viewer.holds.let_lag(slot, trails);
+                }
+                is_due
+            });
+        }
+        let (holds, steps) = (&viewer.holds, &trails.steps[..]);
+        self.draft.rows.extend(slots.iter().map(|slot| {
+            let (hold, entity) = (holds.slots[slot], holds.slots[slot].entity as usize);
+            match hold.versions_behind(beacons[entity]) {
+                1 => maker.reuse(slot, &steps[entity]),
+                _ => maker.row(slot, &holds.sent(slot, trails).pose, &world.motions[entity]),
+            }
+        }));
+        self.changed_slots = slots;
+        has_moves
+    }
+
+    /// Returns `false` if a plain row is all that the slot needs after all.
+    #[cold]
+    fn look_closely(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, eye: &Eye, slot: usize) -> bool {
+        let (world, entity) = (scene.world, viewer.holds.slots[slot].entity);
+        let sent = viewer.holds.sent(slot, &world.trails);
+        // Entering afresh is the only way to catch up with removals that are no longer remembered.
+        let is_too_far_behind = world.entity(entity).components.has_forgotten(item::unseen(world, entity, sent.news));
+        if world.entity(entity).gone || !eye.keeps(world, entity) || is_too_far_behind {
+            self.draft.leave(slot, eye.sees_destroyed(world, entity));
+            viewer.holds.slots[slot] = Hold::default();
+        } else if viewer.is_owed(entity) || item::has_news(world, viewer, slot, entity) {
+            self.waiting.push(Item::Refresh { slot, entity });
+        } else if sent.pose == world.pose(entity) {
+            viewer.holds.catch_up(slot, &world.trails, scene.tick);
+        } else {
+            return false;
+        }
+        true
+    }
+
+    /// Keeps the rows, and moves to `going` the items, that the cap has room for.
+    fn ration(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, eye: &Eye) {
+        if self.draft.rows.is_empty() && self.waiting.is_empty() {
+            return;
+        }
+        let (world, (allowance, at_its_largest)) = (scene.world, viewer.allowance(scene.now_ms));
+        let its_largest = at_its_largest || allowance >= self.largest_update;
+        let bytes = |items: &[Item]| items.iter().map(|item| item.bytes_at_most(world, viewer)).sum::<usize>();
+        let spoken_for = draft::HEAD_BYTES + self.draft.leave_bytes_at_most() + bytes(&self.going);
+        let budget = allowance.min(self.largest_update).saturating_sub(spoken_for);
+        let (rows, item_bytes) = (&mut self.draft.rows, bytes(&self.waiting));
+        let fits = |row_bytes: usize| rows.len() * row_bytes + item_bytes <= budget;
+        let row_bytes = if fits(rows::LONGEST) { rows::LONGEST } else { rows::bytes_at_most(rows) };
+        if fits(row_bytes) {
+            return self.going.append(&mut self.waiting);
+        }
+
+        for slot in rows.iter().map(|row| row[SLOT] as usize) {
+            self.triage.claim(
+                eye.share_of_radius(world, viewer.holds.slots[slot].entity),
+                viewer.holds.waited(slot),
+                row_bytes,
+            );
+        }
+        for item in &self.waiting {
+            let is_own = matches!(item, Item::Zone | Item::Refresh { slot: 0, .. });
+            let distance = if is_own { 0.0 } else { eye.share_of_radius(world, item.entity()) };
+            self.triage.claim(distance, item.waited(viewer), item.bytes_at_most(world, viewer));
+        }
+        let mut granted = self.triage.decide(budget, its_largest).iter();
+        rows.retain(|row| {
+            let is_granted = granted.next() == Some(&true);
+            if !is_granted {
+                viewer.holds.put_off(row[SLOT] as usize, false, &world.trails);
+            }
+            is_granted
+        });
+        for (item, &granted) in self.waiting.drain(..).zip(granted) {
+            if granted { self.going.push(item) } else { item.put_off(world, viewer) }
+        }
+    }
+
+    /// Drafts the items, nearest first, and notes in the viewer all that it is about to be sent.
+    fn commit(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, eye: &Eye, maker: &RowMaker) {
+        let world = scene.world;
+        for row in &self.draft.rows {
+            viewer.holds.catch_up(row[SLOT] as usize, &world.trails, scene.tick);
+        }
+        self.going
+            .sort_unstable_by_key(|item| (distance_squared(eye.at, ground(world.pose(item.entity()))), item.entity()));
+        let entering = self.going.iter().filter(|item| matches!(item, Item::Enter(_)));
+        scene.events.near(entering.map(|item| item.entity()), &mut self.heard);
+        let mut last_entered = 0;
+        for item in self.going.drain(..) {
+            item.send(scene, viewer, maker, &mut self.draft, &mut last_entered);
+        }
+        if viewer.newcomers.is_empty() {
+            viewer.newcomers.shrink_to(16);
+        }
+        viewer.owed.clear();
+    }
+
+    fn add_events(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, eye: &Eye) {
+        if let (Some(sequence), Some(backlog)) = (viewer.replay_after.take(), &viewer.backlog) {
+            backlog.after(sequence).for_each(|event| self.draft.events.extend_from_slice(&event.bytes));
+        }
+        scene.events.addressed(viewer.avatar, eye.at, eye.radius, &mut self.heard);
+        let heard = self.heard.drain(..).map(|position| &scene.events.encoded[position as usize]);
+        for event in heard.filter(|event| event.sequence > viewer.joined_after) {
+            self.draft.events.extend_from_slice(&event.bytes);
+            if let Some(backlog) = &mut viewer.backlog {
+                backlog.keep(event, scene.now_ms);
+            }
+        }
+    }
+
+    fn send(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, outbox: &mut Outbox) {
+        let (has_state, event_bytes) = (self.draft.has_state(), self.draft.events.len());
+        if let Some(link) = viewer.link.filter(|_| has_state || event_bytes > 0) {
+            outbox.write(link, 0, None, |bytes| {
+                let start = bytes.len();
+                self.draft.write(scene.tick, scene.now_ms, bytes);
+                let length = bytes.len() - start;
+                viewer.spend(if has_state { length + prost::length_delimiter_len(length) - event_bytes } else { 0 });
+            });
+        }
+        self.draft.clear();
+    }
+}

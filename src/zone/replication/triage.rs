@@ -1,0 +1,85 @@
+//! Chooses what to send when not everything fits: the nearest first, and nobody starves.
+
+/// Urgencies are sorted into this many bands, an eighth of an octave each.
+const BANDS: usize = 256;
+
+#[derive(Clone, Copy)]
+struct Claim {
+    urgency: f32,
+    bytes: u32,
+}
+
+impl Claim {
+    /// A positive float's leading bits are its logarithm.
+    fn band(self) -> usize {
+        (self.urgency.to_bits() >> 20).saturating_sub(120 << 3).min(BANDS as u32 - 1) as usize
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Triage {
+    claims: Vec<Claim>,
+    borderline: Vec<usize>,
+    granted: Vec<bool>,
+}
+
+impl Triage {
+    /// `distance` is a share of the view radius. Waiting counts in full, so the farthest gets its turn.
+    pub(super) fn claim(&mut self, distance: f32, waited: u16, bytes: usize) {
+        let urgency = (f32::from(waited) + 1.0) / (distance.min(4.0) + 0.125);
+        self.claims.push(Claim { urgency, bytes: bytes as u32 });
+    }
+
+    /// Grants claims by urgency until one does not fit, and answers in the order claimed. Nothing overtakes the
+    /// one that does not fit, so the budget builds up for it; at `its_largest` it is granted regardless.
+    pub(super) fn decide(&mut self, mut budget: usize, its_largest: bool) -> &[bool] {
+        // Sorting a crowd for every viewer is too slow, so only the band in which the budget ends is sorted.
+        let mut bytes_in_band = [0; BANDS];
+        for claim in &self.claims {
+            bytes_in_band[claim.band()] += claim.bytes as usize;
+        }
+        let (mut border, whole_budget) = (BANDS - 1, budget);
+        while border > 0 && bytes_in_band[border] <= budget {
+            budget -= bytes_in_band[border];
+            border -= 1;
+        }
+        self.granted.clear();
+        self.granted.extend(self.claims.iter().map(|claim| claim.band() > border));
+        self.borderline.clear();
+        self.borderline.extend((0..self.claims.len()).filter(|&n| self.claims[n].band() == border));
+        self.borderline.sort_unstable_by_key(|&n| (!self.claims[n].urgency.to_bits(), n));
+        for &n in &self.borderline {
+            let Some(rest) = budget.checked_sub(self.claims[n].bytes as usize) else {
+                self.granted[n] = its_largest && budget == whole_budget;
+                break;
+            };
+            (self.granted[n], budget) = (true, rest);
+        }
+        self.claims.clear();
+        &self.granted
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn decide(claims: &[(f32, u16, usize)], budget: usize, its_largest: bool) -> Vec<bool> {
+        let mut triage = Triage::default();
+        claims.iter().for_each(|&(distance, waited, bytes)| triage.claim(distance, waited, bytes));
+        triage.decide(budget, its_largest).to_vec()
+    }
+
+    #[test]
+    fn the_nearest_go_first_unless_the_far_have_waited() {
+        assert_eq!(decide(&[(0.902, 0, 5), (0.1, 0, 5), (0.901, 0, 5)], 14, false), [false, true, true]);
+        assert_eq!(decide(&[(1.0, 9, 5), (0.0, 0, 5)], 5, false), [true, false]);
+    }
+
+    #[test]
+    fn a_claim_larger_than_any_budget_is_not_overtaken_and_goes_in_the_end() {
+        let claims = [(0.1, 0, 4000), (0.9, 0, 5)];
+        assert_eq!(decide(&claims, 400, false), [false, false]);
+        assert_eq!(decide(&claims, 500, true), [true, false]);
+    }
+}

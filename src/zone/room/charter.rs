@@ -1,0 +1,97 @@
+//! What a room starts as, and the bounds on what clients may ask of one.
+
+use crate::{
+    protocol::{CreateRoom, EditRoom, Error, RoomInfo, Typed, error::Code},
+    support::text,
+    zone::{PlayerKey, Settings},
+};
+
+/// Each member is told of all the others, so the cost grows with the square.
+pub(crate) const MOST_SEATS: usize = 256;
+
+const LONGEST_TEXT: usize = 64;
+const LONGEST_REASON: usize = 200;
+const MOST_MESSAGE_BYTES: usize = 1024;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Charter {
+    pub(crate) info: RoomInfo,
+    /// What the rules that asked for it call it.
+    pub(crate) key: Option<String>,
+    pub(crate) owner: Option<PlayerKey>,
+}
+
+impl Charter {
+    /// A room as its template has it.
+    pub(crate) fn plain(template: &Settings) -> Self {
+        let info = RoomInfo {
+            id: template.info.id.clone(),
+            template: template.info.name.clone(),
+            size: template.most_seats(),
+            join_during_play: template.hosting.join_during_play,
+            hidden: true,
+            ..RoomInfo::default()
+        };
+        Self { info, key: None, owner: None }
+    }
+
+    pub(crate) fn asked(template: &Settings, request: &CreateRoom, owner: Option<PlayerKey>) -> Result<Self, Error> {
+        let edit = EditRoom {
+            title: Some(request.title.clone()),
+            map: Some(request.map.clone()),
+            size: (request.size != 0).then_some(request.size),
+            password: Some(request.password.clone()),
+            hidden: Some(request.hidden),
+            join_during_play: request.join_during_play,
+            message: request.message.clone(),
+        };
+        check_edit(&edit, 1, template.most_seats())?;
+        let mut charter = Self { owner, ..Self::plain(template) };
+        apply_edit(&edit, &mut charter.info);
+        Ok(charter)
+    }
+}
+
+pub(in crate::zone) fn check_edit(edit: &EditRoom, fewest_seats: u32, most_seats: u32) -> Result<(), Error> {
+    for (field, value) in [("title", &edit.title), ("map", &edit.map), ("password", &edit.password)] {
+        check_text(field, value.as_deref().unwrap_or(""), LONGEST_TEXT)?;
+    }
+    if let Some(size) = edit.size.filter(|size| !(fewest_seats..=most_seats).contains(size)) {
+        return invalid(format!("the size must be from {fewest_seats} to {most_seats}, not {size}"));
+    }
+    match edit.message.as_ref().map_or(0, |message| message.payload.len()) {
+        0..=MOST_MESSAGE_BYTES => Ok(()),
+        bytes => invalid(format!("the message may have {MOST_MESSAGE_BYTES} bytes, not {bytes}")),
+    }
+}
+
+pub(in crate::zone) fn check_reason(reason: &str) -> Result<(), Error> {
+    check_text("reason", reason, LONGEST_REASON)
+}
+
+pub(super) fn apply_edit(edit: &EditRoom, info: &mut RoomInfo) {
+    fn change<T: Clone>(field: &mut T, value: Option<&T>) {
+        value.inspect(|&value| field.clone_from(value));
+    }
+    change(&mut info.title, edit.title.as_ref());
+    change(&mut info.map, edit.map.as_ref());
+    change(&mut info.size, edit.size.as_ref());
+    change(&mut info.hidden, edit.hidden.as_ref());
+    change(&mut info.join_during_play, edit.join_during_play.as_ref());
+    info.has_password = edit.password.as_ref().map_or(info.has_password, |password| !password.is_empty());
+    info.message = edit.message.clone().or(info.message.take()).filter(|message: &Typed| message.r#type != 0);
+}
+
+fn check_text(field: &str, value: &str, longest: usize) -> Result<(), Error> {
+    match value.chars().count() {
+        length if length > longest => invalid(format!("the {field} may have {longest} characters, not {length}")),
+        _ if text::first_disruptive(value).is_some() => {
+            invalid(format!("the {field} cannot hold a control or direction-changing character"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn invalid(detail: String) -> Result<(), Error> {
+    Err(Error::new(Code::InvalidArgument, detail))
+}

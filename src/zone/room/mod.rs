@@ -1,0 +1,207 @@
+//! A room's members, owner and play. The space decides who gets a seat; what happens inside is decided here.
+
+mod charter;
+
+use std::collections::VecDeque;
+
+pub(crate) use self::charter::{Charter, MOST_SEATS};
+pub(super) use self::charter::{check_edit, check_reason};
+use super::{EntityId, PlayerKey};
+use crate::{
+    GameMessage,
+    protocol::{self, EditRoom, RoomInfo, member::Status},
+};
+
+pub(super) struct Member {
+    pub(super) player: PlayerKey,
+    pub(super) number: u32,
+    name: String,
+    status: Status,
+    ready: bool,
+    pub(super) entity: Option<EntityId>,
+    has_body: bool,
+}
+
+/// The rules are told of it once the running hook returns.
+pub(super) enum Turn {
+    PlayStarted,
+    PlayFinished,
+}
+
+/// A zone's room, from [`Zone::room`](crate::Zone::room).
+pub struct Room {
+    pub(super) info: RoomInfo,
+    key: Option<String>,
+    /// Longest present first, and those who have yet to join last.
+    pub(super) members: Vec<Member>,
+    last_number: u32,
+    /// While nobody is connected, a room that has an owner may lack one.
+    is_owned: bool,
+    pub(super) owner: Option<PlayerKey>,
+    pub(super) started_at_ms: u64,
+    /// Play began because everyone was ready, so it ends when nobody is.
+    pub(super) follows_ready_flags: bool,
+    /// Rises with any change that the members can see.
+    pub(super) version: u64,
+    /// The version in which play last started or finished.
+    pub(super) turned_in: u64,
+    pub(super) turns: VecDeque<Turn>,
+    /// Whether the space has yet to hear of a change to `info`.
+    pub(super) is_unreported: bool,
+}
+
+impl Room {
+    /// What its creator called it.
+    pub fn title(&self) -> &str {
+        &self.info.title
+    }
+
+    /// The level or mode that was asked for. A client can ask for any.
+    pub fn map(&self) -> &str {
+        &self.info.map
+    }
+
+    /// How many seats it has.
+    pub fn size(&self) -> usize {
+        self.info.size as usize
+    }
+
+    /// The message that its owner has given it, if that is an `M`.
+    pub fn message<M: GameMessage>(&self) -> Option<M> {
+        self.info.message.as_ref()?.unpack().ok()
+    }
+
+    /// The key with which [`Zone::reserve`](crate::Zone::reserve) made it.
+    pub fn key(&self) -> Option<&str> {
+        self.key.as_deref()
+    }
+
+    /// Its owner, if it has one who has joined.
+    pub fn owner(&self) -> Option<EntityId> {
+        self.member(self.owner?)?.entity
+    }
+
+    /// Whether the player has said that it is ready.
+    pub fn is_ready(&self, player: EntityId) -> bool {
+        self.members.iter().any(|member| member.entity == Some(player) && member.ready)
+    }
+
+    /// How many have a seat and have yet to join.
+    pub fn reserved_seats(&self) -> usize {
+        self.members.iter().filter(|member| member.status == Status::Reserved).count()
+    }
+
+    pub(super) fn new(Charter { info, key, owner }: Charter) -> Self {
+        Self {
+            info,
+            key,
+            members: Vec::new(),
+            last_number: 0,
+            is_owned: owner.is_some(),
+            owner,
+            started_at_ms: 0,
+            follows_ready_flags: false,
+            version: 0,
+            turned_in: 0,
+            turns: VecDeque::new(),
+            is_unreported: false,
+        }
+    }
+
+    pub(super) fn member(&self, player: PlayerKey) -> Option<&Member> {
+        self.members.iter().find(|member| member.player == player)
+    }
+
+    pub(super) fn reserve(&mut self, player: PlayerKey, name: &str) {
+        if self.member(player).is_none() {
+            (self.last_number, self.version) = (self.last_number + 1, self.version + 1);
+            let (number, name, status) = (self.last_number, name.into(), Status::Reserved);
+            self.members.push(Member { player, number, name, status, ready: false, entity: None, has_body: false });
+        }
+    }
+
+    pub(super) fn seat(&mut self, player: PlayerKey, name: &str, entity: EntityId, has_body: bool) {
+        self.reserve(player, name);
+        self.change(player, |member| (member.entity, member.has_body) = (Some(entity), has_body));
+        self.members.sort_by_key(|member| (member.entity.is_none(), member.player == player));
+        self.set_status(player, Status::Present);
+    }
+
+    pub(super) fn set_status(&mut self, player: PlayerKey, status: Status) {
+        self.change(player, |member| member.status = status);
+        self.fill_vacancy();
+    }
+
+    pub(super) fn set_ready(&mut self, player: PlayerKey, ready: bool) {
+        self.change(player, |member| member.ready = ready);
+    }
+
+    pub(super) fn remove(&mut self, player: PlayerKey) {
+        self.version += self.members.extract_if(.., |member| member.player == player).count() as u64;
+        self.owner.take_if(|owner| *owner == player);
+        self.fill_vacancy();
+    }
+
+    pub(super) fn edit(&mut self, edit: &EditRoom) {
+        charter::apply_edit(edit, &mut self.info);
+        (self.version, self.is_unreported) = (self.version + 1, true);
+    }
+
+    /// Returns whether that is a change.
+    pub(super) fn set_playing(&mut self, playing: bool, now_ms: u64) -> bool {
+        if std::mem::replace(&mut self.info.playing, playing) == playing {
+            return false;
+        }
+        self.members.iter_mut().for_each(|member| member.ready &= playing);
+        self.turns.push_back(if playing { Turn::PlayStarted } else { Turn::PlayFinished });
+        (self.started_at_ms, self.follows_ready_flags) = (if playing { now_ms } else { 0 }, false);
+        (self.version, self.turned_in, self.is_unreported) = (self.version + 1, self.version + 1, true);
+        true
+    }
+
+    pub(super) fn would_start_by_itself(&self, is_instance: bool) -> bool {
+        let is_ready = |member: &Member| member.ready && member.status == Status::Present;
+        // One whose opponents never came has not got the match that it asked for.
+        let fewest = if is_instance && self.key.is_none() { self.size().min(2) } else { 1 };
+        !self.is_owned && !self.info.playing && self.members.len() >= fewest && self.members.iter().all(is_ready)
+    }
+
+    pub(super) fn would_finish_by_itself(&self) -> bool {
+        self.follows_ready_flags && !self.members.iter().any(|member| member.ready)
+    }
+
+    /// All but `own_number`, which is each receiver's own.
+    pub(super) fn to_wire(&self) -> protocol::Room {
+        let to_wire = |member: &Member| protocol::Member {
+            number: member.number,
+            name: member.name.clone(),
+            status: member.status.into(),
+            ready: member.ready,
+            entity: member.entity.filter(|_| member.has_body).map_or(0, u64::from),
+        };
+        protocol::Room {
+            info: Some(RoomInfo { seats_taken: self.members.len() as u32, ..self.info.clone() }),
+            members: self.members.iter().map(to_wire).collect(),
+            owner: self.owner.map_or(0, |owner| self.number_of(owner)),
+            own_number: 0,
+            started_at_ms: self.started_at_ms,
+        }
+    }
+
+    pub(super) fn number_of(&self, player: PlayerKey) -> u32 {
+        self.member(player).map_or(0, |member| member.number)
+    }
+
+    fn change(&mut self, player: PlayerKey, change: impl FnOnce(&mut Member)) {
+        if let Some(member) = self.members.iter_mut().find(|member| member.player == player) {
+            change(member);
+            self.version += 1;
+        }
+    }
+
+    fn fill_vacancy(&mut self) {
+        if self.is_owned && self.owner.is_none() {
+            self.owner = self.members.iter().find(|member| member.status == Status::Present).map(|it| it.player);
+        }
+    }
+}

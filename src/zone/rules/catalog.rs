@@ -1,0 +1,168 @@
+//! A game's declarations with its type erased, and what they allow clients to do.
+
+use std::{collections::BTreeMap, marker::PhantomData, sync::Arc};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Reply, Routes, Rules};
+use crate::{
+    GameMessage, Zone,
+    protocol::{Error, Typed, UnpackError, error::Code},
+    zone::{Component, Post, components::Scope},
+};
+
+type Call = Box<dyn Fn(&mut dyn Rules, &mut Zone, &Typed, Reply) + Send + Sync>;
+type PostHandler = Box<dyn Fn(&mut dyn Rules, &mut Zone, &Post) + Send + Sync>;
+type Check = fn(&Typed) -> Result<(), UnpackError>;
+
+pub(in crate::zone) struct Handler {
+    pub(in crate::zone) call: Call,
+    pub(in crate::zone) is_deferred: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(in crate::zone) struct Policy {
+    pub(in crate::zone) scope: Scope,
+    pub(in crate::zone) saved: bool,
+    pub(super) set_by_client: bool,
+}
+
+/// All by type hash.
+#[derive(Default)]
+pub(crate) struct Catalog {
+    pub(in crate::zone) handlers: FxHashMap<u32, Handler>,
+    pub(in crate::zone) post_handlers: FxHashMap<u32, PostHandler>,
+    components: FxHashMap<u32, (Policy, Check)>,
+    relayed: FxHashSet<u32>,
+    pub(super) is_open: bool,
+    pub(in crate::zone) relays_to_all: bool,
+    /// Every message that was generated together with a declared one.
+    names: BTreeMap<u32, &'static str>,
+    mistake: Option<String>,
+}
+
+impl Catalog {
+    pub(crate) fn of<R: Rules>() -> Self {
+        let mut routes = Routes { catalog: Self::default(), rules: PhantomData };
+        R::routes(&mut routes);
+        routes.catalog
+    }
+
+    /// Finds what would make a message ambiguous among all the rules that one server runs.
+    pub(crate) fn check_together<'a>(catalogs: impl IntoIterator<Item = &'a Self>) -> Result<(), String> {
+        let mut all = Self::default();
+        for catalog in catalogs {
+            all.mistake = all.mistake.or(catalog.mistake.clone());
+            all.learn(catalog.names.iter().map(|(&kind, &name)| (kind, name)));
+        }
+        all.mistake.map_or(Ok(()), Err)
+    }
+
+    pub(crate) fn types(&self) -> impl Iterator<Item = u32> {
+        self.names.keys().copied()
+    }
+
+    pub(crate) fn takes_post(&self, kind: u32) -> bool {
+        self.post_handlers.contains_key(&kind)
+    }
+
+    pub(super) fn add_handler<M: GameMessage>(&mut self, handler: Handler) {
+        let is_second = self.handlers.insert(M::TYPE, handler).is_some();
+        self.note_handled::<M>(is_second);
+    }
+
+    pub(super) fn add_post_handler<M: GameMessage>(&mut self, handler: PostHandler) {
+        let is_second = self.post_handlers.insert(M::TYPE, handler).is_some();
+        self.note_handled::<M>(is_second);
+    }
+
+    pub(super) fn declare_component<M: GameMessage>(&mut self) -> &mut Policy {
+        self.learn(M::FAMILY.iter().copied());
+        &mut self.components.entry(M::TYPE).or_insert((Policy::default(), |value| value.unpack::<M>().map(drop))).0
+    }
+
+    pub(super) fn declare_relayed<M: GameMessage>(&mut self) {
+        self.learn(M::FAMILY.iter().copied());
+        self.relayed.insert(M::TYPE);
+    }
+
+    fn note_handled<M: GameMessage>(&mut self, is_second: bool) {
+        self.learn(M::FAMILY.iter().copied());
+        if is_second {
+            self.mistake.get_or_insert(format!("{} has two handlers", M::NAME));
+        }
+    }
+
+    fn learn(&mut self, names: impl Iterator<Item = (u32, &'static str)>) {
+        for (kind, name) in names {
+            if let Some(other) = self.names.insert(kind, name).filter(|&other| other != name) {
+                self.mistake
+                    .get_or_insert(format!("{name} and {other} have the same type hash, {kind:#010x}: rename one"));
+            }
+        }
+    }
+}
+
+/// One zone's view of its catalog.
+pub(in crate::zone) struct Permissions {
+    pub(in crate::zone) catalog: Arc<Catalog>,
+    /// Open rules that declare nothing still own the types that they turn out to use.
+    used: FxHashSet<u32>,
+    owned: Arc<FxHashSet<u32>>,
+}
+
+impl Permissions {
+    pub(in crate::zone) fn new(catalog: Arc<Catalog>, owned: Arc<FxHashSet<u32>>) -> Self {
+        Self { catalog, used: FxHashSet::default(), owned }
+    }
+
+    pub(in crate::zone) fn pack<M: GameMessage>(&mut self, message: &M) -> Typed {
+        if self.catalog.is_open && !self.used.contains(&M::TYPE) {
+            self.used.extend(M::FAMILY.iter().map(|&(kind, _)| kind));
+        }
+        Typed::pack(message)
+    }
+
+    pub(in crate::zone) fn declared(&self, kind: u32) -> Option<Policy> {
+        self.catalog.components.get(&kind).map(|&(policy, _)| policy)
+    }
+
+    /// The rules read a client's value only if they asked for one, so that nobody can plant a component of theirs.
+    pub(in crate::zone) fn read<M: GameMessage>(&self, component: &Component) -> Option<M> {
+        match component.set_by_client {
+            true => self.names_settable(M::TYPE).then(|| component.value.unpack().ok())?,
+            false => M::decode(&component.value.payload[..]).ok(),
+        }
+    }
+
+    pub(in crate::zone) fn names_settable(&self, kind: u32) -> bool {
+        self.declared(kind).is_some_and(|policy| policy.set_by_client)
+    }
+
+    /// How a client's value of this type is kept, if it may set one.
+    pub(in crate::zone) fn for_client(&self, kind: u32) -> Option<Policy> {
+        let open = self.is_free(kind).then_some(Policy { saved: true, ..Policy::default() });
+        self.declared(kind).filter(|policy| policy.set_by_client).or(open)
+    }
+
+    pub(in crate::zone) fn may_relay(&self, kind: u32) -> bool {
+        self.catalog.relayed.contains(&kind) || self.is_free(kind)
+    }
+
+    pub(in crate::zone) fn check_payload(&self, value: &Typed) -> Result<(), Error> {
+        let checked = self.catalog.components.get(&value.r#type).map_or(Ok(()), |(_, check)| check(value));
+        checked.map_err(|error| Error::new(Code::InvalidArgument, error.to_string()))
+    }
+
+    pub(in crate::zone) fn forbid(&self, verb: &str, kind: u32) -> Error {
+        Error::new(Code::Forbidden, format!("this zone's rules do not let clients {verb} {}", self.describe(kind)))
+    }
+
+    pub(in crate::zone) fn describe(&self, kind: u32) -> String {
+        self.catalog.names.get(&kind).map_or_else(|| format!("the type {kind:#010x}"), |&name| name.into())
+    }
+
+    fn is_free(&self, kind: u32) -> bool {
+        self.catalog.is_open && !self.owned.contains(&kind) && !self.used.contains(&kind)
+    }
+}

@@ -1,0 +1,34 @@
+use toml::Value;
+
+/// What a zone's keys are if its configuration leaves them out, from [`Rules::defaults`](crate::Rules::defaults).
+///
+/// Each method is the key of that name, in the same units.
+#[derive(Default)]
+pub struct Defaults(pub(crate) toml::Table);
+
+macro_rules! keys {
+    ($($key:ident: $kind:ty),*) => {$(
+        #[doc = concat!("`", stringify!($key), "`.")]
+        pub fn $key(&mut self, value: $kind) -> &mut Self {
+            self.set(stringify!($key), value)
+        }
+    )*};
+}
+
+impl Defaults {
+    /// `min` and `max`, each as x and z.
+    pub fn bounds(&mut self, min: [f64; 2], max: [f64; 2]) -> &mut Self {
+        self.set("min", min.to_vec()).set("max", max.to_vec())
+    }
+
+    keys!(
+        tick_rate: u32, view_radius: f64, view_margin: f64, far_rate: f64, bandwidth: u32, max_speed: f64,
+        lag_allowance: f64, steps_per_metre: u32, steps_per_turn: u32, max_players: u32, max_in_view: u32, rooms: bool,
+        join_during_play: bool, linger: f64, reservation_timeout: f64
+    );
+
+    fn set(&mut self, key: &str, value: impl Into<Value>) -> &mut Self {
+        self.0.insert(key.into(), value.into());
+        self
+    }
+}

@@ -1,0 +1,218 @@
+//! What a game implements.
+
+mod catalog;
+mod defaults;
+mod refusal;
+mod routes;
+
+use std::{any::Any, time::Duration};
+
+pub(crate) use self::catalog::Catalog;
+pub(super) use self::{
+    catalog::Permissions,
+    routes::{Sealed, downcast},
+};
+pub use self::{
+    defaults::Defaults,
+    refusal::Refusal,
+    routes::{ComponentOptions, Outcome, Reply, Routes},
+};
+use super::{Arrival, EntityId, Pose, Zone};
+use crate::{GameMessage, protocol::EditRoom};
+
+/// A game. Each zone has its own instance, and calls it from one thread at a time.
+///
+/// Every hook runs inside a tick, so none may block: give slow work to [`Zone::job`]. A panic restarts this zone
+/// and harms no other.
+#[allow(unused_variables)]
+pub trait Rules: Any + Send {
+    /// Says which messages the game handles, and who may see or set its components. Called once, at start-up.
+    fn routes(routes: &mut Routes<Self>)
+    where
+        Self: Sized,
+    {
+    }
+
+    /// Gives the zones that run these rules their own defaults: bounds, tick rate, seats. Called once, at start-up.
+    fn defaults(zone: &mut Defaults)
+    where
+        Self: Sized,
+    {
+    }
+
+    /// The zone has started, or restarted: the place to spawn its NPCs.
+    fn on_start(&mut self, zone: &mut Zone) {}
+
+    /// Decides on someone who wants to join, and for whom there is room.
+    fn admit(&mut self, zone: &mut Zone, applicant: &Applicant<'_>) -> Result<Admission, Refusal> {
+        Ok(Admission::Player)
+    }
+
+    /// A player or a spectator has joined. Nobody has been told yet, so this can still place it, dress it or hide it.
+    fn on_join(&mut self, zone: &mut Zone, player: EntityId) {}
+
+    /// A client wants to move, within its speed and through no wall. The player is still where it was.
+    fn on_move(&mut self, zone: &mut Zone, player: EntityId, to: Pose) -> Verdict {
+        Verdict::Allow
+    }
+
+    /// Once a tick, after the clients' inputs and the timers, while anyone is in the zone.
+    fn on_tick(&mut self, zone: &mut Zone) {
+        zone.rest();
+    }
+
+    /// A player's connection has dropped. If it is resumable it stays for `resume_grace`; if not, it leaves next.
+    fn on_disconnect(&mut self, zone: &mut Zone, player: EntityId) {}
+
+    /// A player is back on a new connection.
+    fn on_resume(&mut self, zone: &mut Zone, player: EntityId) {}
+
+    /// A player wants to leave, or its session has ended, and its deferred requests have been answered or have had
+    /// five seconds more. A kick or a transfer does not ask.
+    fn may_leave(&mut self, zone: &mut Zone, player: EntityId) -> Departure {
+        Departure::Now
+    }
+
+    /// A player is leaving, for whatever cause. It is still there until this returns, and it carries off the
+    /// components that it has then.
+    fn on_leave(&mut self, zone: &mut Zone, player: EntityId, cause: LeaveCause) {}
+
+    /// The last player has left. Until the next joins, only timers, jobs and posts wake the zone.
+    fn on_empty(&mut self, zone: &mut Zone) {}
+
+    /// A member has made a request of the room, and has the right to.
+    fn permit(&mut self, zone: &mut Zone, player: EntityId, request: RoomRequest<'_>) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    /// The owner wants to start play or, in a room without one, everyone is ready.
+    fn may_start(&mut self, zone: &mut Zone) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    /// Play has started, whoever started it.
+    fn on_play_started(&mut self, zone: &mut Zone) {}
+
+    /// Play has finished, whoever finished it. It finishes by itself when the last player leaves.
+    fn on_play_finished(&mut self, zone: &mut Zone) {}
+
+    /// A member has changed its ready flag.
+    fn on_ready(&mut self, zone: &mut Zone, player: EntityId, ready: bool) {}
+
+    /// The owner has edited the room.
+    fn on_room_edited(&mut self, zone: &mut Zone) {}
+
+    /// An instance is about to be freed, and nobody is in it. Its posts are delivered and its jobs run, but no
+    /// callback comes after this.
+    fn on_close(&mut self, zone: &mut Zone) {}
+}
+
+/// What a member asks of its room, for [`Rules::permit`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum RoomRequest<'a> {
+    /// With the new value of its ready flag.
+    SetReady(bool),
+    /// [`Rules::may_start`] is asked next.
+    StartPlay,
+    /// By the owner or, where play began by itself, by the last member to stop being ready.
+    FinishPlay,
+    /// With the fields that are to change. A password's text is not shown.
+    Edit(&'a EditRoom),
+    /// By the owner.
+    #[non_exhaustive]
+    Kick {
+        /// Its entity, if it has joined.
+        member: Option<EntityId>,
+        /// What it is to be told.
+        reason: &'a str,
+    },
+}
+
+/// Someone who wants to join.
+pub struct Applicant<'a> {
+    pub(super) arrival: &'a Arrival,
+    pub(super) permissions: &'a Permissions,
+}
+
+impl Applicant<'_> {
+    /// The name that it logged in with.
+    pub fn name(&self) -> &str {
+        &self.arrival.name
+    }
+
+    /// As in [`Zone::player_id`].
+    pub fn player_id(&self) -> &str {
+        &self.arrival.player_id
+    }
+
+    /// The zone whose rules sent it here. `None` if it came by itself: any client can ask to join any zone.
+    pub fn transferred_from(&self) -> Option<&str> {
+        self.arrival.transfer.as_ref().map(|transfer| transfer.from.as_str())
+    }
+
+    /// Whether its account has stood in this zone before, and so will appear there unless the rules place it.
+    pub fn is_returning(&self) -> bool {
+        self.arrival.last_pose.is_some()
+    }
+
+    /// What its client sent with the `Join`, if that is an `M`: a team, a wish to spectate.
+    pub fn message<M: GameMessage>(&self) -> Option<M> {
+        self.arrival.message.as_ref()?.unpack().ok()
+    }
+
+    /// A component that it carries.
+    pub fn get<M: GameMessage>(&self) -> Option<M> {
+        self.permissions.read(self.arrival.components.iter().find(|component| component.value.is::<M>())?)
+    }
+}
+
+/// How [`Rules::admit`] seats someone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Admission {
+    /// With an entity of kind `"player"`.
+    Player,
+    /// Unseen, and unable to move. It still has an [`EntityId`], sends messages, hears events and counts toward
+    /// `max_players`. See [`Zone::set_viewpoint`].
+    Spectator,
+}
+
+/// What [`Rules::on_move`] says to a move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// The player moves, unless the hook has put it elsewhere.
+    Allow,
+    /// The player stays, and its client gets a `Correction` with `CAUSE_BLOCKED`.
+    Block,
+}
+
+/// What [`Rules::may_leave`] says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Departure {
+    /// The player goes.
+    Now,
+    /// A `Leave` is refused. A player whose session has ended stays in the world, with its name taken, and the
+    /// rules are asked again after this long.
+    HoldFor(Duration),
+}
+
+/// Why a player is leaving.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LeaveCause {
+    /// Its client sent `Leave`.
+    Left,
+    /// Its client sent `Logout`.
+    LoggedOut,
+    /// Its connection ended, and it did not resume.
+    Disconnected,
+    /// By [`Zone::transfer`].
+    Transferred,
+    /// By [`Zone::kick`].
+    Kicked,
+    /// By [`Zone::dismiss`] or [`Zone::close`], or by the room's owner.
+    Dismissed,
+}

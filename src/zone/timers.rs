@@ -1,0 +1,66 @@
+//! What is to happen later.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::{EntityId, Rules, Zone};
+
+/// Names a timer, for [`Zone::cancel`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TimerId(u64);
+
+pub(super) type Callback = Box<dyn FnMut(&mut dyn Rules, &mut Zone) + Send>;
+
+pub(super) enum Task {
+    Call {
+        callback: Callback,
+        every_ms: Option<u64>,
+    },
+    /// Ask the rules again whether a player whose session has ended may go.
+    Release(EntityId),
+    ExpireJob(u64),
+}
+
+#[derive(Default)]
+pub(super) struct Timers {
+    /// Those due together run in the order that they were set.
+    queue: BTreeMap<(u64, TimerId), Task>,
+    /// A repeating timer stays here while it runs, unless it is cancelled meanwhile.
+    due_ms: FxHashMap<TimerId, u64>,
+    last_id: u64,
+}
+
+impl Timers {
+    pub(super) fn set(&mut self, due_ms: u64, task: Task) -> TimerId {
+        self.last_id += 1;
+        let id = TimerId(self.last_id);
+        self.due_ms.insert(id, due_ms);
+        self.queue.insert((due_ms, id), task);
+        id
+    }
+
+    pub(super) fn cancel(&mut self, id: TimerId) -> bool {
+        self.due_ms.remove(&id).inspect(|&due_ms| drop(self.queue.remove(&(due_ms, id)))).is_some()
+    }
+
+    pub(super) fn next_due_ms(&self) -> Option<u64> {
+        self.queue.keys().next().map(|&(due_ms, _)| due_ms)
+    }
+
+    pub(super) fn take_due(&mut self, now_ms: u64) -> Option<(TimerId, Task)> {
+        let ((_, id), task) = self.queue.first_entry().filter(|first| first.key().0 <= now_ms)?.remove_entry();
+        if !matches!(task, Task::Call { every_ms: Some(_), .. }) {
+            self.due_ms.remove(&id);
+        }
+        Some((id, task))
+    }
+
+    /// Keeps to the timer's own beat, but does not make up for beats that were missed.
+    pub(super) fn repeat(&mut self, id: TimerId, callback: Callback, every_ms: u64, now_ms: u64) {
+        if let Some(due_ms) = self.due_ms.get_mut(&id) {
+            *due_ms = due_ms.saturating_add(((now_ms - *due_ms) / every_ms + 1).saturating_mul(every_ms));
+            self.queue.insert((*due_ms, id), Task::Call { callback, every_ms: Some(every_ms) });
+        }
+    }
+}

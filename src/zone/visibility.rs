@@ -1,0 +1,86 @@
+//! What the rules have said about who sees whom, beyond distance.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Who has an entity in sight.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Visibility {
+    /// Those within their view radius of it.
+    #[default]
+    Near,
+    /// Nobody. No move, component or error gives it away, nor any event after the tick that hides it.
+    Hidden,
+    /// Everyone in the zone, at any distance.
+    Everywhere,
+}
+
+/// All by entity index.
+#[derive(Default)]
+pub(super) struct Visibilities {
+    general: Vec<Visibility>,
+    everywhere: BTreeSet<u32>,
+    /// By viewer, then entity.
+    exceptions: BTreeMap<(u32, u32), Visibility>,
+    /// The same keys the other way round.
+    excepted: BTreeSet<(u32, u32)>,
+}
+
+impl Visibilities {
+    pub(super) fn general(&self, entity: u32) -> Visibility {
+        self.general.get(entity as usize).copied().unwrap_or_default()
+    }
+
+    pub(super) fn of(&self, entity: u32, viewer: u32) -> Visibility {
+        self.exceptions.get(&(viewer, entity)).copied().unwrap_or_else(|| self.general(entity))
+    }
+
+    /// Those that `viewer` may see at any distance, and perhaps a few more.
+    pub(super) fn distant_candidates(&self, viewer: u32) -> impl Iterator<Item = u32> {
+        let excepted = self.exceptions.range((viewer, 0)..=(viewer, u32::MAX)).map(|(&(_, entity), _)| entity);
+        self.everywhere.iter().copied().chain(excepted)
+    }
+
+    /// The viewers for which `entity` is an exception.
+    pub(super) fn excepted_viewers(&self, entity: u32) -> impl Iterator<Item = u32> {
+        self.excepted.range((entity, 0)..=(entity, u32::MAX)).map(|&(_, viewer)| viewer)
+    }
+
+    /// Returns whether that is a change, as does the next.
+    pub(super) fn set(&mut self, entity: u32, visibility: Visibility) -> bool {
+        if self.general(entity) == visibility {
+            return false;
+        }
+        self.general.resize(self.general.len().max(entity as usize + 1), Visibility::Near);
+        self.general[entity as usize] = visibility;
+        match visibility {
+            Visibility::Everywhere => self.everywhere.insert(entity),
+            _ => self.everywhere.remove(&entity),
+        };
+        true
+    }
+
+    pub(super) fn set_for(&mut self, entity: u32, viewer: u32, visibility: Option<Visibility>) -> bool {
+        let earlier = match visibility {
+            Some(visibility) => {
+                self.excepted.insert((entity, viewer));
+                self.exceptions.insert((viewer, entity), visibility)
+            }
+            None => {
+                self.excepted.remove(&(entity, viewer));
+                self.exceptions.remove(&(viewer, entity))
+            }
+        };
+        earlier != visibility
+    }
+
+    /// Clears the index for its next owner.
+    pub(super) fn forget(&mut self, index: u32) {
+        self.set(index, Visibility::Near);
+        let as_viewer = self.exceptions.range((index, 0)..=(index, u32::MAX)).map(|(&pair, _)| pair);
+        let as_entity = self.excepted_viewers(index).map(|viewer| (viewer, index));
+        for (viewer, entity) in as_viewer.chain(as_entity).collect::<Vec<_>>() {
+            self.set_for(entity, viewer, None);
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! A game in which items only change hands, for the test that kills its server.
+
+use sightgrid::{EntityId, Refusal, Reply, Routes, Rules, Server, Zone};
+use sightgrid_test_game::{Bag, Give, Mint};
+
+struct Market;
+
+impl Market {
+    fn give(&mut self, zone: &mut Zone, from: EntityId, give: Give, reply: Reply) {
+        let to = zone.seen_by(from, give.to).filter(|_| zone.get(from).is_some_and(|bag: Bag| !bag.items.is_empty()));
+        let Some(to) = to else {
+            zone.reply(reply, Err::<(), _>(Refusal::NotFound));
+            return;
+        };
+        let confirm = |_: &mut Self, zone: &mut Zone| _ = zone.reply(reply, Ok(()));
+        if zone.when_saved(confirm).is_ok() {
+            let item = zone.update(from, |bag: &mut Bag| {
+                bag.gifts_made += 1;
+                bag.items.remove(0)
+            });
+            zone.update(to, |bag: &mut Bag| bag.items.extend(item));
+        }
+    }
+}
+
+impl Rules for Market {
+    fn routes(routes: &mut Routes<Self>) {
+        routes.on_deferred(Self::give);
+        routes.component::<Bag>().for_owner().saved();
+        routes.component::<Mint>().saved();
+    }
+
+    /// Every visit brings a new item, so the zone's own state must keep step with the players'.
+    fn on_join(&mut self, zone: &mut Zone, player: EntityId) {
+        let (mut bag, Mint { items_made }) =
+            (zone.get::<Bag>(player).unwrap_or_default(), zone.get_from_zone().unwrap_or_default());
+        bag.items.push(items_made);
+        zone.set(player, bag);
+        zone.set_on_zone(Mint { items_made: items_made + 1 });
+    }
+}
+
+fn main() -> std::process::ExitCode {
+    Server::new().rules("market", || Market).run_cli()
+}

@@ -1,0 +1,21 @@
+//! Zones and their rules: on a virtual clock, and over sockets where threads matter.
+
+mod arena;
+mod beyond;
+mod components;
+mod isolation;
+mod load;
+mod messages;
+mod model;
+mod movement;
+mod players;
+mod pong;
+mod queries;
+mod relay;
+mod rooms;
+mod settings;
+mod sight;
+mod snake;
+mod support;
+mod tanks;
+mod time;

@@ -1,0 +1,124 @@
+use std::fs;
+
+use serde::Deserialize;
+
+use crate::support::*;
+
+#[derive(Deserialize)]
+struct Tuned {
+    wolves: u8,
+    #[serde(default)]
+    speed: f32,
+    #[serde(default)]
+    dens: Vec<Den>,
+}
+
+#[derive(Deserialize)]
+struct Den {
+    cubs: u8,
+}
+
+impl Rules for Tuned {}
+
+fn server() -> Server {
+    Server::new().rules_with("game", |settings: Tuned| settings)
+}
+
+fn mistake(text: &str) -> String {
+    let config = Config::parse(&format!("[[zone]]\nname = 'a'\n{text}"), "w.toml").unwrap();
+    server().check(&config).unwrap_err().to_string()
+}
+
+#[test]
+fn each_zone_gets_its_own_settings_with_numbers_spelt_either_way() {
+    let zone = |name, settings| format!("[[zone]]\nname = '{name}'\nrules = 'game'\n[zone.settings]\n{settings}\n");
+    let config = zone("a", "wolves = 3.0\nspeed = 2\ndens = [{ cubs = 4.0 }]") + &zone("b", "wolves = 5");
+    let mut world = Harness::with_config(server(), &config).unwrap();
+    let read = |tuned: &mut Tuned, _: &mut Zone| (tuned.wolves, tuned.speed, tuned.dens.first().map(|den| den.cubs));
+    assert_eq!((world.act_in("a", read), world.act_in("b", read)), ((3, 2.0, Some(4)), (5, 0.0, None)));
+}
+
+#[test]
+fn a_mistake_in_settings_names_its_line_and_its_key() {
+    for (settings, expected) in [
+        ("", "w.toml:1: `settings` is wrong: missing field `wolves`"),
+        ("[zone.settings]\nspeed = 1\nwolfes = 3", "w.toml:6: `settings.wolfes` is unknown: did you mean `wolves`?"),
+        (
+            "[zone.settings]\nspeed = 1\nwolves = 300",
+            "w.toml:6: `settings.wolves` is wrong: invalid value: integer `300`, expected u8",
+        ),
+        (
+            "settings.wolves = 1\nsettings.dens = [\n{ cubs = 1 },\n{ cubs = 'x' }]",
+            "w.toml:7: `settings.dens.1.cubs` is wrong: invalid type",
+        ),
+        ("wolves = 3", "w.toml:4: unknown key `wolves`: it belongs under [zone.settings]"),
+    ] {
+        let error = mistake(&format!("rules = 'game'\n{settings}"));
+        assert!(error.starts_with(expected), "{error}");
+    }
+    assert_eq!(mistake("settings.wolves = 3"), "w.toml:3: `settings.wolves` is unknown to these rules");
+}
+
+#[test]
+fn a_mistake_in_a_map_names_its_line() {
+    assert_eq!(
+        mistake("map = '''\n..\n.x\n'''"),
+        "w.toml:5: `map` is wrong: column 2 is 'x', but floor is '.' and wall is '#'"
+    );
+    assert_eq!(
+        mistake("map = '''\n..\n\n...\n'''"),
+        "w.toml:6: `map` is wrong: this row has 3 cells, but the first has 2"
+    );
+    assert!(mistake("map = '''\n##\n'''").contains("no floor"));
+    assert!(mistake(&format!("map = '''\n{}'''", ".\n".repeat(3000))).contains("2048 cells at most"));
+    assert!(mistake("map = 'nowhere.txt'").starts_with("w.toml:3: `map` is wrong: nowhere.txt: cannot read it"));
+    assert!(mistake("spawn_points = [[1, 0, 1]]\nmap = '''\n.#\n'''").contains("inside a wall"));
+}
+
+#[test]
+fn a_map_file_is_found_beside_the_configuration_however_it_was_saved() {
+    let folder = tempfile::tempdir().unwrap();
+    let (config, map) = (folder.path().join("world.toml"), folder.path().join("моя карта.txt"));
+    fs::write(&config, "[[zone]]\nname = 'a'\nmap = 'моя карта.txt'\nspawn_points = [[1, 0, -1]]").unwrap();
+    let check = |text: &str| {
+        fs::write(&map, text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap();
+        server().check(&Config::load(&config).unwrap()).map_err(|error| error.to_string())
+    };
+    check("\u{feff}## \r\n#.\t\r\n\r\n").unwrap();
+    assert!(check("\u{feff}##\r\n#,\r\n").unwrap_err().contains("моя карта.txt:2: column 2"));
+}
+
+#[derive(Clone, PartialEq, ::prost::Message)]
+struct Impostor {}
+
+impl GameMessage for Impostor {
+    const NAME: &'static str = "other.Impostor";
+    const TYPE: u32 = games::arena::Health::TYPE;
+    const FAMILY: &'static [(u32, &'static str)] = &[(Self::TYPE, Self::NAME)];
+
+    fn allocating_fields() -> &'static [(u32, __private::Field)] {
+        &[]
+    }
+}
+
+#[test]
+fn two_names_with_one_hash_or_two_handlers_stop_the_server_at_start() {
+    struct Clashing;
+    impl Rules for Clashing {
+        fn routes(routes: &mut Routes<Self>) {
+            routes.component::<Impostor>();
+        }
+    }
+    struct Doubled;
+    impl Rules for Doubled {
+        fn routes(routes: &mut Routes<Self>) {
+            (0..2).for_each(|_| routes.on(|_, _, _, _: Wave| Ok(())));
+        }
+    }
+    let config = Config::parse("[[zone]]\nname = 'a'", "w.toml").unwrap();
+    let error = |server: Server| server.check(&config).unwrap_err().to_string();
+    assert!(
+        error(Server::new().rules("game", || Clashing)).starts_with("other.Impostor and arena.v1.Health have the same")
+    );
+    assert_eq!(error(Server::new().rules("game", || Doubled)), "test.v1.Wave has two handlers");
+}

@@ -1,0 +1,21 @@
+//! The server as clients and operators meet it: real sockets, and the real binary.
+
+mod accounts;
+mod certificates;
+mod framing;
+mod limits;
+mod lobby;
+#[cfg(unix)]
+mod operator;
+#[cfg(unix)]
+mod process;
+mod proxy;
+mod room_support;
+mod rooms;
+mod saving;
+mod secure;
+mod service;
+mod sessions;
+mod support;
+mod tls;
+mod websocket;
