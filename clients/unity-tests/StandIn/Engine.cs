@@ -1,0 +1,121 @@
+using System;
+using System.Collections.Concurrent;
+using System.Collections.Generic;
+using System.Linq;
+using System.Reflection;
+using System.Threading;
+using UnityEngine;
+
+namespace StandIn
+{
+    /// <summary>One press of Play: the player loop, in Unity's order. Disposing of it ends Play.</summary>
+    public sealed class Engine : SynchronizationContext, IDisposable
+    {
+        public static readonly List<GameObject> Objects = new();
+        public static readonly List<string> Console = new(), ScenesInBuild = new(), Buttons = new();
+        public static string Scene, Project, Label, Clicked;
+        public static RuntimePlatform Platform;
+        public static int PhysicsSyncs;
+
+        internal static readonly List<GameObject> Doomed = new();
+        internal static readonly Dictionary<string, UnityEngine.Object> Assets = new();
+        private static (string scene, AsyncOperation operation) loading;
+
+        private readonly ConcurrentQueue<Action> posted = new();
+
+        public Engine()
+        {
+            Console.Clear();
+            ScenesInBuild.Clear();
+            Assets.Clear();
+            (Scene, Clicked, Platform, PhysicsSyncs, loading) =
+                ("Start", null, RuntimePlatform.LinuxEditor, 0, default);
+            SetSynchronizationContext(this);
+        }
+
+        public static bool IsLoading => loading.scene != null;
+
+        public override void Post(SendOrPostCallback callback, object state) => posted.Enqueue(() => callback(state));
+
+        public void Frame()
+        {
+            foreach (MonoBehaviour script in Scripts().Where(script => script.IsRunning && !script.HasStarted))
+            {
+                script.HasStarted = true;
+                Send(script, "Start");
+            }
+            SendToAll("Update");
+            for (int due = posted.Count; due > 0 && posted.TryDequeue(out Action next); due--) next();
+            SendToAll("LateUpdate");
+            Buttons.Clear();
+            SendToAll("OnGUI");
+            (Clicked, Event.current) = (null, new Event());
+            DestroyDoomed();
+        }
+
+        /// <summary>A load takes until this is called.</summary>
+        public void FinishLoad(Action populate)
+        {
+            Doomed.AddRange(Objects.Where(each => each.transform.parent is null && !each.IsKept));
+            DestroyDoomed();
+            AsyncOperation operation = loading.operation;
+            (Scene, loading) = (loading.scene, default);
+            populate();
+            operation.Complete();
+        }
+
+        public void Dispose()
+        {
+            Doomed.AddRange(Objects);
+            DestroyDoomed();
+            Frame();
+            SetSynchronizationContext(null);
+        }
+
+        internal static AsyncOperation BeginLoad(string scene) => (loading = (scene, new AsyncOperation())).operation;
+
+        /// <summary>Wakes, enables and disables the scripts whose state has changed.</summary>
+        internal static void Reconcile()
+        {
+            foreach (MonoBehaviour script in Scripts())
+            {
+                if (!script.IsAwake && script.Owner.activeInHierarchy)
+                {
+                    script.IsAwake = true;
+                    Send(script, "Awake");
+                }
+                if (script.IsRunning == (script.enabled && script.Owner.activeInHierarchy)) continue;
+                script.IsRunning = !script.IsRunning;
+                Send(script, script.IsRunning ? "OnEnable" : "OnDisable");
+            }
+        }
+
+        private static void DestroyDoomed()
+        {
+            while (Doomed.Count > 0)
+            {
+                GameObject doomed = Doomed[0];
+                Doomed.RemoveAt(0);
+                if (doomed == null) continue;
+                doomed.SetActive(false);
+                Objects.Remove(doomed);
+                Doomed.AddRange(Objects.Where(each => ReferenceEquals(each.transform.parent, doomed.transform)));
+                doomed.Components.ForEach(component => component.IsDestroyed = true);
+                doomed.IsDestroyed = true;
+            }
+        }
+
+        private static List<MonoBehaviour> Scripts() =>
+            Objects.SelectMany(each => each.Components.OfType<MonoBehaviour>())
+            .OrderBy(script => script.GetType().GetCustomAttribute<DefaultExecutionOrder>()?.order ?? 0).ToList();
+
+        private static void SendToAll(string message)
+        {
+            foreach (MonoBehaviour script in Scripts().Where(script => script.IsRunning && script.HasStarted))
+                Send(script, message);
+        }
+
+        private static void Send(MonoBehaviour script, string message) =>
+            script.GetType().GetMethod(message, BindingFlags.Instance | BindingFlags.NonPublic)?.Invoke(script, null);
+    }
+}

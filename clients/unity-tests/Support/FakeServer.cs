@@ -1,0 +1,70 @@
+using System;
+using System.Linq;
+using System.Net;
+using System.Net.Sockets;
+using System.Security.Cryptography;
+using System.Text;
+using System.Text.RegularExpressions;
+using System.Threading.Tasks;
+using Sightgrid;
+
+/// <summary>One client, and a loopback socket on which the test writes any bytes to it.</summary>
+internal sealed class FakeServer : IDisposable
+{
+    private readonly TcpListener listener = new(IPAddress.Loopback, 0);
+    private readonly string scheme;
+
+    internal readonly Players Players = new();
+    internal readonly Client Client;
+    internal readonly Task Connecting;
+    internal readonly Socket Socket;
+
+    internal FakeServer(string scheme, ClientOptions options = null, bool upgrades = true)
+    {
+        this.scheme = scheme;
+        listener.Start();
+        Client = Players.Add(options);
+        Connecting = Client.Connect($"{scheme}://{listener.LocalEndpoint}");
+        Players.Until(listener.Pending);
+        Socket = listener.AcceptSocket();
+        (Socket.NoDelay, Socket.SendTimeout) = (true, (int)Waiting.Patience.TotalMilliseconds);
+        if (scheme == "ws")
+        {
+            string key = Regex.Match(Encoding.ASCII.GetString(Read()), @"Key: (\S+)").Groups[1].Value;
+            if (!upgrades) return;
+            using SHA1 sha1 = SHA1.Create();
+            string proof = Convert.ToBase64String(
+                sha1.ComputeHash(Encoding.ASCII.GetBytes(key + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11")));
+            Write($"HTTP/1.1 101 OK\r\nupgrade: websocket\r\nconnection: upgrade\r\nSEC-WEBSOCKET-ACCEPT: {proof}\r\n\r\n");
+        }
+        Players.Await(Connecting);
+    }
+
+    internal static byte[] Hex(string pairs) => pairs.Split(' ').Select(pair => Convert.ToByte(pair, 16)).ToArray();
+
+    internal byte[] Read()
+    {
+        Players.Until(() => Socket.Available > 0);
+        var bytes = new byte[Socket.Available];
+        return bytes.Take(Socket.Receive(bytes)).ToArray();
+    }
+
+    internal void Write(string text) => Socket.Send(Encoding.ASCII.GetBytes(text));
+
+    /// <summary>For a message of under 16 KiB.</summary>
+    internal byte[] Frame(Sightgrid.Protocol.ServerMessage message)
+    {
+        byte[] body = message.ToByteArray();
+        int size = body.Length;
+        int[] header = scheme == "tcp" ? (size < 128 ? new[] { size } : new[] { size | 128, size >> 7 })
+            : size < 126 ? new[] { 0x82, size } : new[] { 0x82, 126, size >> 8, size };
+        return header.Select(part => (byte)part).Concat(body).ToArray();
+    }
+
+    public void Dispose()
+    {
+        Players.Dispose();
+        Socket.Dispose();
+        listener.Stop();
+    }
+}

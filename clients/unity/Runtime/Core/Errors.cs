@@ -1,0 +1,78 @@
+using System;
+
+namespace Sightgrid
+{
+    /// <summary>Why a request failed.</summary>
+    public abstract class SightgridException : Exception
+    {
+        private protected SightgridException(string message) : base(message) { }
+    }
+
+    /// <summary>The server said no. The request changed nothing, and the connection stays open.</summary>
+    public sealed class RefusedException : SightgridException
+    {
+        internal RefusedException(ErrorCode code, string detail, AnyMessage reason) : base($"{code}: {detail}")
+        {
+            Code = code;
+            Reason = reason;
+        }
+
+        public ErrorCode Code { get; }
+
+        /// <summary>With <see cref="ErrorCode.Refused"/>: the game's own reason. Never null.</summary>
+        public AnyMessage Reason { get; }
+    }
+
+    /// <summary>No answer came in time. The request may still take effect.</summary>
+    public sealed class TimedOutException : SightgridException
+    {
+        internal TimedOutException(string message) : base(message) { }
+    }
+
+    /// <summary>The server handled the request, but its answer was lost with the link. It may have been no.</summary>
+    public sealed class ReplyLostException : SightgridException
+    {
+        internal ReplyLostException(string message) : base(message) { }
+    }
+
+    /// <summary>The connection has ended, or never began.</summary>
+    public sealed class DisconnectedException : SightgridException
+    {
+        public DisconnectedException(DisconnectReason reason, string detail) : base($"{reason}: {detail}") =>
+            Reason = reason;
+
+        public DisconnectReason Reason { get; }
+
+        internal static DisconnectedException Broken(string detail) => new(DisconnectReason.BrokenProtocol, detail);
+
+        internal static DisconnectedException TooLarge(int limit) =>
+            Broken($"the server sent a message of more than {limit} bytes (ClientOptions.MaxMessageBytes)");
+    }
+
+    // These repeat the protocol's enums, so that a game needs no `using Sightgrid.Protocol`, whose Pose, Event and
+    // Ping are also names in UnityEngine. A newer server may send values that are not listed.
+
+    public enum ErrorCode
+    {
+        Unspecified, UnknownMessage, InvalidArgument, NotLoggedIn, AlreadyLoggedIn, NameTaken, BadCredentials,
+        NotFound, NotInZone, AlreadyInZone, Full, Forbidden, Unavailable, Refused,
+    }
+
+    /// <summary>The negative ones are the client's own findings. The rest are the server's last word.</summary>
+    public enum DisconnectReason
+    {
+        /// <summary>The link dropped, and the server would not take the session back. Log in again.</summary>
+        ResumeRefused = -5,
+        /// <summary>The server sent bytes that the protocol does not allow.</summary>
+        BrokenProtocol = -4,
+        /// <summary>The connection broke or fell silent.</summary>
+        Lost = -3,
+        Unreachable = -2,
+        /// <summary>This side closed it, or has not connected.</summary>
+        Closed = -1,
+        Unspecified, LoggedOut, Malformed, TooLarge, TooManyMessages, TooSlow, TimedOut, UnsupportedVersion,
+        Replaced, Kicked, ShuttingDown,
+    }
+
+    public enum CorrectionCause { Unspecified, TooFast, OutOfBounds, Blocked, Teleported }
+}

@@ -1,0 +1,56 @@
+using System;
+using System.Collections.Generic;
+
+namespace Sightgrid
+{
+    /// <summary>Handlers of game messages, by type hash.</summary>
+    internal sealed class Subscriptions<TContext>
+    {
+        private readonly Dictionary<uint, List<Subscription>> byType = new();
+        private readonly Callbacks callbacks;
+        private readonly Action<string> warn;
+
+        internal Subscriptions(Callbacks callbacks, Action<string> warn) =>
+            (this.callbacks, this.warn) = (callbacks, warn);
+
+        internal IDisposable Add<T>(Action<T, TContext> handler) where T : class, IServiceProvider, new()
+        {
+            if (!byType.TryGetValue(MessageType<T>.Hash, out var peers)) byType[MessageType<T>.Hash] = peers = new();
+            void Handle(AnyMessage message, TContext context)
+            {
+                T parsed = message?.As<T>();
+                if (message == null || parsed != null) handler(parsed, context);
+                else warn($"A game message was skipped. {message.Fault}");
+            }
+            peers.Add(new Subscription { Peers = peers, Handle = Handle });
+            return peers[peers.Count - 1];
+        }
+
+        /// <summary>The message is null for a component that was removed.</summary>
+        internal void Publish(uint type, AnyMessage message, TContext context) =>
+            callbacks.Add(() => Deliver(type, message, context));
+
+        // Looks handlers up late, so that one added by a handler of Joined misses nothing.
+        private void Deliver(uint type, AnyMessage message, TContext context)
+        {
+            if (!byType.TryGetValue(type, out var peers)) return;
+            foreach (Subscription each in peers.ToArray())
+            {
+                try { each.Handle?.Invoke(message, context); }
+                catch (Exception fault) { callbacks.Keep(fault); }
+            }
+        }
+
+        private sealed class Subscription : IDisposable
+        {
+            internal List<Subscription> Peers;
+            internal Action<AnyMessage, TContext> Handle;
+
+            public void Dispose()
+            {
+                Peers.Remove(this);
+                Handle = null;
+            }
+        }
+    }
+}

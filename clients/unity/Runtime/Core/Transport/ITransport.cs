@@ -1,0 +1,47 @@
+using System;
+
+namespace Sightgrid
+{
+    /// <summary>
+    /// Carries whole messages, in order. No member may block, and each reports the end of the connection by throwing
+    /// a <see cref="DisconnectedException"/>.
+    /// </summary>
+    public interface ITransport : IDisposable
+    {
+        /// <summary>False while it is still connecting.</summary>
+        bool IsOpen { get; }
+
+        /// <summary>Goes on connecting, sends what is waiting, and reads a bounded amount.</summary>
+        void Poll();
+
+        /// <summary>The bytes are reused after the call.</summary>
+        void Send(ArraySegment<byte> message);
+
+        /// <summary>
+        /// The next message, valid until the next call. Those that came before the end are given before it throws.
+        /// </summary>
+        bool TryReceive(out ArraySegment<byte> message);
+    }
+
+    internal static class Transports
+    {
+        internal static ITransport Open(string address, ClientOptions options)
+        {
+            string text = address?.Trim() ?? "";
+            bool isUrl = Uri.TryCreate(text.Contains("://") ? text : "tcp://" + text, UriKind.Absolute, out Uri url);
+            if (!isUrl || url.Host.Length == 0 || url.Port <= 0)
+                throw new ArgumentException(
+                    $"\"{address}\" is not an address such as tcp://127.0.0.1:7777 or ws://127.0.0.1:7780/ws.");
+            if (url.Scheme is "ws" or "wss" && url.AbsolutePath == "/") url = new Uri(url, "/ws" + url.Query);
+#if UNITY_WEBGL && !UNITY_EDITOR
+            if (url.Scheme is "ws" or "wss") return new BrowserTransport(url, options.MaxMessageBytes);
+            throw new ArgumentException($"A browser can connect only to ws:// and wss://, not to \"{address}\".");
+#else
+            if (url.Scheme is "tcp" or "tls") return new TcpTransport(url, options);
+            if (url.Scheme is "ws" or "wss") return new WebSocketTransport(url, options);
+            throw new ArgumentException(
+                $"A client can connect only to tcp://, tls://, ws:// and wss://, not to \"{address}\".");
+#endif
+        }
+    }
+}

@@ -1,0 +1,86 @@
+using System;
+using System.Collections.Generic;
+using System.Linq;
+
+namespace Sightgrid
+{
+    /// <summary>Something in sight. One that leaves and enters again is a new object with the same id.</summary>
+    public sealed class Entity
+    {
+        private readonly Track track;
+
+        internal Entity(Protocol.Entity source, Zone zone, double zoneTime, Playback playback)
+        {
+            (Id, Kind, Name, Wire) = (source.Id, source.Kind, source.Name, new WirePose(source.Pose));
+            track = new Track(playback, zoneTime - source.AgeMs / 1000.0, zone.FromWire(Wire));
+        }
+
+        /// <summary>Unique in its zone, and never reused.</summary>
+        public ulong Id { get; }
+
+        /// <summary>"player", or what the game calls it.</summary>
+        public string Kind { get; }
+
+        public string Name { get; }
+
+        /// <summary>Where to draw it: a little in the past, between two known poses.</summary>
+        public WorldPose Pose => track.Shown();
+
+        /// <summary>The newest known pose.</summary>
+        public WorldPose LatestPose => track.Latest;
+
+        /// <summary>Whether its latest move was a jump, which <see cref="Pose"/> does not glide along.</summary>
+        public bool WasTeleported { get; private set; }
+
+        /// <summary>Whether it left sight because it is gone.</summary>
+        public bool IsDestroyed { get; internal set; }
+
+        /// <summary>The server's last word, from which its next difference counts.</summary>
+        internal WirePose Wire { get; set; }
+
+        internal Components Components { get; } = new();
+
+        /// <summary>Its component of this type, or null.</summary>
+        public T Get<T>() where T : class, IServiceProvider, new() => Components.Get<T>();
+
+        internal void Glide(WorldPose pose, double zoneTime)
+        {
+            WasTeleported = false;
+            track.Add(zoneTime, pose);
+        }
+
+        internal void Teleport()
+        {
+            WasTeleported = true;
+            track.SkipToLatest();
+        }
+
+        /// <summary>For the player's own entity, whose moves show at once.</summary>
+        internal void Place(WorldPose pose) => track.Place(pose);
+    }
+
+    internal sealed class Components
+    {
+        private const int Most = 1024;
+
+        private Dictionary<uint, AnyMessage> byType;
+
+        internal T Get<T>() where T : class, IServiceProvider, new() =>
+            byType != null && byType.TryGetValue(MessageType<T>.Hash, out AnyMessage found) ? found.As<T>() : null;
+
+        /// <summary>A copy.</summary>
+        internal uint[] Types() => byType?.Keys.ToArray() ?? Array.Empty<uint>();
+
+        internal bool Has(Protocol.Typed value) =>
+            byType != null && byType.TryGetValue(value.Type, out AnyMessage found) && found.HasPayload(value.Payload);
+
+        /// <summary>Null removes it.</summary>
+        internal void Set(uint type, AnyMessage component)
+        {
+            if (component == null) byType?.Remove(type);
+            else (byType ??= new())[type] = component;
+            if (byType?.Count > Most)
+                throw DisconnectedException.Broken($"more than {Most} components are attached to one thing");
+        }
+    }
+}

@@ -1,0 +1,50 @@
+using System;
+
+namespace Sightgrid
+{
+    /// <summary>
+    /// A place in metres and a facing in degrees, on Unity's axes: Y is up, and the ground is X and Z.
+    /// </summary>
+    public struct WorldPose : IEquatable<WorldPose>
+    {
+        public float X, Y, Z, Yaw, Pitch, Roll;
+
+        public WorldPose(float x, float y, float z, float yaw = 0, float pitch = 0, float roll = 0) =>
+            (X, Y, Z, Yaw, Pitch, Roll) = (x, y, z, yaw, pitch, roll);
+
+        public bool Equals(WorldPose other) =>
+            (X, Y, Z, Yaw, Pitch, Roll) == (other.X, other.Y, other.Z, other.Yaw, other.Pitch, other.Roll);
+
+        public override bool Equals(object other) => other is WorldPose pose && Equals(pose);
+
+        public override int GetHashCode() => (X, Y, Z, Yaw, Pitch, Roll).GetHashCode();
+
+        public override string ToString() =>
+            FormattableString.Invariant($"({X}, {Y}, {Z}) yaw {Yaw} pitch {Pitch} roll {Roll}");
+
+        internal static WorldPose Between(in WorldPose a, in WorldPose b, float part) => new(
+            a.X + (b.X - a.X) * part, a.Y + (b.Y - a.Y) * part, a.Z + (b.Z - a.Z) * part,
+            Turn(a.Yaw, b.Yaw, part), Turn(a.Pitch, b.Pitch, part), Turn(a.Roll, b.Roll, part));
+
+        private static float Turn(float from, float to, float part) =>
+            ((from + (float)Math.IEEERemainder(to - from, 360) * part) % 360 + 360) % 360;
+    }
+
+    /// <summary>A pose in a zone's whole steps, in which differences add up exactly.</summary>
+    internal struct WirePose
+    {
+        internal int X, Y, Z;
+        internal uint Yaw, Pitch, Roll;
+
+        internal WirePose(Protocol.Pose pose) : this()
+        {
+            if (pose != null) (X, Y, Z, Yaw, Pitch, Roll) = (pose.X, pose.Y, pose.Z, pose.Yaw, pose.Pitch, pose.Roll);
+        }
+
+        internal void CopyTo(Protocol.Pose pose) =>
+            (pose.X, pose.Y, pose.Z, pose.Yaw, pose.Pitch, pose.Roll) = (X, Y, Z, Yaw, Pitch, Roll);
+
+        internal bool Is(in WirePose other) =>
+            (X, Y, Z, Yaw, Pitch, Roll) == (other.X, other.Y, other.Z, other.Yaw, other.Pitch, other.Roll);
+    }
+}

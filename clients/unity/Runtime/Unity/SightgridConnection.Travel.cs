@@ -1,0 +1,109 @@
+using System;
+using System.Threading.Tasks;
+using UnityEngine;
+using UnityEngine.SceneManagement;
+
+namespace Sightgrid
+{
+    // Getting the player into a zone, with that zone's scene.
+    public sealed partial class SightgridConnection
+    {
+        // Rises with each load, join and disconnection, so that a scene load that is overtaken does not join.
+        private int journey;
+
+        // The way to the zone of the latest transfer.
+        private Task following;
+
+        private string Server => Application.platform == RuntimePlatform.WebGLPlayer ? webAddress : address;
+
+        /// <summary>
+        /// Connects, logs in, loads the zone's scene and joins. Transfers are then followed in the same way.
+        /// </summary>
+        public Task Enter(string name, Credentials credentials = null) => EnterAt(Server, name, credentials);
+
+        /// <summary>Connects and logs in, but joins nothing: for a game that starts in a lobby.</summary>
+        public Task Login(string name, Credentials credentials = null) => LoginAt(Server, name, credentials);
+
+        /// <summary>Leaves the zone that the player is in, if any, loads this one's scene and joins it.</summary>
+        /// <param name="zone">A <see cref="Reservation.Zone"/>, or one that the player was in before.</param>
+        /// <param name="password">For a room that has one. A reserved seat needs none.</param>
+        /// <param name="message">For the rules that decide on the join.</param>
+        public async Task Join(Zone zone, string password = null, AnyMessage message = null)
+        {
+            if (zone == null) throw new ArgumentNullException(nameof(zone));
+            int mine = ++journey;
+            await LeaveZone();
+            if (mine == journey) await (LoadZone ?? LoadScene)(zone);
+            CheckNotOvertaken(mine);
+            await Client.Join(zone.Id, password: password, message: message);
+        }
+
+        /// <summary>
+        /// The same by id, for a room from the list or from a friend. Only the server can say which scene an id
+        /// needs, so this joins first and then loads.
+        /// </summary>
+        public async Task Join(string zoneId, string password = null, AnyMessage message = null)
+        {
+            if (string.IsNullOrEmpty(zoneId)) throw new ArgumentException("The id is empty.", nameof(zoneId));
+            int mine = ++journey;
+            await LeaveZone();
+            CheckNotOvertaken(mine);
+            await (LoadZone ?? LoadScene)(await Client.Join(zoneId, password: password, message: message));
+        }
+
+        private async Task LeaveZone()
+        {
+            if (!Client.IsInZone) return;
+            try { await Client.Leave(); }
+            // A dismissal crossed the request, or its reply was lost. Either way the player is out.
+            catch (SightgridException) when (!Client.IsInZone) { }
+        }
+
+        // With no connection, the Join that follows fails with the reason that it ended.
+        private void CheckNotOvertaken(int mine)
+        {
+            if (mine != journey && Client.IsConnected)
+                throw new DisconnectedException(DisconnectReason.Closed,
+                    "another login, join or transfer took over during the load");
+        }
+
+        private async Task LoginAt(string server, string name, Credentials credentials)
+        {
+            await Client.Connect(server);
+            await Client.Login(name, credentials);
+        }
+
+        private async Task EnterAt(string server, string name, Credentials credentials)
+        {
+            await LoginAt(server, name, credentials);
+            await LoadAndJoin();
+        }
+
+        private async Task LoadAndJoin()
+        {
+            int mine = ++journey;
+            if (Client.Zone != null) await (LoadZone ?? LoadScene)(Client.Zone);
+            if (mine != journey && Client.IsInZone) return;
+            CheckNotOvertaken(mine);
+            Zone loaded = Client.Zone;
+            try { await Client.Join(); }
+            // The room that the account was saved in has closed, and the server has named another zone.
+            catch (RefusedException refusal) when (refusal.Code == ErrorCode.NotFound && Client.IsConnected
+                && Client.Zone.Id != loaded?.Id && following != null)
+            {
+                await following;
+            }
+        }
+
+        private Task LoadScene(Zone zone)
+        {
+            bool isActive =
+                string.Equals(SceneManager.GetActiveScene().name, zone.Name, StringComparison.OrdinalIgnoreCase);
+            if (!loadZoneScenes || !keepAcrossScenes || isActive || !Application.CanStreamedLevelBeLoaded(zone.Name))
+                return Task.CompletedTask;
+            var loaded = new TaskCompletionSource<bool>();
+            SceneManager.LoadSceneAsync(zone.Name).completed += _ => loaded.SetResult(true);
+            return loaded.Task;
+        }
+    }
+}

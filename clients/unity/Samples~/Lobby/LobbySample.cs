@@ -1,0 +1,101 @@
+using System;
+using System.Collections.Generic;
+using System.Threading.Tasks;
+using Sightgrid;
+using UnityEngine;
+
+/// <summary>
+/// Add this to an empty object and press Play, with a server that has a zone with <c>rooms = true</c>.
+/// </summary>
+[RequireComponent(typeof(SightgridConnection))]
+public sealed class LobbySample : MonoBehaviour
+{
+    private IReadOnlyList<RoomInfo> rooms = Array.Empty<RoomInfo>();
+    private SightgridConnection connection;
+    private Task<Reservation> match;
+    private Func<Task> clicked;
+    private string playerName = "Ann", password = "", status = "";
+
+    private Client Client => connection.Client;
+
+    private void Awake()
+    {
+        connection = GetComponent<SightgridConnection>();
+        connection.enterOnStart = false;
+    }
+
+    private void Start()
+    {
+        Client.Dismissed += dismissal => status = $"{dismissal.Cause}: {dismissal.Detail}";
+        Client.Disconnected += error => status = error.Message;
+    }
+
+    // Not in OnGUI, which must draw the same controls each time that it runs in one frame.
+    private void Update()
+    {
+        if (clicked != null) Run(clicked);
+        clicked = null;
+    }
+
+    private async void Run(Func<Task> action)
+    {
+        status = "";
+        try { await action(); }
+        catch (OperationCanceledException) { status = "Cancelled"; }
+        catch (Exception error) when (error is SightgridException or ArgumentException) { status = error.Message; }
+    }
+
+    private void Button(string text, Func<Task> action)
+    {
+        if (GUILayout.Button(text)) clicked = action;
+    }
+
+    private void OnGUI()
+    {
+        if (Client.Session == null) DrawLogin();
+        else if (Client.Room != null) DrawRoom(Client.Room);
+        else if (match is { IsCompleted: false }) Button("Stop waiting", Client.CancelMatch);
+        else DrawLobby();
+        GUILayout.Label(status);
+    }
+
+    private void DrawLogin()
+    {
+        playerName = GUILayout.TextField(playerName);
+        Button("Log in", async () =>
+        {
+            await connection.Login(playerName);
+            await Refresh();
+        });
+    }
+
+    private async Task Refresh() => rooms = (await Client.ListRooms(new() { OnlyJoinable = true, Limit = 10 })).Rooms;
+
+    private async Task Take(Task<Reservation> seat) => await connection.Join((await seat).Zone);
+
+    private void DrawLobby()
+    {
+        GUILayout.Label("Room password");
+        password = GUILayout.TextField(password);
+        Button("Create", () => Take(Client.CreateRoom(settings: new() { Title = playerName, Password = password })));
+        Button("Quick match", () => Take(match = Client.QuickMatch(size: 2)));
+        Button("Refresh", Refresh);
+        foreach (RoomInfo room in rooms)
+            Button($"Join {room.Title} ({room.SeatsTaken}/{room.Size})", () => connection.Join(room.Id, password));
+    }
+
+    private void DrawRoom(Room room)
+    {
+        GUILayout.Label(room.IsPlaying ? $"Playing for {room.PlayTime:0} s" : $"Waiting in {room.Id}");
+        foreach (Member member in room.Members)
+        {
+            GUILayout.Label($"{member.Name}: {member.Status}{(member.IsReady ? ", ready" : "")}");
+            if (room.IsOwner && member != room.Me)
+                Button($"Kick {member.Name}", () => Client.KickMember(member.Number));
+        }
+        if (!room.IsPlaying) Button(room.Me.IsReady ? "Not ready" : "Ready", () => Client.SetReady(!room.Me.IsReady));
+        if (room.IsOwner && room.IsPlaying) Button("Finish", Client.FinishPlay);
+        if (room.IsOwner && !room.IsPlaying) Button("Start", Client.StartPlay);
+        Button("Leave", Client.Leave);
+    }
+}

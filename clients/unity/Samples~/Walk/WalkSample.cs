@@ -1,0 +1,78 @@
+using System;
+using System.Collections.Generic;
+using Sightgrid;
+using UnityEngine;
+
+/// <summary>
+/// Add this to an empty object and press Play: log in, load, join, and walk with WASD or the arrow keys.
+/// </summary>
+[RequireComponent(typeof(SightgridConnection))]
+public sealed class WalkSample : MonoBehaviour
+{
+    public float metresPerSecond = 5;
+
+    private readonly HashSet<KeyCode> held = new();
+    private SightgridConnection connection;
+    private Transform player;
+    private string playerName = "Ann", status = "";
+    private bool isEntering;
+
+    private void Awake()
+    {
+        connection = GetComponent<SightgridConnection>();
+        connection.enterOnStart = false;
+    }
+
+    private void Start()
+    {
+        // A child of the connection, so that it too outlives the load of a zone's scene.
+        player = GameObject.CreatePrimitive(PrimitiveType.Capsule).transform;
+        player.SetParent(transform, false);
+        player.gameObject.AddComponent<LocalPlayer>();
+        connection.Client.Disconnected += error => status = error.Message;
+    }
+
+    private async void Enter()
+    {
+        (isEntering, status) = (true, "Entering...");
+        try { await connection.Enter(playerName); }
+        catch (Exception error) when (error is SightgridException or ArgumentException) { status = error.Message; }
+        isEntering = false;
+    }
+
+    private void Update()
+    {
+        Client client = connection.Client;
+        if (client.Avatar == null) return;
+        var way = new Vector3(Held(KeyCode.D, KeyCode.RightArrow) - Held(KeyCode.A, KeyCode.LeftArrow), 0,
+            Held(KeyCode.W, KeyCode.UpArrow) - Held(KeyCode.S, KeyCode.DownArrow));
+        Vector3 next = player.position + way.normalized * (metresPerSecond * Time.deltaTime);
+        player.position = new Vector3(Mathf.Clamp(next.x, client.Zone.MinX, client.Zone.MaxX), next.y,
+            Mathf.Clamp(next.z, client.Zone.MinZ, client.Zone.MaxZ));
+        if (Camera.main != null)
+            Camera.main.transform.SetPositionAndRotation(player.position + new Vector3(0, 15, -15),
+                Quaternion.Euler(45, 0, 0));
+    }
+
+    private float Held(KeyCode key, KeyCode other) => held.Contains(key) || held.Contains(other) ? 1 : 0;
+
+    private void OnApplicationFocus(bool hasFocus) => held.Clear();
+
+    private void OnGUI()
+    {
+        // Keys are read here because this works with either of Unity's input systems.
+        if (Event.current.type == EventType.KeyDown) held.Add(Event.current.keyCode);
+        if (Event.current.type == EventType.KeyUp) held.Remove(Event.current.keyCode);
+
+        Client client = connection.Client;
+        if (client.IsInZone)
+        {
+            GUILayout.Label($"{client.Zone.Name}: {client.Others.Count} in sight, {client.RoundTripTime * 1000:0} ms");
+            if (client.IsReconnecting) GUILayout.Label("Reconnecting...");
+            return;
+        }
+        playerName = GUILayout.TextField(playerName);
+        if (GUILayout.Button("Enter") && !isEntering) Enter();
+        GUILayout.Label(status);
+    }
+}
