@@ -1,0 +1,98 @@
+"""The results as Markdown."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+
+from .results import CPU, FLOOR_CPU, Cell, Results
+from .rows import LAYOUTS, REPLICON_MOST, SERVERS, Row
+
+NONE = "–"
+SHARED = ["CPU for a player, µs a second", "ticks a second", "updates a second for a player", "bytes for an update"]
+
+
+def markdown(header: list[str], lines: list[list[str]], labels: int) -> str:
+    """The first `labels` columns are words, and the rest numbers."""
+    rule = ["---"] * labels + ["--:"] * (len(header) - labels)
+    padded = [line + [NONE] * (len(header) - len(line)) for line in lines]
+    return "\n".join(f"| {' | '.join(line)} |" for line in [header, rule, *padded])
+
+
+def failure(cell: Cell) -> str:
+    return f"**failed** in {cell.failed} of {len(cell.runs)}"
+
+
+def cost(cell: Cell, figure: str) -> str:
+    text, saturated = f"{cell.median(figure):,.0f}", cell.saturated(figure)
+    if saturated == len(cell.runs):
+        return f"{text}, saturated"
+    return f"{text}, saturated in {saturated} of {len(cell.runs)}" if saturated else text
+
+
+def shared(cell: Cell) -> list[str]:
+    return [
+        cost(cell, CPU),
+        f"{cell.median('ticks_per_second'):.1f}",
+        f"{cell.median('updates_per_player_second'):,.0f}",
+        f"{cell.median('bytes_per_update'):.1f}",
+        f"{cell.median('rss_mib'):,.0f}",
+    ]
+
+
+def compared(results: Results, row: Row) -> Iterator[list[str]]:
+    for server, title in SERVERS.items():
+        cell = results.cell(row, server)
+        if cell is None:
+            if not row.suits(server) and any(run.server == server for run in results.runs):
+                yield [title, f"admits {REPLICON_MOST:,} at most"]
+        elif cell.failed:
+            yield [title, failure(cell)]
+        else:
+            if server == "sightgrid":
+                yield ["the floor", cost(cell, FLOOR_CPU)]
+            yield [title, *shared(cell)]
+
+
+def variant(cell: Cell) -> list[str]:
+    if cell.failed:
+        return [failure(cell)]
+    delay = f"{cell.median('delay_ms_p50'):,.0f} and {cell.median('delay_ms_p99'):,.0f}"
+    return [*shared(cell), f"{cell.median('rss_kib_per_player'):.1f}", f"{cell.median('in_view'):,.0f}", delay]
+
+
+def tables(results: Results) -> Iterator[str]:
+    rows = results.measured()
+    for layout, title in LAYOUTS.items():
+        lines = [
+            [f"{row.players:,}" if n == 0 else "", *line]
+            for row in sorted(rows, key=lambda row: row.players)
+            if row.layout == layout and not row.variant
+            for n, line in enumerate(compared(results, row))
+        ]
+        if lines:
+            yield f"### {title}"
+            yield markdown(["players", "server", *SHARED, "resident MiB"], lines, labels=2)
+    lines = [[row.title, *variant(cell)] for row in rows if row.variant and (cell := results.cell(row, "sightgrid"))]
+    if lines:
+        yield "### sightgrid alone"
+        more = ["resident MiB", "KiB for a player", "others in view", "delay in ms, median and p99"]
+        yield markdown(["players", *SHARED, *more], lines, labels=1)
+
+
+def notes(results: Results) -> str:
+    counts = sorted(set(Counter((run.row, run.server) for run in results.runs).values()))
+    runs = "from one run" if counts == [1] else f"the median of {' or '.join(map(str, counts))} runs"
+    text = (
+        f"Measured by `bench/run` on {results.date}, on {results.hardware}: {', '.join(results.versions)}. "
+        f"Each figure is {runs} of {results.seconds:g} s. A saturated run filled its core, or fell short of its "
+        "ticks or its moves, so its CPU figure understates the cost."
+    )
+    checked = [run.figures for run in results.runs if "wrong_views" in run.figures]
+    if checked:
+        corrections, wrong = (sum(figures[key] for figures in checked) for key in ("corrections", "wrong_views"))
+        text += f" Over all of sightgrid's runs, corrections: {corrections:.0f}; wrong views: {wrong:.0f}."
+    return textwrap.fill(text, 120, break_on_hyphens=False)
+
+
+def render(results: Results) -> str:
+    return "\n\n".join([notes(results), *tables(results)])

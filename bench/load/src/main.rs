@@ -1,0 +1,61 @@
+//! What a zone server costs beside the plain socket calls that carry its traffic.
+
+mod floor;
+mod link;
+mod load;
+mod measure;
+mod process;
+mod tls;
+mod view;
+mod walk;
+mod workload;
+
+#[allow(dead_code, clippy::large_enum_variant)]
+mod pb {
+    include!(concat!(env!("OUT_DIR"), "/sightgrid.v1.rs"));
+}
+
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+
+use workload::Workload;
+
+/// Descriptors that are not players' sockets.
+const SPARE_DESCRIPTORS: u64 = 64;
+
+#[derive(Parser)]
+#[command(about)]
+enum Command {
+    /// Starts a server on core 0, loads it, does the same to the floor, and prints one line of JSON.
+    ///
+    /// Run it under `taskset -c 1`. Players walk at 5 m/s between random waypoints, without a pause.
+    Measure(Workload),
+    #[command(hide = true)]
+    Floor { tick_rate: u32, bytes: usize },
+}
+
+fn measure(workload: &Workload) -> Result<()> {
+    workload.check()?;
+    // The floor inherits this.
+    let limit = rlimit::increase_nofile_limit(u64::MAX)?;
+    let needed = (workload.players as u64).saturating_add(SPARE_DESCRIPTORS);
+    ensure!(limit >= needed, "this needs {needed} file descriptors, and `ulimit -Hn` allows {limit}");
+    println!("{}", measure::run(workload)?);
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Measure(workload) => measure(&workload),
+        Command::Floor { tick_rate, bytes } => floor::serve(tick_rate, bytes),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! One run against the server and one against the floor, as figures.
+
+use std::{env, fs, mem, time::Instant};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use crate::{
+    link::Endpoint,
+    load::{Load, Target},
+    process::Server,
+    tls,
+    view::{Tally, View},
+    workload::Workload,
+};
+
+const WARM_UP_SECONDS: f64 = 3.0;
+
+struct Window {
+    seconds: f64,
+    cpu_us_per_player_second: f64,
+    /// Below 1, this program was the limit.
+    moves_sent_share: f64,
+}
+
+fn window(workload: &Workload, load: &mut Load, server: &Server) -> Result<Window> {
+    load.walk(WARM_UP_SECONDS)?;
+    load.tally = Tally::default();
+    for view in load.views() {
+        view.take_span();
+    }
+    let (before, start) = (server.cpu_seconds()?, Instant::now());
+    let moves_sent_share = load.walk(workload.seconds)?;
+    let (cpu, seconds) = (server.cpu_seconds()? - before, start.elapsed().as_secs_f64());
+    ensure!(cpu > 0.0, "the kernel reports no CPU time for the server");
+    Ok(Window { seconds, cpu_us_per_player_second: cpu * 1e6 / seconds / workload.players as f64, moves_sent_share })
+}
+
+fn floor(workload: &Workload, bytes_per_player_second: f64) -> Result<Window> {
+    let bytes = (bytes_per_player_second / f64::from(workload.tick_rate)).round();
+    let server = Server::start(&env::current_exe()?, &["floor", &workload.tick_rate.to_string(), &bytes.to_string()])?;
+    let endpoint = Endpoint { address: server.address("tcp")?, tls: None, websocket: false };
+    window(workload, &mut Load::join(workload, &endpoint, Target::Floor)?, &server)
+}
+
+fn start(workload: &Workload) -> Result<(Server, Endpoint)> {
+    let folder = tempfile::tempdir()?;
+    let tls = workload.transport.is_tls().then(|| tls::certify(folder.path())).transpose()?;
+    let config = folder.path().join("world.toml");
+    fs::write(&config, workload.config())?;
+    let server = Server::start(&workload.server, &["serve", "--config", &config.to_string_lossy()])?.keeping(folder);
+    let websocket = workload.transport.is_websocket();
+    let address = server.address(if websocket { "web" } else { "tcp" })?;
+    Ok((server, Endpoint { address, tls, websocket }))
+}
+
+fn round(value: f64) -> f64 {
+    (value * 100.0).round() / 100.0
+}
+
+pub fn run(workload: &Workload) -> Result<Value> {
+    let (server, endpoint) = start(workload)?;
+    let born = Instant::now();
+    let mut load = Load::join(workload, &endpoint, Target::Real).context("joining the server")?;
+    let join_seconds = born.elapsed().as_secs_f64();
+    let real = window(workload, &mut load, &server).context("loading the server")?;
+
+    let Tally { bytes, updates, mut delays_ms } = mem::take(&mut load.tally);
+    let spans = load.views().filter_map(View::take_span);
+    let (ticks, tick_seconds) = spans.fold((0.0, 0.0), |sum, span| (sum.0 + span.0, sum.1 + span.1));
+    ensure!(ticks > 0.0 && !delays_ms.is_empty(), "too few updates arrived to measure: use more players or seconds");
+    delays_ms.sort_by(f32::total_cmp);
+    let percentile = |p: usize| f64::from(delays_ms[delays_ms.len() * p / 100]);
+    let watchers = load.views().count() as f64;
+    let in_view = load.views().map(|view| view.held()).sum::<usize>() as f64 / watchers;
+    let watched = watchers * real.seconds;
+    let rss_kib = server.rss_kib()?;
+    let wrong_views = load.settle()?;
+
+    let mut figures = json!({
+        "players": workload.players,
+        "in_view": round(in_view),
+        "cpu_us_per_player_second": round(real.cpu_us_per_player_second),
+        "bytes_per_player_second": round(bytes as f64 / watched),
+        "bytes_per_update": round(bytes as f64 / updates as f64),
+        "updates_per_player_second": round(updates as f64 / watched),
+        "ticks_per_second": round(ticks / tick_seconds),
+        "delay_ms_p50": round(percentile(50)),
+        "delay_ms_p99": round(percentile(99)),
+        "rss_mib": round(rss_kib / 1024.0),
+        "rss_kib_per_player": round(rss_kib / workload.players as f64),
+        "join_seconds": round(join_seconds),
+        "moves_sent_share": round(real.moves_sent_share),
+        "corrections": load.corrections,
+        "wrong_views": wrong_views,
+    });
+    // The floor needs the core and the descriptors.
+    drop((server, load));
+    if !workload.no_floor {
+        let floor = floor(workload, bytes as f64 / watched).context("loading the floor")?;
+        figures["floor_us_per_player_second"] = round(floor.cpu_us_per_player_second).into();
+        figures["times_floor"] = round(real.cpu_us_per_player_second / floor.cpu_us_per_player_second).into();
+        figures["moves_sent_share"] = round(real.moves_sent_share.min(floor.moves_sent_share)).into();
+    }
+    Ok(figures)
+}
