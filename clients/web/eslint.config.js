@@ -9,11 +9,11 @@ export default [
     languageOptions: { globals: globals["shared-node-browser"] },
     rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" },
   },
-  { files: ["**/pages/**", "**/tests/**"], languageOptions: { globals: globals.browser } },
+  { files: ["**/pages/**", "**/inspector/**", "**/tests/**"], languageOptions: { globals: globals.browser } },
   { files: ["**/tests/**"], languageOptions: { globals: globals.node } },
   {
     // Other players write names and chat, which must stay text.
-    files: ["**/pages/**"],
+    files: ["**/pages/**", "**/inspector/**"],
     rules: {
       "no-restricted-properties": [
         "error",

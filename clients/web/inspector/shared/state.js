@@ -1,0 +1,46 @@
+/** @import { EntityDetail, Point, Server, Zone } from "./answers.js" */
+
+/** What the parts of the page share. Only `update` changes it. */
+export const state = {
+  server: /** @type {Server | undefined} */ (undefined),
+  /** The chosen zone, and the latest answer about it. */
+  zoneId: "",
+  zone: /** @type {Zone | undefined} */ (undefined),
+  /** The chosen entity, and the latest answer about it. */
+  selected: /** @type {number | undefined} */ (undefined),
+  detail: /** @type {EntityDetail | undefined} */ (undefined),
+  /** The second entity of "who sees whom". */
+  other: /** @type {number | undefined} */ (undefined),
+  isFollowing: false,
+  /** Takes the next click on the map, in place of a selection. */
+  aim: /** @type {((place: Point) => void) | undefined} */ (undefined),
+};
+
+/** @typedef {keyof typeof state} Key */
+/** @type {{ keys: Key[], listener: () => void }[]} */
+const watchers = [];
+
+/** Calls `listener` after any of `keys` changes. @param {Key[]} keys @param {() => void} listener */
+export function watch(keys, listener) {
+  watchers.push({ keys, listener });
+}
+
+/** @param {Partial<typeof state>} changes */
+export function update(changes) {
+  const before = { ...state };
+  Object.assign(state, changes);
+  const due = watchers.filter(({ keys }) => keys.some((key) => state[key] !== before[key]));
+  for (const { listener } of due) listener();
+}
+
+const UNSELECTED = { selected: undefined, detail: undefined, other: undefined, isFollowing: false, aim: undefined };
+
+/** @param {number | undefined} id */
+export function select(id) {
+  if (id !== state.selected) update({ ...UNSELECTED, selected: id });
+}
+
+/** @param {string} zoneId */
+export function openZone(zoneId) {
+  if (zoneId !== state.zoneId) update({ ...UNSELECTED, zoneId, zone: undefined });
+}
