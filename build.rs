@@ -5,10 +5,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     // The pages are embedded by a macro, which cargo cannot see into.
     println!("cargo::rerun-if-changed=clients/web/pages");
     println!("cargo::rerun-if-changed=clients/web/src");
+    println!("cargo::rerun-if-changed=clients/web/inspector");
     sightgrid_codegen::build("proto/games");
     let files = protox::compile(["sightgrid.proto", "store.proto"], ["proto"]).map_err(|error| format!("{error:?}"))?;
     // Those that hold passwords or tokens get a Debug that leaves them out.
     let secretive =
         ["Login", "LoggedIn", "Transfer", "Join", "CreateRoom", "EditRoom"].map(|name| format!(".sightgrid.v1.{name}"));
+    // First, because the next run must overwrite what this one makes of the imported protocol.
+    let recording = protox::compile(["recording.proto"], ["proto"]).map_err(|error| format!("{error:?}"))?;
+    prost_build::Config::new().extern_path(".sightgrid.v1", "crate::protocol").compile_fds(recording)?;
     Ok(prost_build::Config::new().skip_debug(secretive).compile_fds(files)?)
 }

@@ -13,13 +13,16 @@
 // Generated code names this crate as a game's own crate would.
 extern crate self as sightgrid;
 
+mod admin;
 mod cli;
 mod config;
 mod dispatch;
 pub mod games;
+mod metrics;
 pub mod net;
 mod pages;
 pub mod protocol;
+mod replay;
 mod server;
 mod space;
 mod store;

@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, ErrorKind},
-    net::SocketAddr,
+    net::{SocketAddr, TcpListener},
     sync::Arc,
 };
 
@@ -10,11 +10,14 @@ use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{
     Config, ConfigError, Rules,
+    admin::{Admin, Live, Subject},
     config::{Rulebook, ServerSettings, Settings},
     dispatch::Dispatcher,
     games,
+    metrics::Metrics,
     net::{Entrance, Listener, Net, Site},
     pages,
+    replay::Writer,
     space::{self, Mail, Space},
     store::{Records, StoreError},
 };
@@ -111,11 +114,22 @@ impl Server {
         let mut settings = self.settings(&config)?;
         let (server, space) = (Arc::new(settings.server), space::Unstarted::new());
         let (tcp_listener, web_listener) = listen(&server)?;
+        let admin_listener = server
+            .admin
+            .as_ref()
+            .map(|admin| TcpListener::bind(admin.address).map_err(cannot_listen("admin", admin.address)))
+            .transpose()?;
         let mut records = Records::open_alone(&server.store)?;
         space::restore(&mut settings.zones, &mut records)?;
+        let metrics = Arc::new(Metrics::new());
+        let folders: Vec<_> = settings.zones.iter().filter_map(|zone| Some(&*zone.recipe.as_ref()?.folder)).collect();
+        let writer = (!folders.is_empty())
+            .then(|| Writer::start(folders, settings.recording_bytes, metrics.recordings_stopped.clone()))
+            .transpose()?;
+        let zone_names = settings.zones.iter().map(|zone| zone.settings.info.name.clone()).collect();
         let (tcp, web) = (tcp_listener.address(), web_listener.as_ref().map(Listener::address));
         let listeners = web_listener.into_iter().chain([tcp_listener]).collect();
-        let dispatcher = || Dispatcher::new(server.clone(), &settings.limits, space.desk.clone());
+        let dispatcher = || Dispatcher::new(server.clone(), &settings.limits, space.desk.clone(), metrics.clone());
         let is_encrypted = settings.tls.is_some();
         if let Some(open) =
             [Some(tcp), web].into_iter().flatten().find(|address| !address.ip().is_loopback() && !is_encrypted)
@@ -134,9 +148,16 @@ impl Server {
             room_limits: settings.room_limits,
             resume_grace: server.resume_grace,
             stuck_timeout: server.stuck_timeout,
+            metrics: metrics.clone(),
+            archive: writer.as_ref().map(|writer| writer.archive.clone()),
         };
         let space = space.start(options, records, post.collect())?;
-        Ok(Running { tcp, web, is_encrypted, parts: Some((net, space)) })
+        let subject = Subject::Live(Live { console: space.console.clone(), metrics, zone_names });
+        let mut running = Running { tcp, web, is_encrypted, parts: Some((net, space)), admin: None, _writer: writer };
+        if let Some((listener, settings)) = admin_listener.zip(server.admin.clone()) {
+            running.admin = Some(Admin::start(listener, settings, subject)?);
+        }
+        Ok(running)
     }
 
     pub(crate) fn default_config(&self) -> Result<Config, ConfigError> {
@@ -149,12 +170,15 @@ impl Server {
     }
 }
 
+fn cannot_listen(key: &'static str, address: SocketAddr) -> impl Fn(io::Error) -> StartError {
+    move |cause| StartError::Listen { key, address, cause }
+}
+
 fn listen(settings: &ServerSettings) -> Result<(Listener, Option<Listener>), StartError> {
-    let failed = |key, address| move |cause| StartError::Listen { key, address, cause };
-    let tcp = Listener::tcp(settings.tcp).map_err(failed("tcp", settings.tcp))?;
+    let tcp = Listener::tcp(settings.tcp).map_err(cannot_listen("tcp", settings.tcp))?;
     let allowed_origins = settings.allowed_origins.clone();
     let site = Site { allowed_origins, request_timeout: settings.login_timeout, page: pages::page };
-    let web = settings.web.map(|address| Listener::web(address, site).map_err(failed("web", address)));
+    let web = settings.web.map(|address| Listener::web(address, site).map_err(cannot_listen("web", address)));
     Ok((tcp, web.transpose()?))
 }
 
@@ -165,6 +189,9 @@ pub struct Running {
     web: Option<SocketAddr>,
     is_encrypted: bool,
     parts: Option<(Net<Mail>, Space)>,
+    admin: Option<Admin>,
+    /// Dropped after the zones have stopped.
+    _writer: Option<Writer>,
 }
 
 impl Running {
@@ -178,7 +205,12 @@ impl Running {
         self.web
     }
 
-    /// Whether both ports speak TLS.
+    /// The address of the inspector and the metrics, if they are on.
+    pub fn admin(&self) -> Option<SocketAddr> {
+        self.admin.as_ref().map(|admin| admin.address)
+    }
+
+    /// Whether the game port and the web port speak TLS.
     pub fn is_encrypted(&self) -> bool {
         self.is_encrypted
     }
@@ -191,6 +223,7 @@ impl Running {
 
     fn stop_parts(&mut self) -> Result<(), StoreError> {
         let Some((net, space)) = self.parts.take() else { return Ok(()) };
+        self.admin = None;
         net.stop();
         space.stop()
     }

@@ -25,6 +25,7 @@ pub(crate) fn generate(schema: &Schema, out: &Path) -> Result<(), Error> {
         |message: MessageDescriptor| format!("({:#010x}, {:?}), ", schema.hash_of(&message), message.full_name());
     let family: String = schema.messages().map(member).collect();
     code += &format!("const SIGHTGRID_FAMILY: &[(u32, &str)] = &[{family}];\n");
+    code += &format!("static SIGHTGRID_DESCRIPTORS: &[u8] = b\"{}\";\n", schema.descriptors().escape_ascii());
     code.extend(schema.messages().map(|message| implementation(schema, &message)));
     fs::write(out.join(ENTRY), code).map_err(|error| Error::at(out, error))
 }
@@ -38,6 +39,7 @@ fn implementation(schema: &Schema, message: &MessageDescriptor) -> String {
             const NAME: &'static str = {name:?};\n    \
             const TYPE: u32 = {hash:#010x};\n    \
             const FAMILY: &'static [(u32, &'static str)] = SIGHTGRID_FAMILY;\n    \
+            fn descriptors() -> &'static [u8] {{ SIGHTGRID_DESCRIPTORS }}\n    \
             fn allocating_fields() -> &'static [(u32, ::sightgrid::__private::Field)] {{\n        \
                 const {{ &[{fields}] }}\n    \
             }}\n\

@@ -9,7 +9,11 @@ use std::{
 use protox::{
     Compiler,
     file::{File, FileResolver, GoogleFileResolver},
-    prost_reflect::{DescriptorPool, FileDescriptor, MessageDescriptor},
+    prost_reflect::{
+        DescriptorPool, FileDescriptor, MessageDescriptor,
+        prost::Message,
+        prost_types::{FileDescriptorProto, FileDescriptorSet},
+    },
 };
 
 use crate::{Error, text};
@@ -81,6 +85,12 @@ impl Schema {
     pub(crate) fn messages(&self) -> impl Iterator<Item = MessageDescriptor> {
         let is_declared = |message: &MessageDescriptor| !OPTION_FILES.contains(&message.parent_file().name());
         self.pool.all_messages().filter(is_declared).filter(|message| !message.is_map_entry())
+    }
+
+    /// As a `FileDescriptorSet`, without the comments.
+    pub(crate) fn descriptors(&self) -> Vec<u8> {
+        let bare = |file: &FileDescriptorProto| FileDescriptorProto { source_code_info: None, ..file.clone() };
+        FileDescriptorSet { file: self.pool.file_descriptor_protos().map(bare).collect() }.encode_to_vec()
     }
 
     /// The hash of the message's name, or of the one that it pins.

@@ -2,7 +2,9 @@
 
 mod account;
 mod generate;
+mod logging;
 mod new;
+mod replay;
 
 use std::{
     error::Error,
@@ -27,6 +29,9 @@ use crate::{
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    /// How the log on standard error is written
+    #[arg(long, global = true, value_enum, default_value_t, value_name = "FORMAT")]
+    log_format: logging::Format,
 }
 
 #[derive(Subcommand)]
@@ -45,6 +50,9 @@ enum Command {
     /// Make a crate for a game of your own
     #[command(after_help = "Example:\n  sightgrid new my-game --path ../sightgrid")]
     New(new::New),
+    /// Run a zone's recording through its rules again, and check that they do the same
+    #[command(after_help = "Example:\n  sightgrid replay recordings/meadow-20270101T120000Z-4f2a9c.sgrec --inspect")]
+    Replay(replay::Options),
     /// Look at and change the accounts in a world's store, whether or not it is being served
     #[command(after_help = "Example:\n  sightgrid account ban Mallory --config world.toml")]
     Account {
@@ -80,10 +88,13 @@ impl Server {
     /// Does what the process's arguments say. Exits with 2 for bad arguments or a bad configuration, and with 1
     /// for any other failure.
     pub fn run_cli(self) -> ExitCode {
-        let command = Cli::parse().command.unwrap_or(Command::Serve(World::default()));
-        // A game that has installed its own logger keeps it.
-        let _ = env_logger::Builder::from_env(env_logger::Env::new().default_filter_or("info")).try_init();
-        let outcome: Result<(), Box<dyn Error>> = match command {
+        let Cli { command, log_format } = Cli::parse();
+        logging::install(log_format);
+        let outcome: Result<(), Box<dyn Error>> = match command.unwrap_or(Command::Serve(World::default())) {
+            Command::Replay(options) => match options.run(self) {
+                Ok(code) => return code,
+                Err(error) => Err(error),
+            },
             Command::Serve(world) => self.serve(world).map_err(Box::from),
             Command::Check(world) => self.print_settings(world).map_err(Box::from),
             Command::Gen(generate) => generate.run(),
@@ -103,11 +114,15 @@ impl Server {
         }
         let config = world.load(&self)?;
         let running = self.start(config)?;
-        let web = running.web().map(|address| format!(" web={address}")).unwrap_or_default();
+        let ports = [("tcp", Some(running.tcp())), ("web", running.web()), ("admin", running.admin())];
+        let ports: String = ports.iter().filter_map(|&(key, address)| Some(format!(" {key}={}", address?))).collect();
         // A supervisor that has closed standard output still wants the server.
-        let _ = writeln!(io::stdout(), "listening tcp={}{web}", running.tcp());
+        let _ = writeln!(io::stdout(), "listening{ports}");
         if let Some(address) = running.web() {
             log::info!("the pages are at {}://{address}/", if running.is_encrypted() { "https" } else { "http" });
+        }
+        if let Some(address) = running.admin() {
+            log::info!("the inspector is at http://{address}/");
         }
         wait_for_signal();
         log::info!("shutting down");

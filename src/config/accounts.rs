@@ -55,7 +55,7 @@ pub(super) fn location(folder: &Path) -> impl Reading<Location> {
 }
 
 /// Text, or where to find it.
-fn secret(folder: &Path) -> impl Reading<String> {
+pub(super) fn secret(folder: &Path) -> impl Reading<String> {
     move |value: &Value| {
         let source = value.as_table().filter(|table| table.len() == 1).and_then(|table| table.iter().next());
         match (value, source.map(|(kind, place)| (kind.as_str(), place.as_str()))) {

@@ -1,8 +1,10 @@
 //! The configuration file. `docs/configuration.md` describes every key.
 
 mod accounts;
+mod admin;
 mod game;
 mod proxy;
+mod recipe;
 mod rulebook;
 mod section;
 mod server;
@@ -23,11 +25,11 @@ use sightgrid_codegen::text;
 use toml::de::DeTable;
 
 use self::section::Section;
-pub(crate) use self::{rulebook::Rulebook, server::ServerSettings};
+pub(crate) use self::{admin::AdminSettings, rulebook::Rulebook, server::ServerSettings};
 use crate::{
     net::{Certificate, Limits, Proxies},
     space::{Policy, RoomLimits},
-    zone::{Atlas, Blueprint},
+    zone::{Atlas, Blueprint, Recipe},
 };
 
 /// A configuration's text. Its keys and values are checked when a [`Server`](crate::Server) takes it.
@@ -61,6 +63,8 @@ pub(crate) struct Settings {
     pub(crate) server: ServerSettings,
     pub(crate) limits: Limits,
     pub(crate) room_limits: RoomLimits,
+    /// For each `record` folder.
+    pub(crate) recording_bytes: u64,
     pub(crate) accounts: Policy,
     pub(crate) tls: Option<Certificate>,
     pub(crate) proxies: Proxies,
@@ -100,7 +104,8 @@ impl Config {
 
         let server = server::read(&mut server_section)?;
         server_section.refuse_unknown_keys(&homes)?;
-        let (limits, zone_limits, room_limits) = server::read_limits(&mut limits_section)?;
+        server.admin.iter().try_for_each(|settings| admin::check(&server_section, settings))?;
+        let (limits, zone_limits, room_limits, recording_bytes) = server::read_limits(&mut limits_section)?;
         limits_section.refuse_unknown_keys(&homes)?;
         let accounts = accounts::read(&mut accounts_section)?;
         accounts_section.refuse_unknown_keys(&homes)?;
@@ -110,11 +115,12 @@ impl Config {
         proxy_section.refuse_unknown_keys(&homes)?;
         proxy::check(&proxy_section, &proxies)?;
         let tls = root.has("tls").then(|| tls::load(&tls_section, tls_paths)).transpose()?;
-        let (mut zones, mut zone_tables) = (Vec::<Blueprint>::new(), Vec::new());
+        let (mut zones, mut zone_tables, mut folders) = (Vec::<Blueprint>::new(), Vec::new(), Vec::new());
         for mut section in zone_sections {
             let draft = zone::read(&mut section, rulebook)?;
             let games_own = ("[zone.settings]", rulebook.0[&draft.rules].setting_keys.to_vec());
             section.refuse_unknown_keys(&[&homes[..], &[games_own]].concat())?;
+            folders.push(draft.record.as_ref().map(|folder| self.folder.join(folder)));
             let zone = draft.check(&section, zone_limits, rulebook)?;
             if zones.iter().any(|earlier| earlier.settings.info.id == zone.settings.info.id) {
                 return Err(
@@ -145,7 +151,11 @@ impl Config {
             ("zone".into(), zone_tables.into()),
         ]);
         effective.extend(tls.is_some().then(|| ("tls".into(), tls_section.into_effective())));
-        Ok(Settings { server, limits, room_limits, accounts, tls, proxies, zones, effective })
+        for (position, (zone, folder)) in zones.iter_mut().zip(folders).enumerate() {
+            zone.recipe = folder
+                .map(|folder| Arc::new(Recipe { folder, toml: recipe::write(&effective, position, &zone.settings) }));
+        }
+        Ok(Settings { server, limits, room_limits, recording_bytes, accounts, tls, proxies, zones, effective })
     }
 
     /// Each table's keys, found by reading it empty, to tell where a misplaced key belongs.
@@ -170,7 +180,7 @@ impl Config {
             let mut located = self.error(error.span(), error.message());
             if let Some(line) = located.line.and_then(|line| self.text.lines().nth(line - 1)) {
                 // What follows these keys may be a secret.
-                let is_secret = ["store", "jwt_key"].iter().any(|key| line.contains(key));
+                let is_secret = ["store", "jwt_key", "admin_token"].iter().any(|key| line.contains(key));
                 let line = line.split('=').next().filter(|_| is_secret).unwrap_or(line);
                 let excerpt: String =
                     line.trim().chars().take(80).map(|c| if c.is_control() { '?' } else { c }).collect();

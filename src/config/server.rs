@@ -3,8 +3,9 @@
 use std::{net::SocketAddr, time::Duration};
 
 use super::{
-    ConfigError, Section,
+    AdminSettings, ConfigError, Section,
     accounts::location,
+    admin,
     values::{address, list, network, number, origin, seconds, text, whole},
 };
 use crate::{
@@ -14,10 +15,11 @@ use crate::{
     zone,
 };
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct ServerSettings {
     pub(crate) tcp: SocketAddr,
     pub(crate) web: Option<SocketAddr>,
+    pub(crate) admin: Option<AdminSettings>,
     /// Empty allows any, here and below.
     pub(crate) allowed_origins: Vec<String>,
     pub(crate) game_versions: Vec<String>,
@@ -36,6 +38,7 @@ pub(super) fn read(section: &mut Section<'_>) -> Result<ServerSettings, ConfigEr
     Ok(ServerSettings {
         tcp,
         web,
+        admin: admin::read(section)?,
         store: section.or("store", "sqlite:sightgrid.db", location(&folder))?,
         save_interval: section.or("save_interval", 5, seconds)?,
         allowed_origins: section.or("allowed_origins", Vec::<String>::new(), list(origin))?,
@@ -47,7 +50,8 @@ pub(super) fn read(section: &mut Section<'_>) -> Result<ServerSettings, ConfigEr
     })
 }
 
-pub(super) fn read_limits(section: &mut Section<'_>) -> Result<(Limits, zone::Limits, RoomLimits), ConfigError> {
+/// The last is the bytes for each folder of recordings.
+pub(super) fn read_limits(section: &mut Section<'_>) -> Result<(Limits, zone::Limits, RoomLimits, u64), ConfigError> {
     let usual = Limits::default();
     let exempt: Vec<_> = usual.exempt_addresses.iter().map(ToString::to_string).collect();
     let mut positive = |key, default: u32| section.or(key, default, whole(1..=u32::MAX));
@@ -71,5 +75,6 @@ pub(super) fn read_limits(section: &mut Section<'_>) -> Result<(Limits, zone::Li
         per_player: any("rooms_per_player", 8)? as usize,
         in_all: section.or("rooms", 10_000, whole(0..=MOST_ROOMS))? as usize,
     };
-    Ok((net, zone, rooms))
+    let recording_mib = section.or("recording_mib", 1024, whole(1..=u32::MAX))?;
+    Ok((net, zone, rooms, u64::from(recording_mib) << 20))
 }

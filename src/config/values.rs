@@ -49,6 +49,11 @@ pub(super) fn text(value: &Value) -> Result<String, String> {
     value.as_str().map(String::from).ok_or_else(|| must_be("text in quotes", value))
 }
 
+pub(super) fn folder(value: &Value) -> Result<String, String> {
+    let path = value.as_str().filter(|path| !path.is_empty());
+    path.map(String::from).ok_or_else(|| must_be("a folder's path in quotes", value))
+}
+
 pub(super) fn one_of(choices: &[&str]) -> impl Reading<String> {
     |value: &Value| match text(value)? {
         choice if choices.contains(&choice.as_str()) => Ok(choice),

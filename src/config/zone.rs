@@ -6,7 +6,7 @@ use sightgrid_codegen::text as file;
 
 use super::{
     ConfigError, Rulebook, Section,
-    values::{flag, list, number, one_of, point, seconds, table, text, whole},
+    values::{flag, folder, list, number, one_of, point, seconds, table, text, whole},
 };
 use crate::{
     protocol::ZoneInfo,
@@ -39,6 +39,7 @@ pub(super) struct Draft {
     hosting: Hosting,
     seed: Option<u32>,
     map: Option<String>,
+    pub(super) record: Option<String>,
     settings: Option<toml::Value>,
 }
 
@@ -82,6 +83,7 @@ pub(super) fn read(section: &mut Section<'_>, rulebook: &Rulebook) -> Result<Dra
         bandwidth: section.or("bandwidth", 64_000, whole(0..=u32::MAX))?,
         seed: section.optional("seed", whole(0..=u32::MAX))?,
         map: section.optional("map", text)?,
+        record: section.optional("record", folder)?,
         settings: section.optional("settings", table)?,
     })
 }
@@ -154,7 +156,7 @@ impl Draft {
             hosting: self.hosting,
         };
         let room = self.hosting.rooms.then(|| Charter::plain(&settings));
-        Ok(Blueprint { settings, catalog: rules.catalog.clone(), saved: Vec::new(), new_rules, room })
+        Ok(Blueprint { settings, catalog: rules.catalog.clone(), saved: Vec::new(), new_rules, room, recipe: None })
     }
 }
 

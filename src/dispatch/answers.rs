@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     Dispatcher,
-    session::{Session, Stage, disconnect, reply},
+    session::{Session, Stage, reply},
 };
 use crate::{
     net::{Link, Links},
@@ -21,12 +21,16 @@ impl Dispatcher {
         let body = match answer {
             Answer::LoggedIn(player, logged_in) => {
                 session.enter(Stage::Outside(player), link, &self.settings);
+                self.metrics.count_login(None);
                 Body::LoggedIn(logged_in)
             }
             Answer::Refused(error) => {
-                // It is asked to try again for the server's own reasons.
-                if matches!(session.stage, Stage::Anonymous) && error.code() == Code::Unavailable {
-                    link.expire_in(self.settings.login_timeout);
+                if matches!(session.stage, Stage::Anonymous) {
+                    self.metrics.count_login(Some(error.code()));
+                    // It is asked to try again for the server's own reasons.
+                    if error.code() == Code::Unavailable {
+                        link.expire_in(self.settings.login_timeout);
+                    }
                 }
                 Body::Error(error)
             }
@@ -49,7 +53,7 @@ impl Dispatcher {
             Answer::Restarted(zone) => return self.evict(session, link, transfer(zone), restarted()),
             Answer::End(reason, detail) => {
                 let request_id = session.awaited.filter(|_| reason == Reason::LoggedOut).unwrap_or(0);
-                return disconnect(link, request_id, reason, detail);
+                return self.disconnect(link, request_id, reason, detail);
             }
         };
         match (session.end_wait(link), body) {
@@ -59,6 +63,7 @@ impl Dispatcher {
     }
 
     pub(super) fn relay_batch(&mut self, port: &Arc<ZonePort>, batch: &Batch, links: &mut Links<Session>) {
+        let mut sent_bytes = 0;
         for parcels in batch.parcels().chunk_by(|a, b| a.link == b.link) {
             links.with(parcels[0].link, |session, link| {
                 for parcel in parcels {
@@ -76,10 +81,14 @@ impl Dispatcher {
                     {
                         session.with_zone.remove(position);
                     }
-                    link.send(batch.message(parcel));
+                    let message = batch.message(parcel);
+                    link.send(message);
+                    session.bytes_out += message.len() as u64;
+                    sent_bytes += message.len() as u64;
                 }
             });
         }
+        self.metrics.sent_bytes.inc_by(sent_bytes);
     }
 
     fn seat(&mut self, session: &mut Session, link: &mut Link<'_>, port: &Arc<ZonePort>) {

@@ -5,16 +5,17 @@ mod forwarder;
 mod requests;
 mod session;
 
-use std::sync::Arc;
+use std::{mem, sync::Arc, time::Instant};
 
 use prost::Message;
 
 use self::{forwarder::Forwarder, session::Session};
 use crate::{
     config::ServerSettings,
+    metrics::Metrics,
     net::{Fault, Limits, Link, LinkId, Links, Service},
-    protocol::{ClientMessage, disconnect::Reason, framing::FrameError},
-    space::{Desk, Mail, Request},
+    protocol::{ClientMessage, Disconnect, disconnect::Reason, framing::FrameError, server_message::Body},
+    space::{Desk, LinkReport, Mail, Request},
     support::Nag,
 };
 
@@ -23,11 +24,21 @@ pub(crate) struct Dispatcher {
     desk: Desk,
     forwarder: Forwarder,
     offenders: Nag,
+    metrics: Arc<Metrics>,
+    /// In this round. The loops share the counter, so it is not touched for each message.
+    received_bytes: u64,
 }
 
 impl Dispatcher {
-    pub(crate) fn new(settings: Arc<ServerSettings>, limits: &Limits, desk: Desk) -> Self {
-        Self { settings, desk, forwarder: Forwarder::new(limits), offenders: Nag::default() }
+    pub(crate) fn new(settings: Arc<ServerSettings>, limits: &Limits, desk: Desk, metrics: Arc<Metrics>) -> Self {
+        Self {
+            settings,
+            desk,
+            forwarder: Forwarder::new(limits),
+            offenders: Nag::default(),
+            metrics,
+            received_bytes: 0,
+        }
     }
 
     /// What the connection sent to its zone earlier must get there first.
@@ -40,7 +51,13 @@ impl Dispatcher {
         if !matches!(reason, Reason::ShuttingDown | Reason::TimedOut) {
             self.offenders.warn(format_args!("disconnected {}: {detail}", link.peer()));
         }
-        session::disconnect(link, request_id, reason, detail);
+        self.disconnect(link, request_id, reason, detail);
+    }
+
+    fn disconnect(&self, link: &mut Link<'_>, request_id: u32, reason: Reason, detail: String) {
+        self.metrics.count_disconnect(reason);
+        session::reply(link, request_id, Body::Disconnect(Disconnect::new(reason, detail)));
+        link.close();
     }
 }
 
@@ -50,11 +67,14 @@ impl Service for Dispatcher {
 
     fn connected(&mut self, link: &mut Link<'_>) -> Session {
         link.expire_in(self.settings.login_timeout);
+        self.metrics.connections.inc();
         Session::default()
     }
 
     fn message(&mut self, session: &mut Session, link: &mut Link<'_>, bytes: &[u8]) {
         session.restart_idle_timer(link, &self.settings);
+        session.bytes_in += bytes.len() as u64;
+        self.received_bytes += bytes.len() as u64;
         match ClientMessage::decode(bytes) {
             Ok(message) => self.route(session, link, message, bytes.len()),
             Err(error) => self.expel(link, 0, Reason::Malformed, error.to_string()),
@@ -89,6 +109,7 @@ impl Service for Dispatcher {
     }
 
     fn disconnected(&mut self, session: Session, link: LinkId) {
+        self.metrics.connections.dec();
         if session.is_known_to_space() {
             self.ask_space(link, Request::Disconnected { last_request_id: session.last_request_id });
         }
@@ -98,14 +119,26 @@ impl Service for Dispatcher {
         match mail {
             Mail::Answer(id, answer) => drop(links.with(id, |session, link| self.relay_answer(session, link, answer))),
             Mail::Batch { port, lane, batch } => {
+                let start = Instant::now();
                 self.relay_batch(&port, &batch, links);
-                port.recycle(lane, batch);
+                port.recycle(lane, batch, start.elapsed());
+            }
+            Mail::Inspect(id, reply) => {
+                links.with(id, |&mut Session { bytes_in, bytes_out, .. }, link| {
+                    let _ = reply.send(LinkReport {
+                        address: link.peer(),
+                        round_trip: link.round_trip(),
+                        bytes_in,
+                        bytes_out,
+                    });
+                });
             }
         }
     }
 
     fn round_ended(&mut self, links: &mut Links<Session>) {
         self.forwarder.flush();
+        self.metrics.received_bytes.inc_by(mem::take(&mut self.received_bytes));
         self.forwarder.resume_those_in_credit(links);
     }
 }

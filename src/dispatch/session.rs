@@ -8,7 +8,7 @@ use super::forwarder::Credit;
 use crate::{
     config::ServerSettings,
     net::Link,
-    protocol::{Disconnect, ServerMessage, disconnect::Reason, server_message::Body},
+    protocol::{ServerMessage, server_message::Body},
     space::ZonePort,
     zone::PlayerKey,
 };
@@ -37,6 +37,8 @@ pub(crate) struct Session {
     pub(super) was_evicted: bool,
     pub(super) next_epoch: u32,
     pub(super) credit: Credit,
+    pub(super) bytes_in: u64,
+    pub(super) bytes_out: u64,
 }
 
 impl Session {
@@ -84,9 +86,4 @@ impl Session {
 
 pub(super) fn reply(link: &mut Link<'_>, request_id: u32, body: Body) {
     link.send(&ServerMessage::new(request_id, body).encode_to_vec());
-}
-
-pub(super) fn disconnect(link: &mut Link<'_>, request_id: u32, reason: Reason, detail: String) {
-    reply(link, request_id, Body::Disconnect(Disconnect::new(reason, detail)));
-    link.close();
 }

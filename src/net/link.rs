@@ -47,6 +47,11 @@ impl Link<'_> {
         self.connection.peer
     }
 
+    /// The kernel's estimate of the round trip to whatever holds the other end, on Linux.
+    pub(crate) fn round_trip(&self) -> Option<Duration> {
+        self.connection.stream.round_trip()
+    }
+
     /// When the loop last woke: near enough to now, without asking the clock for each message.
     pub fn now(&self) -> Instant {
         self.clock.now

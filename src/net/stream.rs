@@ -4,6 +4,7 @@ use std::{
     io::{self, ErrorKind, Read, Write},
     mem,
     sync::Arc,
+    time::Duration,
 };
 
 use mio::net::TcpStream;
@@ -31,6 +32,24 @@ impl Stream {
 
     pub(super) fn is_encrypted(&self) -> bool {
         self.tls.is_some()
+    }
+
+    /// No safe crate offers `TCP_INFO`.
+    #[cfg(target_os = "linux")]
+    #[allow(unsafe_code)]
+    pub(super) fn round_trip(&self) -> Option<Duration> {
+        let (socket, mut size) = (std::os::fd::AsRawFd::as_raw_fd(&self.socket), size_of::<libc::tcp_info>() as _);
+        // SAFETY: `tcp_info` is all integers, so zeros are a value of it, and the kernel writes `size` bytes at most.
+        let (status, info) = unsafe {
+            let mut info: libc::tcp_info = mem::zeroed();
+            (libc::getsockopt(socket, libc::IPPROTO_TCP, libc::TCP_INFO, (&raw mut info).cast(), &mut size), info)
+        };
+        (status == 0).then(|| Duration::from_micros(info.tcpi_rtt.into()))
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub(super) fn round_trip(&self) -> Option<Duration> {
+        None
     }
 
     /// Goes as far as the socket allows: `WouldBlock` means that it is not over.

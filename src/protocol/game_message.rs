@@ -2,7 +2,7 @@
 
 use prost::encoding::{WireType, decode_key, decode_varint};
 
-use super::Typed;
+use super::{Announcement, Typed};
 
 /// Decoding may allocate this many times a payload's size, and [`SPARE_BYTES`] more.
 const GROWTH: usize = 32;
@@ -24,8 +24,41 @@ pub trait GameMessage: prost::Message + Default + 'static {
     #[doc(hidden)]
     const FAMILY: &'static [(u32, &'static str)];
 
+    /// The family's `FileDescriptorSet`.
+    #[doc(hidden)]
+    fn descriptors() -> &'static [u8] {
+        &[]
+    }
+
     #[doc(hidden)]
     fn allocating_fields() -> &'static [(u32, Field)];
+}
+
+impl GameMessage for Announcement {
+    const NAME: &'static str = "sightgrid.v1.Announcement";
+    const TYPE: u32 = sightgrid_codegen::type_hash(Self::NAME);
+    const FAMILY: &'static [(u32, &'static str)] = &[(Self::TYPE, Self::NAME)];
+
+    fn allocating_fields() -> &'static [(u32, Field)] {
+        &[]
+    }
+}
+
+/// Messages that were generated together, for showing them by name.
+#[derive(Clone, Copy)]
+pub(crate) struct Family {
+    pub(crate) names: &'static [(u32, &'static str)],
+    pub(crate) descriptors: &'static [u8],
+}
+
+impl Family {
+    pub(crate) fn of<M: GameMessage>() -> Self {
+        Self { names: M::FAMILY, descriptors: M::descriptors() }
+    }
+
+    pub(crate) fn name(&self, kind: u32) -> Option<&'static str> {
+        self.names.iter().find(|(known, _)| *known == kind).map(|&(_, name)| name)
+    }
 }
 
 /// Why a [`Typed`] is not the message that was asked for.

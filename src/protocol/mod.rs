@@ -11,6 +11,7 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/sightgrid.v1.rs"));
 }
 
+pub(crate) use game_message::Family;
 #[doc(hidden)]
 pub use game_message::Field;
 pub use game_message::{GameMessage, UnpackError};

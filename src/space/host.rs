@@ -1,17 +1,30 @@
 //! Gives a zone its inputs and the time, sends on what it says, and contains a panic in its rules.
 
 use std::{
+    collections::VecDeque,
     mem,
     panic::{self, AssertUnwindSafe},
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use super::{Desk, Event, Mail, News, Post, ZonePort, jobs::JobPool, port::Waker, strain::Strain, zones::Run};
-use crate::{
-    support::{Nag, threads},
-    zone::{Blueprint, Engine, Input, Report, Wake},
+use super::{
+    Event, Mail, News, Probe, Surroundings, ZonePort,
+    jobs::JobPool,
+    meter::{Meter, Times},
+    port::Waker,
+    strain::Strain,
+    zones::Run,
 };
+use crate::{
+    metrics::ZoneMetrics,
+    replay::{Birth, Recorder},
+    support::{Nag, threads},
+    zone::{Blueprint, Bulletin, Engine, Input, Report, Snapshot, Wake},
+};
+
+/// No probe begins once they have had this share of a period.
+const PERIODS_FOR_PROBES: u32 = 20;
 
 /// When a zone's next tick is due, if nothing wakes it sooner.
 pub(super) enum Next {
@@ -25,15 +38,20 @@ pub(super) enum Next {
 pub(super) struct Host {
     pub(super) port: Arc<ZonePort>,
     pub(super) period: Duration,
+    /// Whether its latest turn was only for probes.
+    pub(super) has_slept_on: bool,
     blueprint: Blueprint,
     run: Run,
-    first_id: u64,
+    birth: Birth,
     /// Made in the first tick, because the rules' constructor can panic or hang like any hook.
     engine: Option<Engine>,
+    wake: Wake,
     inputs: Vec<Input>,
+    probes: VecDeque<Probe>,
     jobs: Option<JobPool>,
-    post: Post,
-    desk: Desk,
+    recorder: Option<Box<Recorder>>,
+    meter: Meter,
+    around: Arc<Surroundings>,
     slow: Nag,
     overloaded: Nag,
     strain: Strain,
@@ -42,20 +60,33 @@ pub(super) struct Host {
 }
 
 impl Host {
-    pub(super) fn new(blueprint: Blueprint, run: Run, first_id: u64, post: Post, desk: Desk, wake: Waker) -> Self {
+    pub(super) fn new(
+        blueprint: Blueprint,
+        run: Run,
+        first_id: u64,
+        around: Arc<Surroundings>,
+        metrics: ZoneMetrics,
+        wake: Waker,
+    ) -> Self {
+        let (info, lanes) = (&blueprint.settings.info, around.post.len());
         let (port, period) =
-            (Arc::new(ZonePort::new(post.len(), wake)), Duration::from_secs(1) / blueprint.settings.info.tick_rate);
+            (Arc::new(ZonePort::new(info.clone(), lanes, wake)), Duration::from_secs(1) / info.tick_rate);
+        port.reading.lock().room = blueprint.room.as_ref().map(|room| Box::new(room.info.clone()));
         Self {
             port,
             period,
+            has_slept_on: false,
             blueprint,
             run,
-            first_id,
+            birth: Birth { lanes, seed: rand::random(), first_id },
             engine: None,
+            wake: Wake::Never,
             inputs: Vec::new(),
+            probes: VecDeque::new(),
             jobs: None,
-            post,
-            desk,
+            recorder: None,
+            meter: Meter::new(metrics),
+            around,
             slow: Nag::default(),
             overloaded: Nag::default(),
             strain: Strain::new(period),
@@ -72,57 +103,119 @@ impl Host {
         &self.blueprint.settings.info.id
     }
 
-    pub(super) fn tick(&mut self, due: Instant) -> Next {
-        let Ok(wake) = panic::catch_unwind(AssertUnwindSafe(|| self.run_engine(due))) else {
-            log::error!("the rules of zone {:?} panicked, so it {}", self.zone_id(), self.fate());
-            self.desk.tell(Event::Zone(self.run, News::Failed { is_stuck: false }));
+    pub(super) fn take_turn(&mut self, due: Instant) -> Next {
+        let is_called = self.port.collect(&mut self.inputs, &mut self.probes);
+        self.has_slept_on = !is_called && !self.wake.is_due(self.port.time_ms(Instant::now()));
+        let goes_on = self.has_slept_on || self.tick(due);
+        if !goes_on {
+            self.port.end();
             return Next::Over;
-        };
-        let outbox = self.engine.as_mut().expect("it has just ticked").outbox();
-        for bulletin in outbox.bulletins.drain(..) {
-            self.desk.tell(Event::Zone(self.run, News::Bulletin(bulletin)));
         }
-        let has_closed = matches!(outbox.reports.last(), Some(Report::Closed));
-        for (lane, batch) in outbox.batches.iter_mut().enumerate() {
-            if !batch.parcels().is_empty() {
-                self.port.note_in_flight(lane);
-                self.post[lane](Mail::Batch { port: self.port.clone(), lane, batch: mem::take(batch) });
-            }
-        }
-        for report in outbox.reports.drain(..) {
-            self.desk.tell(Event::Zone(self.run, News::Report(report)));
-        }
-        if !outbox.jobs.is_empty() {
-            let pool = self.jobs.get_or_insert_with(|| JobPool::new(self.port.clone()));
-            outbox.jobs.drain(..).for_each(|job| pool.run(job));
-        }
-        match wake {
-            _ if has_closed => Next::Over,
+        self.answer_probes();
+        match self.wake {
             Wake::EveryTick => Next::Soon,
-            _ if !self.port.fall_asleep() => Next::Soon,
+            _ if !self.probes.is_empty() || !self.port.fall_asleep() => Next::Soon,
             Wake::AtMs(time_ms) => self.port.instant(time_ms).map_or(Next::WhenWoken, Next::At),
             Wake::Never => Next::WhenWoken,
         }
     }
 
-    fn run_engine(&mut self, due: Instant) -> Wake {
+    /// Returns `false` if that was its last.
+    fn tick(&mut self, due: Instant) -> bool {
+        let has_panicked = panic::catch_unwind(AssertUnwindSafe(|| self.run_engine(due))).is_err();
+        if let Some(recorder) = &mut self.recorder {
+            recorder.end_tick(has_panicked);
+        }
+        self.recorder.take_if(|recorder| has_panicked || !recorder.is_running());
+        if has_panicked {
+            log::error!("the rules of zone {:?} panicked, so it {}", self.zone_id(), self.fate());
+            self.around.desk.tell(Event::Zone(self.run, News::Failed { is_stuck: false }));
+            return false;
+        }
+        self.send_on()
+    }
+
+    /// Returns `false` if the zone has closed.
+    fn send_on(&mut self) -> bool {
+        let (outbox, Surroundings { desk, post, .. }) =
+            (self.engine.as_mut().expect("it has just ticked").outbox(), &*self.around);
+        for bulletin in outbox.bulletins.drain(..) {
+            if let Bulletin::Changed(info) = &bulletin {
+                self.port.reading.lock().room = Some(info.clone());
+            }
+            desk.tell(Event::Zone(self.run, News::Bulletin(bulletin)));
+        }
+        let has_closed = matches!(outbox.reports.last(), Some(Report::Closed));
+        for (lane, batch) in outbox.batches.iter_mut().enumerate() {
+            if !batch.parcels().is_empty() {
+                self.port.note_in_flight(lane);
+                post[lane](Mail::Batch { port: self.port.clone(), lane, batch: mem::take(batch) });
+            }
+        }
+        for report in outbox.reports.drain(..) {
+            // The server may stop as soon as the space has this, and the recording must be whole by then.
+            if matches!(report, Report::Closed | Report::Snapshot(Snapshot { is_final: true, .. })) {
+                self.recorder = None;
+            }
+            desk.tell(Event::Zone(self.run, News::Report(report)));
+        }
+        if !outbox.jobs.is_empty() {
+            let pool = self.jobs.get_or_insert_with(|| JobPool::new(self.port.clone(), self.recorder.is_some()));
+            outbox.jobs.drain(..).for_each(|job| pool.run(job));
+        }
+        !has_closed
+    }
+
+    fn answer_probes(&mut self) {
+        let Some(engine) = self.engine.as_ref().filter(|_| !self.probes.is_empty()) else { return self.probes.clear() };
+        let deadline = Instant::now() + self.period / PERIODS_FOR_PROBES;
+        while let Some(probe) = self.probes.pop_front() {
+            // It can have changed nothing, so the zone is none the worse.
+            let _ = panic::catch_unwind(AssertUnwindSafe(|| probe(engine)));
+            if Instant::now() >= deadline {
+                return;
+            }
+        }
+    }
+
+    fn run_engine(&mut self, due: Instant) {
         let is_first = self.engine.is_none();
-        let engine = self
-            .engine
-            .get_or_insert_with(|| Engine::new(&self.blueprint, self.post.len(), rand::random(), self.first_id));
-        self.port.collect(&mut self.inputs, &mut engine.outbox().batches);
-        let start = Instant::now();
-        let is_late = start > due + self.period / 2 || engine.outbox().batches.iter().any(|batch| batch.congested);
+        if is_first && let Some(archive) = &self.around.archive {
+            self.recorder = Recorder::start(archive, &self.blueprint, self.birth).map(Box::new);
+        }
+        let engine = self.engine.get_or_insert_with(|| self.birth.engine(&self.blueprint));
+        let (sending, start) = (self.port.ready(&mut engine.outbox().batches), Instant::now());
+        let (now_ms, began_late) = (self.port.time_ms(start), start > due + self.period / 2);
+        let is_late = began_late || engine.outbox().batches.iter().any(|batch| batch.congested);
         // Calling other threads costs more than it saves in a short tick.
         engine.lend((self.usually_takes > self.period / 8).then(threads::helpers).flatten());
-        let wake = engine.tick(self.port.time_ms(start), self.inputs.drain(..));
-        let (took, period, name) = (start.elapsed(), self.period, &self.blueprint.settings.info.id);
+        if let Some(recorder) = &mut self.recorder {
+            recorder.begin_tick(now_ms, &self.inputs, &engine.outbox().batches);
+        }
+        engine.play(now_ms, self.inputs.drain(..));
+        if let Some(recorder) = &mut self.recorder {
+            recorder.hash(engine);
+        }
+        let playing = start.elapsed();
+        self.wake = engine.end_tick(self.meter.wants_laps());
+        let took = start.elapsed();
+        let times = Times { playing, publishing: took - playing, sending, laps: engine.take_laps(), began_late };
+        let mut reading = self.port.reading.lock();
+        self.meter.note(&times, engine.vitals(), &mut reading);
+        (reading.is_awake, reading.is_recorded) = (self.wake == Wake::EveryTick, self.recorder.is_some());
+        drop(reading);
+        self.weigh(took, is_late, is_first);
+    }
+
+    /// Decides how much work the zone sheds.
+    fn weigh(&mut self, took: Duration, is_late: bool, is_first: bool) {
+        let (period, name) = (self.period, &self.blueprint.settings.info.id);
         if took > 2 * period && !is_first {
             self.slow.warn(format_args!("zone {name:?} is behind: a tick took {took:.0?}, and has {period:.0?}"));
         }
         self.usually_takes = (self.usually_takes * 7 + took) / 8;
         let was_strained = self.strain.degree > 0;
-        if if wake == Wake::EveryTick { self.strain.note(took, is_late) } else { self.strain.relax() } {
+        if if self.wake == Wake::EveryTick { self.strain.note(took, is_late) } else { self.strain.relax() } {
             self.port.submit([Input::Strain(self.strain.degree)]);
             match self.strain.degree {
                 0 => log::info!("zone {name:?} keeps up again, and sheds nothing"),
@@ -132,6 +225,5 @@ impl Host {
                 degree => log::debug!("zone {name:?} sheds work to degree {degree}"),
             }
         }
-        wake
     }
 }

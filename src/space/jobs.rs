@@ -29,13 +29,14 @@ struct Queue {
 struct Shared {
     queue: Mutex<Queue>,
     port: Arc<ZonePort>,
+    is_recorded: bool,
 }
 
 pub(super) struct JobPool(Arc<Shared>);
 
 impl JobPool {
-    pub(super) fn new(port: Arc<ZonePort>) -> Self {
-        Self(Arc::new(Shared { queue: Mutex::default(), port }))
+    pub(super) fn new(port: Arc<ZonePort>, is_recorded: bool) -> Self {
+        Self(Arc::new(Shared { queue: Mutex::default(), port, is_recorded }))
     }
 
     pub(super) fn run(&self, job: Job) {
@@ -54,7 +55,8 @@ impl Shared {
     fn work(&self) {
         while let Some((queued_at, job)) = self.next() {
             let result = match queued_at.elapsed() < LONGEST_WAIT {
-                true => panic::catch_unwind(AssertUnwindSafe(job.work)).map_err(|_| JobError::Panicked),
+                true => panic::catch_unwind(AssertUnwindSafe(|| (job.work)(self.is_recorded)))
+                    .map_err(|_| JobError::Panicked),
                 false => Err(JobError::Busy),
             };
             self.port.submit([Input::JobDone(job.id, result)]);

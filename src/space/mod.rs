@@ -2,10 +2,12 @@
 //!
 //! One thread owns the first three. Only logins, joins, leaves and the lobby visit it; moves go straight to a [`ZonePort`].
 
+mod console;
 mod host;
 mod identity;
 mod jobs;
 mod lobby;
+mod meter;
 mod name;
 mod port;
 mod roster;
@@ -19,24 +21,30 @@ mod zones;
 use std::{io, net::IpAddr, sync::Arc, thread::JoinHandle, time::Duration};
 
 use crossbeam_channel::{Receiver, Sender};
+use tokio::sync::oneshot;
 
 pub use self::name::check_name;
-pub(crate) use self::{
-    identity::{Credential, Jwt, JwtError, Policy, password},
-    lobby::{GameVersion, LobbyRequest, RoomLimits},
-    name::Name,
-    port::ZonePort,
-    zones::MOST_ROOMS,
-};
 use self::{
+    console::Errand,
     identity::{Doorkeeper, Finding},
     scheduler::Scheduler,
     service::Service,
     zones::{Run, Zones},
 };
+pub(crate) use self::{
+    console::{Console, LinkReport, Status},
+    identity::{Credential, Jwt, JwtError, Policy, password},
+    lobby::{GameVersion, LobbyRequest, RoomLimits},
+    meter::Reading,
+    name::Name,
+    port::{Probe, ZonePort},
+    zones::MOST_ROOMS,
+};
 use crate::{
+    metrics::Metrics,
     net::Limits,
     protocol::{self, Join, Left, LoggedIn, Reservation, ZoneInfo, disconnect::Reason, server_message::Body},
+    replay::Archive,
     store::{Notice, Records, Store, StoreError},
     support::{LinkId, threads},
     zone::{Batch, Blueprint, Bulletin, PlayerKey, Report},
@@ -52,6 +60,9 @@ pub(crate) struct Options {
     pub(crate) room_limits: RoomLimits,
     pub(crate) resume_grace: Duration,
     pub(crate) stuck_timeout: Duration,
+    pub(crate) metrics: Arc<Metrics>,
+    /// Present if any zone is recorded.
+    pub(crate) archive: Option<Archive>,
 }
 
 /// Each but `Disconnected` gets one [`Answer`], or for a join the zone's own `Joined`.
@@ -83,6 +94,7 @@ pub(crate) enum Answer {
 /// What the space and its zones send to an event loop.
 pub(crate) enum Mail {
     Answer(LinkId, Answer),
+    Inspect(LinkId, oneshot::Sender<LinkReport>),
     /// To be given back with [`ZonePort::recycle`].
     Batch {
         port: Arc<ZonePort>,
@@ -94,7 +106,15 @@ pub(crate) enum Mail {
 /// Delivers mail to the event loop of each lane, in the order sent from whichever thread.
 pub(crate) type Post = Arc<[Box<dyn Fn(Mail) + Send + Sync>]>;
 
+/// Where every zone sends what it has to say.
+struct Surroundings {
+    post: Post,
+    desk: Desk,
+    archive: Option<Archive>,
+}
+
 enum Event {
+    Errand(Errand),
     Request(LinkId, Request),
     Login(LinkId, Box<Finding>),
     Zone(Run, News),
@@ -142,15 +162,12 @@ impl Unstarted {
         let doorkeeper = Doorkeeper::start(options.accounts, store.clone(), desk.clone())?;
         // With two at least, one zone's slow tick leaves a thread for the others.
         let scheduler = Scheduler::start(threads::cores().max(2), options.stuck_timeout, desk.clone())?;
-        let zones = Zones::open(options.zones, scheduler, post.clone(), desk.clone());
-        let service = Service::new(
-            zones,
-            post,
-            doorkeeper,
-            store.clone(),
-            (options.resume_grace, options.limits, options.room_limits),
-        );
-        Ok(Space { desk, store, thread: threads::spawn_vital("space".into(), move || service.run(&events))? })
+        let around = Arc::new(Surroundings { post: post.clone(), desk: desk.clone(), archive: options.archive });
+        let zones = Zones::open(options.zones, scheduler, around, &options.metrics);
+        let console = Console { desk, store: store.clone(), post: post.clone() };
+        let service =
+            Service::new(zones, post, doorkeeper, store, (options.resume_grace, options.limits, options.room_limits));
+        Ok(Space { console, thread: threads::spawn_vital("space".into(), move || service.run(&events))? })
     }
 }
 
@@ -162,16 +179,15 @@ pub(crate) fn restore(zones: &mut [Blueprint], records: &mut Records) -> Result<
 }
 
 pub(crate) struct Space {
-    desk: Desk,
-    store: Store,
+    pub(crate) console: Console,
     thread: JoinHandle<()>,
 }
 
 impl Space {
     /// Succeeds only once every zone's last snapshot is on disk.
     pub(crate) fn stop(self) -> Result<(), StoreError> {
-        self.desk.tell(Event::Stop);
+        self.console.desk.tell(Event::Stop);
         self.thread.join().expect("a vital thread ends the process rather than unwind");
-        self.store.close(PATIENCE_AT_STOP)
+        self.console.store.close(PATIENCE_AT_STOP)
     }
 }

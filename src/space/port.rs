@@ -1,14 +1,19 @@
 //! The part of a running zone that other threads may touch.
 
 use std::{
+    collections::VecDeque,
     mem,
     sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering},
     time::{Duration, Instant},
 };
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
-use crate::zone::{Batch, Input, Post};
+use super::Reading;
+use crate::{
+    protocol::ZoneInfo,
+    zone::{Batch, Engine, Input, Post},
+};
 
 /// A loop that has yet to write this many of a zone's batches is sent only what cannot wait.
 const BATCHES_IN_FLIGHT: usize = 2;
@@ -17,11 +22,17 @@ const BATCHES_IN_FLIGHT: usize = 2;
 const POST_BYTES: usize = 16 << 20;
 const ENVELOPE_BYTES: usize = 128;
 
+const MOST_PROBES: usize = 64;
+
+/// A look at a zone between two ticks.
+pub(crate) type Probe = Box<dyn FnOnce(&Engine) + Send>;
+
 /// The batches that travel between a zone and one event loop.
 #[derive(Default)]
 struct Lane {
     in_flight: usize,
     spare: Option<Batch>,
+    sending: Duration,
 }
 
 /// Makes sure of a tick that starts after the call.
@@ -29,11 +40,18 @@ pub(super) type Waker = Box<dyn Fn() + Send + Sync>;
 
 struct Inbox {
     inputs: Vec<Input>,
+    probes: VecDeque<Probe>,
+    /// A tick has been asked for, as it is not by a probe.
+    is_called: bool,
+    /// The zone has had its last tick.
+    is_over: bool,
     /// A zone that is awake finds its inputs at its next tick, so adding to them wakes no thread.
     is_asleep: bool,
 }
 
 pub(crate) struct ZonePort {
+    pub(crate) info: ZoneInfo,
+    pub(crate) reading: Mutex<Reading>,
     born: Instant,
     inbox: Mutex<Inbox>,
     wake: Waker,
@@ -44,10 +62,18 @@ pub(crate) struct ZonePort {
 }
 
 impl ZonePort {
-    pub(super) fn new(lanes: usize, wake: Waker) -> Self {
+    pub(super) fn new(info: ZoneInfo, lanes: usize, wake: Waker) -> Self {
         Self {
+            info,
+            reading: Mutex::default(),
             born: Instant::now(),
-            inbox: Mutex::new(Inbox { inputs: Vec::new(), is_asleep: true }),
+            inbox: Mutex::new(Inbox {
+                inputs: Vec::new(),
+                probes: VecDeque::new(),
+                is_called: false,
+                is_over: false,
+                is_asleep: true,
+            }),
             wake,
             collections: AtomicU32::new(0),
             post_bytes: AtomicUsize::new(0),
@@ -72,6 +98,7 @@ impl ZonePort {
 
     pub(super) fn retire(&self) {
         self.retired.store(true, Ordering::Release);
+        self.end();
     }
 
     /// Returns whether there was room.
@@ -85,16 +112,40 @@ impl ZonePort {
     pub(crate) fn submit(&self, inputs: impl IntoIterator<Item = Input>) {
         let mut inbox = self.inbox.lock();
         inbox.inputs.extend(inputs);
+        inbox.is_called = true;
+        self.rouse(inbox);
+    }
+
+    /// It runs after a tick that has had every earlier input. It is dropped if too many wait, or the zone ends.
+    pub(crate) fn probe(&self, probe: Probe) {
+        let mut inbox = self.inbox.lock();
+        if inbox.probes.len() < MOST_PROBES && !inbox.is_over {
+            inbox.probes.push_back(probe);
+            self.rouse(inbox);
+        }
+    }
+
+    pub(crate) fn is_over(&self) -> bool {
+        self.inbox.lock().is_over
+    }
+
+    pub(super) fn end(&self) {
+        let mut inbox = self.inbox.lock();
+        inbox.is_over = true;
+        inbox.probes.clear();
+    }
+
+    fn rouse(&self, mut inbox: MutexGuard<'_, Inbox>) {
         if mem::take(&mut inbox.is_asleep) {
             drop(inbox);
             (self.wake)();
         }
     }
 
-    /// Returns `false` if inputs have come since the tick began.
+    /// Returns `false` if inputs or probes have come since the tick began.
     pub(super) fn fall_asleep(&self) -> bool {
         let mut inbox = self.inbox.lock();
-        inbox.is_asleep = inbox.inputs.is_empty();
+        inbox.is_asleep = !inbox.is_called && inbox.probes.is_empty();
         inbox.is_asleep
     }
 
@@ -103,24 +154,38 @@ impl ZonePort {
         self.collections.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn recycle(&self, lane: usize, mut batch: Batch) {
+    pub(crate) fn recycle(&self, lane: usize, mut batch: Batch, sent_in: Duration) {
         batch.clear();
         let lane = &mut self.lanes.lock()[lane];
         lane.in_flight -= 1;
         lane.spare = Some(batch);
+        lane.sending += sent_in;
     }
 
-    /// Trades an empty list for the inputs, and readies `batches` for a tick.
-    pub(super) fn collect(&self, inputs: &mut Vec<Input>, batches: &mut [Batch]) {
-        *inputs = mem::replace(&mut *self.inbox.lock(), Inbox { inputs: mem::take(inputs), is_asleep: false }).inputs;
+    /// Trades an empty list for the inputs, and likewise for the probes. Returns whether a tick was asked for.
+    pub(super) fn collect(&self, inputs: &mut Vec<Input>, probes: &mut VecDeque<Probe>) -> bool {
+        let mut inbox = self.inbox.lock();
+        mem::swap(inputs, &mut inbox.inputs);
+        if probes.is_empty() {
+            mem::swap(probes, &mut inbox.probes);
+        }
+        inbox.is_asleep = false;
         self.post_bytes.store(0, Ordering::Relaxed);
         self.collections.fetch_add(1, Ordering::Relaxed);
+        mem::take(&mut inbox.is_called)
+    }
+
+    /// Readies `batches` for a tick. Returns how long the loops have spent on earlier ones since the last call.
+    pub(super) fn ready(&self, batches: &mut [Batch]) -> Duration {
+        let mut sending = Duration::ZERO;
         for (lane, batch) in self.lanes.lock().iter_mut().zip(batches) {
             if let Some(spare) = lane.spare.take() {
                 *batch = spare;
             }
             batch.congested = lane.in_flight >= BATCHES_IN_FLIGHT;
+            sending += mem::take(&mut lane.sending);
         }
+        sending
     }
 
     pub(super) fn note_in_flight(&self, lane: usize) {

@@ -6,8 +6,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Desk, Post, ZonePort, host::Host, scheduler::Scheduler};
+use super::{Surroundings, ZonePort, host::Host, scheduler::Scheduler};
 use crate::{
+    metrics::{Metrics, ZoneMetrics},
     protocol::ZoneInfo,
     support::Nag,
     zone::{self, Action, Atlas, Blueprint, Charter, Component, Input, PlayerKey, Settings},
@@ -45,11 +46,11 @@ struct Template {
     running: BTreeSet<ZoneKey>,
     stuck_threads: u32,
     overflowing: Nag,
+    metrics: ZoneMetrics,
 }
 
 struct Running {
     template: TemplateKey,
-    info: ZoneInfo,
     run: Run,
     port: Arc<ZonePort>,
     /// Those whose `Detach` it has yet to confirm, in order.
@@ -64,21 +65,26 @@ pub(super) struct Zones {
     next_key: ZoneKey,
     runs: u64,
     scheduler: Scheduler,
-    post: Post,
-    desk: Desk,
+    around: Arc<Surroundings>,
 }
 
 impl Zones {
     /// Where new players start.
     pub(super) const FIRST: ZoneKey = 0;
 
-    pub(super) fn open(blueprints: Vec<Blueprint>, scheduler: Scheduler, post: Post, desk: Desk) -> Self {
+    pub(super) fn open(
+        blueprints: Vec<Blueprint>,
+        scheduler: Scheduler,
+        around: Arc<Surroundings>,
+        metrics: &Metrics,
+    ) -> Self {
         let (templates, zones, key_of, id_blocks) = Default::default();
-        let mut zones = Self { templates, zones, key_of, id_blocks, next_key: 0, runs: 0, scheduler, post, desk };
+        let mut zones = Self { templates, zones, key_of, id_blocks, next_key: 0, runs: 0, scheduler, around };
         for (template, blueprint) in blueprints.into_iter().enumerate() {
             let lasting = blueprint.settings.hosting.lasting.then(|| blueprint.clone());
             let (running, overflowing) = Default::default();
-            zones.templates.push(Template { blueprint, running, stuck_threads: 0, overflowing });
+            let metrics = metrics.zone(&blueprint.settings.info.name);
+            zones.templates.push(Template { blueprint, running, stuck_threads: 0, overflowing, metrics });
             lasting.map(|blueprint| zones.add(template, blueprint));
         }
         zones
@@ -122,7 +128,16 @@ impl Zones {
     }
 
     pub(super) fn info(&self, key: ZoneKey) -> &ZoneInfo {
-        &self.zones[&key].info
+        &self.zones[&key].port.info
+    }
+
+    /// One zone's, or in no order, those of all that can be joined.
+    pub(super) fn ports(&self, only: Option<&str>) -> Vec<Arc<ZonePort>> {
+        let port = |key| self.zones[key].port.clone();
+        match only {
+            Some(id) => self.key_of.get(id).map(port).into_iter().collect(),
+            None => self.key_of.values().map(port).collect(),
+        }
     }
 
     /// Whether it can still be joined.
@@ -132,6 +147,10 @@ impl Zones {
 
     pub(super) fn is_instance(&self, key: ZoneKey) -> bool {
         self.info(key).id != self.info(key).name
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.key_of.len()
     }
 
     /// Those that are closing count too.
@@ -187,8 +206,8 @@ impl Zones {
         for template in self.templates.iter_mut().filter(|template| template.stuck_threads < MOST_STUCK_THREADS) {
             let takes_it = template.blueprint.catalog.takes_post(post.message.r#type);
             for key in template.running.range(keys.clone()).take_while(|_| takes_it || only.is_some()) {
-                let (Running { port, info: ZoneInfo { id, .. }, .. }, nag) =
-                    (&self.zones[key], &mut template.overflowing);
+                let (port, nag) = (&self.zones[key].port, &mut template.overflowing);
+                let id = &port.info.id;
                 if !takes_it {
                     nag.warn(format_args!("zone {id:?} has no on_post for a post from {from:?}"));
                 } else if !port.submit_post(post) {
@@ -203,6 +222,7 @@ impl Zones {
     pub(super) fn fail(&mut self, key: ZoneKey, is_stuck: bool) {
         let Running { template, run, ref port, .. } = self.zones[&key];
         port.retire();
+        self.templates[template].metrics.failures.inc();
         self.templates[template].stuck_threads += u32::from(is_stuck);
         if is_stuck && self.keeps_hanging(template) {
             let name = &self.template(template).info.name;
@@ -227,7 +247,7 @@ impl Zones {
     fn unlist(&mut self, key: ZoneKey) {
         let zone = &self.zones[&key];
         if self.templates[zone.template].running.remove(&key) {
-            self.key_of.remove(&zone.info.id);
+            self.key_of.remove(&zone.port.info.id);
         }
     }
 
@@ -236,10 +256,10 @@ impl Zones {
         let serial = (self.runs..self.runs + ID_BLOCKS).find(is_free).unwrap_or(self.runs);
         self.id_blocks.insert(serial % ID_BLOCKS);
         self.runs = serial + 1;
-        let (run, info) = (Run { zone, serial }, blueprint.settings.info.clone());
+        let (run, metrics) = (Run { zone, serial }, self.templates[template].metrics.clone());
         let first_id = ((serial % ID_BLOCKS) << ID_BLOCK_BITS) + 1;
-        let host = Host::new(blueprint, run, first_id, self.post.clone(), self.desk.clone(), self.scheduler.waker(run));
-        self.zones.insert(zone, Running { template, info, run, port: host.port.clone(), detaching: VecDeque::new() });
+        let host = Host::new(blueprint, run, first_id, self.around.clone(), metrics, self.scheduler.waker(run));
+        self.zones.insert(zone, Running { template, run, port: host.port.clone(), detaching: VecDeque::new() });
         self.scheduler.add(run, host, not_before);
     }
 }

@@ -19,7 +19,7 @@ use std::{fmt, path::PathBuf};
 
 pub(crate) use self::{
     records::{Account, Changes, Key, NewAccount, Records},
-    worker::{Notice, Store},
+    worker::{Notice, Progress, Store},
 };
 
 /// Why the store cannot be used. It never holds a password.

@@ -28,6 +28,13 @@ pub(crate) enum Notice {
     Evict { account: String, reason: String },
 }
 
+/// By the numbers of saves.
+pub(crate) struct Progress {
+    pub(crate) given: u64,
+    pub(crate) done: u64,
+    pub(crate) failure: Option<StoreError>,
+}
+
 type Call = Box<dyn FnOnce(&mut Records) + Send>;
 
 #[derive(Default)]
@@ -42,6 +49,19 @@ struct Work {
     /// Only while accounts are online, so that an empty server does nothing.
     next_eviction_check: Option<Instant>,
     stopping: bool,
+}
+
+impl Work {
+    fn trouble(&self) -> Option<StoreError> {
+        match self.busy_since.is_some_and(|since| since.elapsed() > CALL_TIMEOUT) {
+            true => Some(too_slow()),
+            false => self.failure.clone(),
+        }
+    }
+}
+
+fn too_slow() -> StoreError {
+    StoreError("it is not answering".into())
 }
 
 #[derive(Default)]
@@ -70,17 +90,18 @@ impl Store {
         work.saves_given
     }
 
+    pub(crate) fn progress(&self) -> Progress {
+        let work = self.0.work.lock();
+        Progress { given: work.saves_given, done: work.saves_done, failure: work.trouble() }
+    }
+
     /// Runs `query` after every earlier save, and blocks for a few seconds at most. It may be run twice.
     pub(crate) fn call<T: Send + 'static>(
         &self,
         query: impl Fn(&mut Records) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let too_slow = || StoreError("it is not answering".into());
         let (mut work, (answer, answered)) = (self.0.work.lock(), crossbeam_channel::bounded(1));
-        if work.busy_since.is_some_and(|since| since.elapsed() > CALL_TIMEOUT) {
-            return Err(too_slow());
-        }
-        work.failure.clone().map_or(Ok(()), Err)?;
+        work.trouble().map_or(Ok(()), Err)?;
         // What its caller has given up on is not begun.
         let deadline = Instant::now() + CALL_TIMEOUT;
         let attempt =

@@ -16,6 +16,8 @@ pub(crate) struct Nag {
 }
 
 impl Nag {
+    pub(crate) const MODULE: &str = module_path!();
+
     pub(crate) const fn new() -> Self {
         Self { last: None, unsaid: 0 }
     }
@@ -28,8 +30,12 @@ impl Nag {
         }
     }
 
+    pub(crate) fn is_holding_back(&self) -> bool {
+        self.unsaid > 0
+    }
+
     /// If it is time to speak, how many warnings were held back.
-    fn admit(&mut self, now: Instant) -> Option<u64> {
+    pub(crate) fn admit(&mut self, now: Instant) -> Option<u64> {
         let pause = match self.last {
             Some((said, pause)) if now < said + pause => {
                 self.unsaid += 1;

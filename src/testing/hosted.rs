@@ -63,12 +63,7 @@ impl Hosted {
     pub(super) fn tick(&mut self) {
         let time_ms = self.time_ms(self.due_ms());
         self.ticks += 1;
-        let is_awake = match self.wake {
-            Wake::EveryTick => true,
-            Wake::AtMs(due_ms) => due_ms <= time_ms,
-            Wake::Never => false,
-        };
-        self.skipped_ms = (!is_awake && self.inputs.is_empty()).then_some(time_ms);
+        self.skipped_ms = (!self.wake.is_due(time_ms) && self.inputs.is_empty()).then_some(time_ms);
         if self.skipped_ms.is_none() {
             self.wake = self.engine.tick(time_ms, self.inputs.drain(..));
         }

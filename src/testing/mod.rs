@@ -28,6 +28,7 @@ use std::{
 
 pub use self::measuring::Traffic;
 use self::{client::Client, hosted::Hosted};
+pub use crate::replay::{Ending, Replay, ReplayError};
 use crate::{
     Config, JobError, Rules, Server, StartError, Zone,
     protocol::{Error, error::Code},
@@ -136,7 +137,7 @@ impl Harness {
         outbox.batches[0].clear();
         outbox.bulletins.clear();
         for job in outbox.jobs.drain(..) {
-            let result = panic::catch_unwind(AssertUnwindSafe(job.work)).map_err(|_| JobError::Panicked);
+            let result = panic::catch_unwind(AssertUnwindSafe(|| (job.work)(false))).map_err(|_| JobError::Panicked);
             zone.inputs.push(Input::JobDone(job.id, result));
         }
         for report in std::mem::take(&mut outbox.reports) {

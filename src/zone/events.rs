@@ -33,6 +33,7 @@ pub(super) enum Audience {
 #[derive(Clone)]
 pub(super) struct Encoded {
     pub(super) sequence: u64,
+    pub(super) kind: u32,
     /// As a field of `Update`.
     pub(super) bytes: Arc<[u8]>,
 }
@@ -52,8 +53,9 @@ impl Events {
     pub(super) fn push(&mut self, event: Event, audience: Audience) {
         self.last_sequence += 1;
         let (position, mut bytes) = (self.encoded.len() as u32, Vec::new());
+        let kind = event.message.as_ref().map_or(0, |message| message.r#type);
         encoding::message::encode(7, &Event { sequence: self.last_sequence, ..event }, &mut bytes);
-        self.encoded.push(Encoded { sequence: self.last_sequence, bytes: bytes.into() });
+        self.encoded.push(Encoded { sequence: self.last_sequence, kind, bytes: bytes.into() });
         let mut address = |player| self.to_player.entry(player).or_default().push(position);
         match audience {
             Audience::Player(player) => address(player),

@@ -147,6 +147,11 @@ impl Grid {
         self.stirred.clear();
     }
 
+    /// A cell's, in steps.
+    pub(super) fn side(&self) -> u32 {
+        1 << self.shift
+    }
+
     fn key(&self, at: Ground) -> CellKey {
         at.map(|coordinate| coordinate >> self.shift)
     }

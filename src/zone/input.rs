@@ -29,13 +29,33 @@ pub(crate) enum Input {
     Saved(u64),
     /// The server is stopping, and wants a last snapshot.
     Close,
+    /// Every pose that has changed is to be in this tick's snapshot.
+    Checkpoint,
+    Order(Box<Order>),
     /// How much work the zone is to shed from now on, because its ticks are late. Zero is none.
     Strain(u8),
     /// The instance has lingered for long enough.
     End,
     /// The answer to the oldest [`Booking`](super::Booking) that has had none.
     Booked(Box<Result<String, ZoneError>>),
-    JobDone(u64, Result<Box<dyn Any + Send>, JobError>),
+    JobDone(u64, Result<Box<Product>, JobError>),
+}
+
+/// What a job gave.
+#[derive(Debug)]
+pub(crate) struct Product {
+    /// Absent in a replay.
+    pub(crate) value: Option<Box<dyn Any + Send>>,
+    /// The same as CBOR, if the zone is recorded.
+    pub(crate) encoded: Vec<u8>,
+}
+
+/// From the operator.
+#[derive(Clone, Debug)]
+pub(crate) enum Order {
+    Kick { entity: u64, reason: String },
+    Teleport { entity: u64, position: Vec3 },
+    Announce(String),
 }
 
 #[derive(Debug)]

@@ -22,6 +22,7 @@ mod room;
 mod rules;
 mod seats;
 mod settings;
+mod tally;
 mod timers;
 mod timing;
 mod visibility;
@@ -54,14 +55,15 @@ pub use self::{
 pub(crate) use self::{
     atlas::Atlas,
     components::{Component, Scope},
-    engine::{Blueprint, Engine, Wake},
+    engine::{Blueprint, Engine, Fingerprinter, Recipe, Wake, inspection},
     geometry::{HIGHEST_METRES, LARGEST_COORDINATE},
-    input::{Action, Arrival, Attachment, Input, PlayerKey, Post, RoomAction, Transfer},
+    input::{Action, Arrival, Attachment, Input, Order, PlayerKey, Post, Product, RoomAction, Transfer},
     outbox::{Batch, Booking, Bulletin, Job, Note, Outbox, Parting, Report, Snapshot},
-    replication::GREATEST_STRAIN,
-    room::{Charter, MOST_SEATS},
+    replication::{GREATEST_STRAIN, Laps, Reason},
+    room::{Charter, MOST_SEATS, check_password},
     rules::Catalog,
     settings::{Hosting, Limits, Settings},
+    tally::{Tally, Total},
 };
 
 /// One zone, as its [`Rules`] see it: the entities, the players, the clock.

@@ -15,7 +15,7 @@ const STRIDE: f64 = 4.0;
 /// A bucket of distance: it fills at the speed limit, and holds what a spell of lag may deliver at once.
 pub(super) struct SpeedGuard {
     /// Steps a second; zero allows anything.
-    max_speed: f64,
+    pub(super) max_speed: f64,
     /// In seconds at `max_speed`, so that a new limit neither refills nor empties it.
     allowance: Bucket,
     rate: Rate,

@@ -1,10 +1,8 @@
 //! All that a zone says in one tick.
 
-use std::any::Any;
-
 use prost::Message;
 
-use super::{Component, PlayerKey, Post, Transfer};
+use super::{Component, PlayerKey, Post, Product, Transfer};
 use crate::{
     protocol::{self, Left, RoomInfo, ServerMessage},
     support::LinkId,
@@ -118,7 +116,8 @@ pub(crate) enum Parting {
 /// Work for another thread. Its result comes back as [`Input::JobDone`](super::Input::JobDone).
 pub(crate) struct Job {
     pub(crate) id: u64,
-    pub(crate) work: Box<dyn FnOnce() -> Box<dyn Any + Send> + Send>,
+    /// It is told whether the zone is recorded.
+    pub(crate) work: Box<dyn FnOnce(bool) -> Box<Product> + Send>,
 }
 
 pub(crate) struct Outbox {
@@ -137,6 +136,14 @@ impl Outbox {
             reports: Vec::new(),
             jobs: Vec::new(),
         }
+    }
+
+    /// For a zone that nobody listens to.
+    pub(crate) fn discard(&mut self) {
+        self.batches.iter_mut().for_each(Batch::clear);
+        self.bulletins.clear();
+        self.reports.clear();
+        self.jobs.clear();
     }
 
     pub(super) fn send(&mut self, link: LinkId, message: &ServerMessage, note: Option<Note>) {

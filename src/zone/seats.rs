@@ -21,6 +21,8 @@ pub(super) struct Seat {
     pub(super) has_account: bool,
     pub(super) saved_pose: Option<Axes>,
     pub(super) epoch: u32,
+    /// Of moves that were refused.
+    pub(super) corrections: u64,
     pub(super) speed: SpeedGuard,
     pub(super) timing: Timing,
     pub(super) viewer: Viewer,

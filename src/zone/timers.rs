@@ -48,6 +48,11 @@ impl Timers {
         self.queue.keys().next().map(|&(due_ms, _)| due_ms)
     }
 
+    /// In no order.
+    pub(super) fn due_times(&self) -> impl Iterator<Item = u64> {
+        self.due_ms.values().copied()
+    }
+
     pub(super) fn take_due(&mut self, now_ms: u64) -> Option<(TimerId, Task)> {
         let ((_, id), task) = self.queue.first_entry().filter(|first| first.key().0 <= now_ms)?.remove_entry();
         if !matches!(task, Task::Call { every_ms: Some(_), .. }) {

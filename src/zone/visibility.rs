@@ -46,6 +46,11 @@ impl Visibilities {
         self.excepted.range((entity, 0)..=(entity, u32::MAX)).map(|&(_, viewer)| viewer)
     }
 
+    /// Each by its viewer and its entity.
+    pub(super) fn exceptions(&self) -> impl Iterator<Item = ((u32, u32), Visibility)> {
+        self.exceptions.iter().map(|(&pair, &visibility)| (pair, visibility))
+    }
+
     /// Returns whether that is a change, as does the next.
     pub(super) fn set(&mut self, entity: u32, visibility: Visibility) -> bool {
         if self.general(entity) == visibility {

@@ -130,6 +130,11 @@ impl World {
         &self.entities[index as usize]
     }
 
+    /// Every entity with its index, but those that this tick has ended.
+    pub(super) fn present(&self) -> impl Iterator<Item = (u32, &Entity)> {
+        self.entities.iter().skip(1).filter(|(_, entity)| !entity.gone).map(|(index, entity)| (index as u32, entity))
+    }
+
     pub(super) fn pose(&self, index: u32) -> Axes {
         self.motions[index as usize].pose
     }

@@ -172,17 +172,20 @@ impl Shared {
     fn tick(&self, agenda: &mut MutexGuard<'_, Agenda>, run: Run, due: Instant) {
         let slot = agenda.slots.get_mut(&run).expect("a queued zone has a slot");
         let mut host = slot.host.take().expect("a queued zone is in its slot");
-        (slot.due, slot.not_before) = (None, due + host.period);
+        slot.due = None;
         agenda.ticking.push(Ticking { run, woken: false, rounds: 0 });
         agenda.has_ticked = true;
         self.rouse_watchdog.notify_one();
-        let next = MutexGuard::unlocked(agenda, || host.tick(due));
+        let next = MutexGuard::unlocked(agenda, || host.take_turn(due));
         let woken = agenda.ticking.extract_if(.., |tick| tick.run == run).fold(false, |_, tick| tick.woken);
         let Some(slot) = agenda.slots.get_mut(&run).filter(|_| !matches!(next, Next::Over)) else {
             agenda.slots.remove(&run);
             // Dropping the rules runs their code too.
             return MutexGuard::unlocked(agenda, || drop(panic::catch_unwind(AssertUnwindSafe(|| drop(host)))));
         };
+        if !host.has_slept_on {
+            slot.not_before = due + host.period;
+        }
         slot.host = Some(host);
         match next {
             Next::At(time) if !woken => agenda.enqueue(run, time.max(Instant::now())),

@@ -83,6 +83,9 @@ impl Service {
         let (link, origin, now, mut guess) = (caller.link, caller.origin, Instant::now(), None);
         match credential {
             Credential::Token(token) => return self.resume(caller, &token),
+            _ if self.is_draining => {
+                return self.refuse(link, Code::Unavailable, "the server is about to stop, and takes no logins".into());
+            }
             Credential::Guest(name) => self.doorkeeper.check_guest(link, name),
             Credential::Jwt(token) => self.doorkeeper.check_jwt(link, token),
             Credential::Password { name, password, creates } => {

@@ -18,7 +18,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError};
 
 use self::logins::Logins;
 use super::{
-    Answer, Event, Mail, Post, Request, RoomLimits,
+    Answer, Errand, Event, Mail, Post, Request, RoomLimits, Status,
     identity::Doorkeeper,
     lobby::Lobby,
     roster::{Caller, Roster},
@@ -54,6 +54,7 @@ pub(super) struct Service {
     receipts: VecDeque<(u64, Run, u64)>,
     /// Once stopping: the zones whose last snapshot has yet to come.
     unfinished_zones: Option<HashSet<ZoneKey>>,
+    is_draining: bool,
     post: Post,
 }
 
@@ -82,6 +83,7 @@ impl Service {
             store,
             receipts,
             unfinished_zones,
+            is_draining: false,
             post,
         }
     }
@@ -100,6 +102,7 @@ impl Service {
                 Ok(Event::Login(link, finding)) => self.follow_login(link, *finding),
                 Ok(Event::Zone(run, news)) => self.follow(run, news),
                 Ok(Event::Store(notice)) => self.follow_store(notice),
+                Ok(Event::Errand(errand)) => self.run_errand(errand),
                 Ok(Event::Stop) => self.unfinished_zones = Some(self.zones.close()),
                 Err(RecvTimeoutError::Disconnected) => return,
                 Err(RecvTimeoutError::Timeout) => {}
@@ -131,6 +134,18 @@ impl Service {
             // It has crossed a takeover, and the session is no longer this connection's to end.
             (Request::Logout, Some(key)) if self.roster.players[&key].successor.is_some() => {}
             (Request::Logout, Some(key)) => self.quit(key, true),
+        }
+    }
+
+    fn run_errand(&mut self, errand: Errand) {
+        match errand {
+            Errand::Status(reply) => {
+                let (players, zones) = (self.roster.players.len(), self.zones.len());
+                let _ =
+                    reply.send(Status { players, zones, is_draining: self.is_draining, store: self.store.progress() });
+            }
+            Errand::Ports(only, reply) => drop(reply.send(self.zones.ports(only.as_deref()))),
+            Errand::Drain(is_draining) => self.is_draining = is_draining,
         }
     }
 

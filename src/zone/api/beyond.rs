@@ -1,4 +1,4 @@
-use std::{any::Any, time::Duration};
+use std::{any::type_name, time::Duration};
 
 use glam::Vec3;
 use rustc_hash::FxHashMap;
@@ -7,7 +7,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::{
     GameMessage,
     zone::{
-        EntityId, Job, Parting, Post, Refusal, Report, Rules, TimerId, Transfer, Zone, rules::downcast, timers::Task,
+        EntityId, Job, Parting, Post, Product, Refusal, Report, Rules, TimerId, Transfer, Zone, rules::downcast,
+        timers::Task,
     },
 };
 
@@ -59,7 +60,25 @@ impl From<JobError> for Refusal {
     }
 }
 
-type Completion = Box<dyn FnOnce(&mut dyn Rules, &mut Zone, Result<Box<dyn Any + Send>, JobError>) + Send>;
+impl Product {
+    fn wrap<T: Serialize + Send + 'static>(value: T, is_recorded: bool) -> Box<Self> {
+        let mut encoded = Vec::new();
+        if is_recorded && let Err(error) = ciborium::into_writer(&value, &mut encoded) {
+            log::warn!("a job's result cannot be recorded, so a replay will stop at it: {error}");
+        }
+        Box::new(Self { value: Some(Box::new(value)), encoded })
+    }
+
+    fn unwrap<T: DeserializeOwned + 'static>(self) -> T {
+        match self.value {
+            Some(value) => *value.downcast().expect("a job returns its own type"),
+            None => ciborium::from_reader(&self.encoded[..])
+                .unwrap_or_else(|error| panic!("the job's recorded result is no {}: {error}", type_name::<T>())),
+        }
+    }
+}
+
+type Completion = Box<dyn FnOnce(&mut dyn Rules, &mut Zone, Result<Box<Product>, JobError>) + Send>;
 
 #[derive(Default)]
 pub(in crate::zone) struct Jobs {
@@ -103,7 +122,7 @@ impl Zone {
     /// Runs `work` on another thread, where it may block: an HTTP call, a long search. `done` gets the result in
     /// a later tick, exactly once. Sixteen of a zone's jobs run at a time.
     ///
-    /// The result must be serialisable because, like every input to a zone, it must be possible to record.
+    /// The result must be serialisable, because a recording keeps it, and a replay does not run `work` again.
     /// Return an error as a `String`, and a message of the game's as its encoded bytes.
     pub fn job<R: Rules, T: Serialize + DeserializeOwned + Send + 'static>(
         &mut self,
@@ -115,20 +134,20 @@ impl Zone {
             return;
         }
         let completion: Completion = Box::new(|rules, zone, result| {
-            done(downcast(rules), zone, result.map(|value| *value.downcast().expect("a job returns its own type")));
+            done(downcast(rules), zone, result.map(|product| product.unwrap()));
         });
         (self.jobs.last_id, self.jobs.unfinished) = (self.jobs.last_id + 1, self.jobs.unfinished + 1);
         let id = self.jobs.last_id;
         let timeout = self.timers.set(self.due_in(JOB_TIMEOUT), Task::ExpireJob(id));
         self.jobs.awaited.insert(id, (completion, timeout));
-        self.outbox.jobs.push(Job { id, work: Box::new(|| Box::new(work())) });
+        self.outbox.jobs.push(Job { id, work: Box::new(|is_recorded| Product::wrap(work(), is_recorded)) });
     }
 
     pub(in crate::zone) fn complete_job(
         &mut self,
         rules: &mut dyn Rules,
         id: u64,
-        result: Result<Box<dyn Any + Send>, JobError>,
+        result: Result<Box<Product>, JobError>,
     ) {
         self.jobs.unfinished -= usize::from(!matches!(result, Err(JobError::TimedOut)));
         if let Some((completion, timeout)) = self.jobs.awaited.remove(&id) {

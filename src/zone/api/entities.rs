@@ -43,8 +43,7 @@ impl Zone {
 
     /// Every entity, players and spectators included.
     pub fn entities(&self) -> Vec<EntityId> {
-        let present = self.world.entities.iter().skip(1).filter(|(_, entity)| !entity.gone);
-        present.map(|(_, entity)| EntityId(entity.id)).collect()
+        self.world.present().map(|(_, entity)| EntityId(entity.id)).collect()
     }
 
     /// `"player"`, `"spectator"`, or what it was spawned as.

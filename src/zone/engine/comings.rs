@@ -139,6 +139,7 @@ impl Zone {
             has_account: arrival.has_account,
             saved_pose: None,
             epoch: 0,
+            corrections: 0,
             speed: SpeedGuard::new(settings.max_speed, settings.lag_allowance_seconds, ground(pose), now_ms),
             timing: Timing::default(),
             viewer: Viewer::new(avatar, has_body, self.events.last_sequence, settings, now_ms),

@@ -1,21 +1,25 @@
 //! Runs a zone's tick: inputs, then timers, then the rules, then an update for each viewer.
 
 mod comings;
+mod fingerprint;
 mod goings;
+pub(crate) mod inspection;
+mod orders;
 mod publishing;
 mod requests;
 mod rooms;
 mod saving;
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{collections::VecDeque, path::PathBuf, sync::Arc};
 
 use rand::SeedableRng;
 use rand_pcg::Pcg64;
 
+pub(crate) use self::fingerprint::Fingerprinter;
 use self::{comings::WaitingJoin, publishing::Crew};
 use super::{
     Action, Catalog, Charter, Component, EntityId, Input, JobError, LeaveCause, Outbox, PlayerKey, Report, Room, Rules,
-    Settings, Zone,
+    Settings, Tally, Zone,
     replication::{Pace, Replicator},
     rules::{Permissions, downcast},
     seats::Seat,
@@ -36,6 +40,14 @@ pub(crate) struct Blueprint {
     pub(crate) saved: Vec<Component>,
     pub(crate) new_rules: Arc<dyn Fn() -> Box<dyn Rules> + Send + Sync>,
     pub(crate) room: Option<Charter>,
+    pub(crate) recipe: Option<Arc<Recipe>>,
+}
+
+/// What a zone that is recorded needs besides.
+pub(crate) struct Recipe {
+    pub(crate) folder: PathBuf,
+    /// A configuration that needs no other file, and whose first zone is this one.
+    pub(crate) toml: String,
 }
 
 impl Blueprint {
@@ -43,7 +55,7 @@ impl Blueprint {
         let mut settings = self.settings.clone();
         (charter.info.id, settings.info.id) = (id.clone(), id);
         let (catalog, new_rules) = (self.catalog.clone(), self.new_rules.clone());
-        Self { settings, catalog, saved: Vec::new(), new_rules, room: Some(charter) }
+        Self { settings, catalog, saved: Vec::new(), new_rules, room: Some(charter), recipe: self.recipe.clone() }
     }
 }
 
@@ -53,6 +65,16 @@ pub(crate) enum Wake {
     EveryTick,
     AtMs(u64),
     Never,
+}
+
+impl Wake {
+    pub(crate) fn is_due(self, now_ms: u64) -> bool {
+        match self {
+            Self::EveryTick => true,
+            Self::AtMs(due_ms) => due_ms <= now_ms,
+            Self::Never => false,
+        }
+    }
 }
 
 pub(crate) struct Engine {
@@ -75,6 +97,8 @@ pub(crate) struct Engine {
     /// When anything last happened.
     active_at_ms: u64,
     has_slept: bool,
+    received: Tally,
+    corrections: u64,
 }
 
 impl Engine {
@@ -123,6 +147,8 @@ impl Engine {
             is_closing: false,
             active_at_ms: 0,
             has_slept: false,
+            received: Tally::default(),
+            corrections: 0,
         }
     }
 
@@ -139,6 +165,12 @@ impl Engine {
     }
 
     pub(crate) fn tick(&mut self, now_ms: u64, inputs: impl IntoIterator<Item = Input>) -> Wake {
+        self.play(now_ms, inputs);
+        self.end_tick(false)
+    }
+
+    /// The first half of a tick: all that the rules do.
+    pub(crate) fn play(&mut self, now_ms: u64, inputs: impl IntoIterator<Item = Input>) {
         let zone = &mut self.zone;
         let is_first = zone.tick == 0;
         // The ticks that it slept through count, so that clients can tell time by them.
@@ -163,9 +195,12 @@ impl Engine {
             self.hook(|rules, zone| rules.on_tick(zone));
         }
         self.report_room();
-        let is_quiet = self.zone.is_resting && self.active_at_ms + QUIET_BEFORE_SLEEP_MS <= now_ms;
-        self.report_snapshot(is_quiet);
-        let is_behind = self.publish() || !self.lingering.is_empty();
+        self.report_snapshot(self.is_quiet());
+    }
+
+    /// The second half: all that the viewers are sent.
+    pub(crate) fn end_tick(&mut self, is_timed: bool) -> Wake {
+        let (is_quiet, is_behind) = (self.is_quiet(), self.publish(is_timed) || !self.lingering.is_empty());
         self.has_slept = self.waiting_joins.is_empty() && (self.zone.seats.all.is_empty() || (is_quiet && !is_behind));
         match self.has_slept {
             true => self.zone.timers.next_due_ms().map_or(Wake::Never, Wake::AtMs),
@@ -177,6 +212,10 @@ impl Engine {
     pub(crate) fn meddle<R: Rules, T>(&mut self, action: impl FnOnce(&mut R, &mut Zone) -> T) -> T {
         self.active_at_ms = self.zone.now_ms;
         self.hook(|rules, zone| action(downcast(rules), zone))
+    }
+
+    fn is_quiet(&self) -> bool {
+        self.zone.is_resting && self.active_at_ms + QUIET_BEFORE_SLEEP_MS <= self.zone.now_ms
     }
 
     /// Calls the rules, then does what they asked for that had to wait for their return.
@@ -216,6 +255,8 @@ impl Engine {
             Input::JobDone(id, result) => self.hook(|rules, zone| zone.complete_job(rules, id, result)),
             Input::Saved(receipt) => self.confirm_saved(receipt),
             Input::Strain(strain) => (self.strain, self.pace) = (strain, Pace::new(&self.zone.settings, strain)),
+            Input::Checkpoint => self.poses_due_ms = 0,
+            Input::Order(order) => self.obey(*order),
             Input::Close => self.is_closing = true,
             Input::End => _ = self.hook(|_, zone| zone.close("")),
             Input::Booked(result) => {
@@ -243,6 +284,7 @@ impl Engine {
             }
             (Action::Emit(emit), Some(seat)) => self.emit(seat, request_id, *emit),
             (Action::SetComponent { component, removed }, Some(seat)) => {
+                self.received.of(component.r#type).add(1, component.payload.len());
                 let outcome = self.zone.set_for_client(seat, *component, removed);
                 self.zone.seats.all[seat].answer(request_id, outcome.map(|()| None));
             }

@@ -14,7 +14,7 @@ use crate::{
     protocol::{Error, error::Code},
     zone::{
         Outbox, Room, Zone,
-        replication::{Replicator, Scene},
+        replication::{Laps, Replicator, Scene},
         seats::Seat,
     },
 };
@@ -67,11 +67,16 @@ impl Engine {
         self.crew.pool = pool;
     }
 
+    /// Of the ticks that were timed since the last call.
+    pub(crate) fn take_laps(&mut self) -> Laps {
+        std::mem::take(&mut self.replicator.laps)
+    }
+
     /// Returns whether anyone is still owed something.
-    pub(super) fn publish(&mut self) -> bool {
+    pub(super) fn publish(&mut self, is_timed: bool) -> bool {
         let Zone { world, events, seats, outbox, room, settings, tick, now_ms, .. } = &mut self.zone;
         world.trails.publish(&world.motions, settings.info.steps_per_turn);
-        let scene = Scene { world, events, pace: &self.pace, tick: *tick, now_ms: *now_ms };
+        let scene = Scene { world, events, pace: &self.pace, tick: *tick, now_ms: *now_ms, is_timed };
         let is_out_of_order = world.trails.changes() > CHANGES_THAT_FIT_THE_CACHE;
         let round = Round { scene, room: room.as_ref(), encoded_room: OnceLock::new(), is_out_of_order };
         let (replicator, most_hands) = (&mut self.replicator, seats.all.len() / (2 * HANDFUL));
@@ -103,6 +108,7 @@ impl Engine {
                 });
                 for hand in &mut self.crew.hands {
                     outbox.append(&mut hand.outbox);
+                    replicator.absorb(&mut hand.replicator);
                     is_behind |= hand.is_behind;
                 }
             }

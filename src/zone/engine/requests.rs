@@ -21,6 +21,7 @@ impl Engine {
     ) {
         let (zone, (client_time_ms, at_ms)) = (&mut self.zone, times);
         let (seat, settings) = (&mut zone.seats.all[key], &zone.settings);
+        self.received.moves.add(1, 0);
         if epoch != seat.epoch {
             return seat.answer(request_id, Ok(None));
         }
@@ -35,7 +36,7 @@ impl Engine {
             () => None,
         };
         let (entity, wanted) = (zone.world.id(avatar), settings.metres(if refusal.is_none() { to } else { [0; 6] }));
-        self.hook(|rules, zone| {
+        let is_corrected = self.hook(|rules, zone| {
             if refusal.is_none() && rules.on_move(zone, entity, wanted) != Verdict::Allow {
                 refusal = Some(Cause::Blocked);
             }
@@ -43,18 +44,25 @@ impl Engine {
             match refusal {
                 // The rules have put the player elsewhere, which has made this move stale.
                 _ if seat.epoch != epoch => {}
-                Some(cause) => return seat.correct(request_id, zone.world.pose(avatar), cause, &mut zone.outbox),
+                Some(cause) => {
+                    seat.corrections += 1;
+                    seat.correct(request_id, zone.world.pose(avatar), cause, &mut zone.outbox);
+                    return true;
+                }
                 None => {
                     seat.speed.charge(ground(to));
                     zone.world.place(avatar, to, None, seat.timing.true_at(client_time_ms, at_ms), false);
                 }
             }
             seat.answer(request_id, Ok(None));
+            false
         });
+        self.corrections += u64::from(is_corrected);
     }
 
     pub(super) fn emit(&mut self, key: usize, request_id: u32, mut emit: Emit) {
         let (zone, message) = (&mut self.zone, emit.message.take().unwrap_or_default());
+        self.received.of(message.r#type).add(1, message.payload.len());
         let catalog = &zone.permissions.catalog;
         let is_for_all = catalog.relays_to_all && !catalog.handlers.contains_key(&message.r#type);
         if emit.audience != Audience::Unspecified as i32 || is_for_all {

@@ -5,7 +5,7 @@ use prost::encoding::{self, WireType, encode_key, encode_varint};
 use super::rows::{self, Row};
 use crate::{
     protocol::Typed,
-    zone::{components::Scope, geometry, world::World},
+    zone::{Tally, components::Scope, geometry, world::World},
 };
 
 /// The most that an update takes besides its items: framing, tick, time and column heads.
@@ -22,6 +22,7 @@ pub(super) struct Draft {
     pub(super) rows: Vec<Row>,
     pub(super) snapped: Vec<u32>,
     pub(super) events: Vec<u8>,
+    pub(super) sent: Tally,
     leaves: Vec<u32>,
     destroyed: Vec<u32>,
     enters: Vec<u8>,
@@ -46,6 +47,7 @@ impl Draft {
     }
 
     pub(super) fn leave(&mut self, slot: usize, destroyed: bool) {
+        self.sent.entities.add(1, encoding::encoded_len_varint(slot as u64));
         self.leaves.push(slot as u32);
         self.destroyed.extend(destroyed.then_some(slot as u32));
     }
@@ -61,6 +63,7 @@ impl Draft {
         encoding::message::encode(5, &geometry::to_wire(motion.pose), fields);
         entity.components.shown_to(Scope::Everyone).for_each(|value| encoding::message::encode(6, value, fields));
         encoding::uint32::encode(7, &(now_ms as u32).wrapping_sub(motion.true_at_ms), fields);
+        self.sent.entities.add(1, fields.len());
         nest(4, fields, &mut self.enters);
     }
 
@@ -75,6 +78,7 @@ impl Draft {
         if removed {
             encoding::bool::encode(3, &true, fields);
         }
+        self.sent.of(component.r#type).add(1, fields.len());
         nest(6, fields, &mut self.changes);
     }
 
@@ -88,6 +92,7 @@ impl Draft {
         if !self.rows.is_empty() {
             rows::encode(&mut self.rows, &mut self.nested);
             encoding::uint32::encode_packed(9, &self.snapped, &mut self.nested);
+            self.sent.moves.add(self.rows.len(), self.nested.len());
             nest(5, &mut self.nested, body);
         }
         body.extend_from_slice(&self.changes);

@@ -14,8 +14,10 @@ mod trails;
 mod triage;
 mod view_cap;
 mod viewer;
+mod why;
 
-pub(crate) use self::pace::GREATEST_STRAIN;
+use std::time::{Duration, Instant};
+
 use self::{
     draft::Draft,
     holds::Hold,
@@ -26,6 +28,7 @@ use self::{
     trails::LOUD,
     triage::Triage,
 };
+pub(crate) use self::{pace::GREATEST_STRAIN, why::Reason};
 pub(super) use self::{
     pace::Pace,
     sight::Eye,
@@ -33,7 +36,7 @@ pub(super) use self::{
     viewer::{Gaze, Viewer},
 };
 use super::{
-    Outbox, Settings,
+    Outbox, Settings, Tally,
     events::Events,
     geometry::{distance_squared, ground},
     world::World,
@@ -46,9 +49,19 @@ pub(super) struct Scene<'a> {
     pub(super) pace: &'a Pace,
     pub(super) tick: u64,
     pub(super) now_ms: u64,
+    /// Whether to fill in [`Laps`].
+    pub(super) is_timed: bool,
+}
+
+/// How serving the viewers divides. It is only shown, and changes nothing that a zone says.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Laps {
+    pub(crate) sight: Duration,
+    pub(crate) encoding: Duration,
 }
 
 pub(super) struct Replicator {
+    pub(super) laps: Laps,
     sight: Sight,
     triage: Triage,
     draft: Draft,
@@ -64,6 +77,7 @@ pub(super) struct Replicator {
 impl Replicator {
     pub(super) fn new(settings: &Settings) -> Self {
         Self {
+            laps: Laps::default(),
             sight: Sight::new(settings),
             triage: Triage::default(),
             draft: Draft::default(),
@@ -83,9 +97,11 @@ impl Replicator {
             viewer.owed.clear();
             return false;
         }
+        let started = scene.is_timed.then(Instant::now);
         let (world, maker) = (scene.world, RowMaker::new(self.steps_per_turn, scene.now_ms));
         let eye = Eye::of(viewer, world, self.sight.margin);
         let can_send = !viewer.congested && !viewer.link.is_some_and(|link| outbox.is_congested(link));
+        viewer.was_stalled = !can_send;
         scene.events.near(viewer.holds.slots.iter().map(|hold| hold.entity), &mut self.heard);
 
         // Newcomers that were put off may have gone since, so they are always found afresh.
@@ -101,6 +117,7 @@ impl Replicator {
             viewer.holds.trim();
         }
 
+        let compared = scene.is_timed.then(Instant::now);
         let cannot_wait = |item: &mut Item| {
             viewer.is_owed(item.entity()) || (matches!(item, Item::Zone) && viewer.zone_news.is_none())
         };
@@ -115,7 +132,22 @@ impl Replicator {
         self.add_events(scene, viewer, &eye);
         self.draft.events.extend_from_slice(extra);
         self.send(scene, viewer, outbox);
+        if let Some((started, compared)) = started.zip(compared) {
+            self.laps.sight += compared - started;
+            self.laps.encoding += compared.elapsed();
+        }
         is_behind
+    }
+
+    pub(super) fn sent(&self) -> &Tally {
+        &self.draft.sent
+    }
+
+    /// Takes over what another thread's has counted.
+    pub(super) fn absorb(&mut self, other: &mut Self) {
+        self.draft.sent.absorb(&mut other.draft.sent);
+        let Laps { sight, encoding } = std::mem::take(&mut other.laps);
+        self.laps = Laps { sight: self.laps.sight + sight, encoding: self.laps.encoding + encoding };
     }
 
     /// Finds what has changed of the entities that are held: a leave, a row that is due, or more than a row.
@@ -261,6 +293,10 @@ impl Replicator {
         let heard = self.heard.drain(..).map(|position| &scene.events.encoded[position as usize]);
         for event in heard.filter(|event| event.sequence > viewer.joined_after) {
             self.draft.events.extend_from_slice(&event.bytes);
+            self.draft
+                .sent
+                .of(event.kind)
+                .add(viewer.link.is_some().into(), viewer.link.map_or(0, |_| event.bytes.len()));
             if let Some(backlog) = &mut viewer.backlog {
                 backlog.keep(event, scene.now_ms);
             }

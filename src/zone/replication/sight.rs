@@ -1,6 +1,7 @@
 //! Decides which entities a viewer should hold.
 
 use super::{
+    Reason,
     draft::Draft,
     holds::Hold,
     pace::{self, Pace},
@@ -18,7 +19,7 @@ const JUDGEMENTS_PER_SECOND: u32 = 5;
 /// A viewer's place and reach in this tick.
 #[derive(Clone, Copy)]
 pub(in crate::zone) struct Eye {
-    pub(super) at: Ground,
+    pub(in crate::zone) at: Ground,
     pub(super) radius: u32,
     pub(super) avatar: u32,
     keeps_within_squared: i64,
@@ -40,13 +41,22 @@ impl Eye {
         Self { at, radius: viewer.radius, avatar: viewer.avatar, keeps_within_squared, per_radius_squared }
     }
 
+    /// The one decision on who sees whom, by distance and the rules.
+    pub(super) fn reason(&self, world: &World, entity: u32, is_held: bool) -> Reason {
+        match world.visibilities.of(entity, self.avatar) {
+            Visibility::Hidden => Reason::HiddenByRules,
+            Visibility::Everywhere => Reason::ShownByRules,
+            Visibility::Near => match distance_squared(self.at, ground(world.pose(entity))) {
+                distance if distance <= squared(self.radius) => Reason::InRange,
+                distance if is_held && distance <= self.keeps_within_squared => Reason::HeldByMargin,
+                _ => Reason::TooFar,
+            },
+        }
+    }
+
     /// Whether an entity that is held stays so.
     pub(in crate::zone) fn keeps(&self, world: &World, entity: u32) -> bool {
-        match world.visibilities.of(entity, self.avatar) {
-            Visibility::Near => self.is_near(world, entity),
-            Visibility::Hidden => false,
-            Visibility::Everywhere => true,
-        }
+        self.reason(world, entity, true).is_in_sight()
     }
 
     /// The end of an entity that is hidden is hidden too.
@@ -62,10 +72,6 @@ impl Eye {
     fn band(&self, distance_squared: i64) -> u8 {
         pace::band(distance_squared as f32 * self.per_radius_squared)
     }
-
-    fn is_near(&self, world: &World, entity: u32) -> bool {
-        distance_squared(self.at, ground(world.pose(entity))) <= self.keeps_within_squared
-    }
 }
 
 pub(super) struct Sight {
@@ -77,7 +83,7 @@ pub(super) struct Sight {
     /// By entity: how long this viewer's enter of it has been put off. Zero between judgements.
     waited: Vec<u16>,
     earlier: Vec<Newcomer>,
-    cap: ViewCap,
+    pub(super) cap: ViewCap,
 }
 
 impl Sight {
@@ -150,12 +156,12 @@ impl Sight {
     /// Leaves each newcomer's band in its `period`.
     fn find_newcomers(&mut self, world: &World, eye: &Eye, newcomers: &mut Vec<Newcomer>) {
         let (judgement, held_in) = (self.judgement, &mut self.held_in[..]);
-        let visibility = |entity| world.visibilities.of(entity, eye.avatar);
+        let reason = |entity| eye.reason(world, entity, false);
         let mut welcome = |entity: u32, distance: i64| {
             newcomers.push(Newcomer { entity, waited: self.waited[entity as usize], period: eye.band(distance) });
         };
         for entity in world.visibilities.distant_candidates(eye.avatar) {
-            let is_shown = visibility(entity) == Visibility::Everywhere && !world.entity(entity).gone;
+            let is_shown = reason(entity) == Reason::ShownByRules && !world.entity(entity).gone;
             if is_shown && std::mem::replace(&mut held_in[entity as usize], judgement) != judgement {
                 welcome(entity, distance_squared(eye.at, ground(world.pose(entity))));
             }
@@ -167,7 +173,7 @@ impl Sight {
                 let distance = distance_squared(at, member.at);
                 // Each half is a toss-up but together they are rare, so one branch is much faster than two.
                 if ((distance <= radius_squared) & (held_in[member.entity as usize] != judgement))
-                    && visibility(member.entity) != Visibility::Hidden
+                    && reason(member.entity).is_in_sight()
                 {
                     welcome(member.entity, distance);
                 }

@@ -1,6 +1,9 @@
 //! What one viewer was last sent.
 
-use super::holds::{Holds, Sent};
+use super::{
+    holds::{Holds, Sent},
+    view_cap::Rank,
+};
 use crate::{
     support::{Bucket, LinkId, Rate},
     zone::{
@@ -8,7 +11,7 @@ use crate::{
         events::Backlog,
         geometry::{Axes, Ground},
         grid::Grid,
-        world::World,
+        world::{NOBODY, World},
     },
 };
 
@@ -34,11 +37,13 @@ pub(in crate::zone) struct Viewer {
     pub(in crate::zone) link: Option<LinkId>,
     /// The client is not keeping up, so nothing that can wait is sent.
     pub(in crate::zone) congested: bool,
+    /// That, or its event loop was behind, in the last tick.
+    pub(in crate::zone) was_stalled: bool,
     pub(in crate::zone) avatar: u32,
     pub(in crate::zone) has_body: bool,
     pub(in crate::zone) driver: Driver,
     pub(in crate::zone) gaze: Gaze,
-    pub(super) radius: u32,
+    pub(in crate::zone) radius: u32,
     /// Where it saw from in the last tick.
     pub(super) eye_was: Ground,
     pub(super) must_look: bool,
@@ -46,6 +51,8 @@ pub(in crate::zone) struct Viewer {
     /// Its own entity. `waited` counts for the zone's components too.
     pub(super) own: Sent,
     pub(super) newcomers: Vec<Newcomer>,
+    /// The rank from which `max_in_view` shut entities out, when its sight was last judged.
+    pub(super) first_out: Option<Rank>,
     /// The zone's `news` as last sent; none before the first update.
     pub(super) zone_news: Option<u32>,
     /// Entities whose changes a reply of this tick depends on, so they cannot be put off.
@@ -69,6 +76,7 @@ impl Viewer {
         Self {
             link: None,
             congested: false,
+            was_stalled: false,
             avatar,
             has_body,
             driver: Driver::Client,
@@ -79,6 +87,7 @@ impl Viewer {
             holds: Holds::new(),
             own: Sent::default(),
             newcomers: Vec::new(),
+            first_out: None,
             zone_news: None,
             owed: Vec::new(),
             joined_after,
@@ -111,6 +120,15 @@ impl Viewer {
 
     pub(in crate::zone) fn holds(&self, entity: u32) -> bool {
         self.holds.slots.iter().any(|hold| hold.entity == entity)
+    }
+
+    pub(in crate::zone) fn held(&self) -> impl Iterator<Item = u32> {
+        self.holds.slots.iter().map(|hold| hold.entity).filter(|&entity| entity != NOBODY)
+    }
+
+    /// In sight, but not sent yet.
+    pub(in crate::zone) fn awaited(&self) -> impl Iterator<Item = u32> {
+        self.newcomers.iter().map(|newcomer| newcomer.entity)
     }
 
     pub(in crate::zone) fn neighbourhood(&self, grid: &Grid) -> u64 {

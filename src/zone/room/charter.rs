@@ -53,9 +53,10 @@ impl Charter {
 }
 
 pub(in crate::zone) fn check_edit(edit: &EditRoom, fewest_seats: u32, most_seats: u32) -> Result<(), Error> {
-    for (field, value) in [("title", &edit.title), ("map", &edit.map), ("password", &edit.password)] {
+    for (field, value) in [("title", &edit.title), ("map", &edit.map)] {
         check_text(field, value.as_deref().unwrap_or(""), LONGEST_TEXT)?;
     }
+    check_password(edit.password.as_deref().unwrap_or(""))?;
     if let Some(size) = edit.size.filter(|size| !(fewest_seats..=most_seats).contains(size)) {
         return invalid(format!("the size must be from {fewest_seats} to {most_seats}, not {size}"));
     }
@@ -63,6 +64,10 @@ pub(in crate::zone) fn check_edit(edit: &EditRoom, fewest_seats: u32, most_seats
         0..=MOST_MESSAGE_BYTES => Ok(()),
         bytes => invalid(format!("the message may have {MOST_MESSAGE_BYTES} bytes, not {bytes}")),
     }
+}
+
+pub(crate) fn check_password(password: &str) -> Result<(), Error> {
+    check_text("password", password, LONGEST_TEXT)
 }
 
 pub(in crate::zone) fn check_reason(reason: &str) -> Result<(), Error> {

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Reply, Routes, Rules};
 use crate::{
     GameMessage, Zone,
-    protocol::{Error, Typed, UnpackError, error::Code},
+    protocol::{Announcement, Error, Family, Typed, UnpackError, error::Code},
     zone::{Component, Post, components::Scope},
 };
 
@@ -38,12 +38,14 @@ pub(crate) struct Catalog {
     pub(in crate::zone) relays_to_all: bool,
     /// Every message that was generated together with a declared one.
     names: BTreeMap<u32, &'static str>,
+    families: Vec<Family>,
     mistake: Option<String>,
 }
 
 impl Catalog {
     pub(crate) fn of<R: Rules>() -> Self {
         let mut routes = Routes { catalog: Self::default(), rules: PhantomData };
+        routes.catalog.learn_family::<Announcement>();
         R::routes(&mut routes);
         routes.catalog
     }
@@ -77,20 +79,27 @@ impl Catalog {
     }
 
     pub(super) fn declare_component<M: GameMessage>(&mut self) -> &mut Policy {
-        self.learn(M::FAMILY.iter().copied());
+        self.learn_family::<M>();
         &mut self.components.entry(M::TYPE).or_insert((Policy::default(), |value| value.unpack::<M>().map(drop))).0
     }
 
     pub(super) fn declare_relayed<M: GameMessage>(&mut self) {
-        self.learn(M::FAMILY.iter().copied());
+        self.learn_family::<M>();
         self.relayed.insert(M::TYPE);
     }
 
     fn note_handled<M: GameMessage>(&mut self, is_second: bool) {
-        self.learn(M::FAMILY.iter().copied());
+        self.learn_family::<M>();
         if is_second {
             self.mistake.get_or_insert(format!("{} has two handlers", M::NAME));
         }
+    }
+
+    fn learn_family<M: GameMessage>(&mut self) {
+        if !self.names.contains_key(&M::TYPE) {
+            self.families.push(Family::of::<M>());
+        }
+        self.learn(M::FAMILY.iter().copied());
     }
 
     fn learn(&mut self, names: impl Iterator<Item = (u32, &'static str)>) {
@@ -109,15 +118,18 @@ pub(in crate::zone) struct Permissions {
     /// Open rules that declare nothing still own the types that they turn out to use.
     used: FxHashSet<u32>,
     owned: Arc<FxHashSet<u32>>,
+    /// Of all that the rules have declared or used.
+    pub(in crate::zone) families: Vec<Family>,
 }
 
 impl Permissions {
     pub(in crate::zone) fn new(catalog: Arc<Catalog>, owned: Arc<FxHashSet<u32>>) -> Self {
-        Self { catalog, used: FxHashSet::default(), owned }
+        Self { families: catalog.families.clone(), used: catalog.types().collect(), catalog, owned }
     }
 
     pub(in crate::zone) fn pack<M: GameMessage>(&mut self, message: &M) -> Typed {
-        if self.catalog.is_open && !self.used.contains(&M::TYPE) {
+        if !self.used.contains(&M::TYPE) {
+            self.families.push(Family::of::<M>());
             self.used.extend(M::FAMILY.iter().map(|&(kind, _)| kind));
         }
         Typed::pack(message)

@@ -313,6 +313,12 @@ export interface Event extends $.Message {
 }
 export declare const Event: $.MessageType<Event>;
 
+/** An event from the operator, for the client to show as text. No client can emit one. */
+export interface Announcement extends $.Message {
+  text: string;
+}
+export declare const Announcement: $.MessageType<Announcement>;
+
 /** Answered by room_created, with a seat reserved: join its zone's id next. */
 export interface CreateRoom extends $.Message {
   /** A zone that has `rooms = true`. Empty: the first that does. */

@@ -205,6 +205,10 @@ export const Event = $.message("sightgrid.v1.Event", 0x206a32f7, () => [
   { number: 7, name: "playTimeMs", type: "uint64", label: "optional" },
 ]);
 
+export const Announcement = $.message("sightgrid.v1.Announcement", 0x3adc85d2, () => [
+  { number: 1, name: "text", type: "string" },
+]);
+
 export const CreateRoom = $.message("sightgrid.v1.CreateRoom", 0xefb6840a, () => [
   { number: 1, name: "template", type: "string" },
   { number: 2, name: "title", type: "string" },

@@ -3698,6 +3698,91 @@ namespace Sightgrid.Protocol
         }
     }
 
+    /// <summary>An event from the operator, for the client to show as text. No client can emit one.</summary>
+    public sealed partial class Announcement : global::System.IServiceProvider
+    {
+        public string Text { get => __1 ?? ""; set => __1 = value; }
+        private string __1;
+
+        /// <summary>How this type is known on the wire.</summary>
+        public const uint TypeHash = 0x3adc85d2;
+
+        private global::System.Collections.Generic.List<byte> __unknown;
+
+        /// <summary>Throws a FormatException for bytes that are not such a message.</summary>
+        public static global::Sightgrid.Protocol.Announcement Parse(byte[] bytes) => Parse(bytes, 0, bytes?.Length ?? 0);
+
+        public static global::Sightgrid.Protocol.Announcement Parse(byte[] bytes, int offset, int count)
+        {
+            global::Sightgrid.Protocol.Announcement message = new();
+            message.MergeFrom(bytes, offset, count);
+            return message;
+        }
+
+        /// <summary>Parses into this object, and reuses its lists and the messages that parsing put in its fields.</summary>
+        public void ReadFrom(byte[] bytes, int offset, int count) { Clear(); __Read(new(bytes, offset, count), true); }
+
+        public void MergeFrom(byte[] bytes, int offset, int count) => __Read(new(bytes, offset, count), false);
+
+        private void __Read(global::System.ArraySegment<byte> bytes, bool reuse) { int made = 0; __Merge(bytes, 0, reuse, ref made); }
+
+        public int CalculateSize() => __Size(0);
+
+        /// <summary>Returns the number of bytes written.</summary>
+        public int WriteTo(byte[] buffer, int offset)
+        {
+            Wire::Size.CheckRoom(buffer, offset, __Size(0));
+            return __Write(buffer, offset) - offset;
+        }
+
+        public byte[] ToByteArray()
+        {
+            byte[] bytes = new byte[__Size(0)];
+            __Write(bytes, 0);
+            return bytes;
+        }
+
+        public global::Sightgrid.Protocol.Announcement Clone() => Parse(ToByteArray());
+
+        // The sightgrid client learns how to handle the type here, with no type that both sides must reference.
+        object global::System.IServiceProvider.GetService(global::System.Type service) =>
+            Wire::Codec.Offer<global::Sightgrid.Protocol.Announcement>(service, TypeHash, Parse, message => message.ToByteArray());
+
+        /// <summary>Empties the message. Its lists keep their memory.</summary>
+        public void Clear()
+        {
+            __1 = default;
+            __unknown?.Clear();
+        }
+
+        internal void __Merge(global::System.ArraySegment<byte> bytes, int depth, bool reuse, ref int made)
+        {
+            for (Wire::Reader r = new(bytes, depth, "sightgrid.v1.Announcement"); r.Next();)
+            {
+                switch (r.Tag)
+                {
+                    case 10: Text = r.String(); break;
+                    default: r.Keep(__unknown ??= new()); break;
+                }
+            }
+        }
+
+        internal int __Size(int depth)
+        {
+            Wire::Size.CheckDepth(depth, "sightgrid.v1.Announcement");
+            int size = __unknown?.Count ?? 0;
+            if (Text.Length != 0) { size += 1 + Wire::Size.String(Text); }
+            return size;
+        }
+
+        internal int __Write(byte[] bytes, int at)
+        {
+            Wire::Writer w = new(bytes, at);
+            if (Text.Length != 0) { w.UInt32(10); w.String(Text); }
+            return w.Finish(__unknown);
+        }
+    }
+
     /// <summary>Answered by room_created, with a seat reserved: join its zone's id next.</summary>
     public sealed partial class CreateRoom : global::System.IServiceProvider
     {

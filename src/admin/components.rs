@@ -1,0 +1,39 @@
+//! A game's messages, by name.
+
+use prost_reflect::{DescriptorPool, DynamicMessage, SerializeOptions};
+use serde_json::{Value, json};
+
+use crate::{
+    protocol::{Family, Typed},
+    zone::{Component, Scope},
+};
+
+pub(super) fn name(families: &[Family], kind: u32) -> String {
+    families.iter().find_map(|family| family.name(kind)).map_or_else(|| format!("{kind:#010x}"), Into::into)
+}
+
+pub(super) fn describe(families: &[Family], components: &[Component]) -> Vec<Value> {
+    let mut pools: Vec<Option<DescriptorPool>> = vec![None; families.len()];
+    let mut decode = |value: &Typed| {
+        let mut known = families.iter().zip(&mut pools);
+        let (family, name, pool) = known.find_map(|(family, pool)| Some((family, family.name(value.r#type)?, pool)))?;
+        let pool = pool.get_or_insert_with(|| DescriptorPool::decode(family.descriptors).unwrap_or_default());
+        let message = DynamicMessage::decode(pool.get_message_by_name(name)?, &value.payload[..]).ok()?;
+        let options = SerializeOptions::new().use_proto_field_name(true).skip_default_fields(false);
+        message.serialize_with_options(serde_json::value::Serializer, &options).ok()
+    };
+    let describe = |Component { value, scope, saved, .. }: &Component| {
+        json!({
+            "name": name(families, value.r#type),
+            "scope": match scope {
+                Scope::Everyone => "everyone",
+                Scope::Owner => "owner",
+                Scope::Server => "server",
+            },
+            "saved": saved,
+            "value": decode(value),
+            "hex": value.payload.iter().map(|byte| format!("{byte:02x}")).collect::<String>(),
+        })
+    };
+    components.iter().map(describe).collect()
+}

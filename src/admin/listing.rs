@@ -1,0 +1,87 @@
+//! The server, and its zones at a glance. No zone is asked, so this works while one hangs.
+
+use std::cmp::Reverse;
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::{Subject, failure::Outcome};
+use crate::{metrics::PHASES, protocol::ZoneInfo, space::Reading};
+
+#[derive(Deserialize)]
+pub(super) struct Filter {
+    #[serde(default)]
+    search: String,
+    limit: Option<usize>,
+}
+
+pub(super) async fn server(subject: &Subject) -> Outcome<Value> {
+    let (players, zones, draining, store_failing) = match subject {
+        Subject::Live(live) => {
+            let status = live.status().await?;
+            (status.players, status.zones, status.is_draining, status.store.failure.is_some())
+        }
+        Subject::Replay(timeline) => {
+            (subject.look(&timeline.zone_id, |it| it.vitals().players).await?, 1, false, false)
+        }
+    };
+    Ok(json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "replay": matches!(subject, Subject::Replay(_)),
+        "draining": draining,
+        "store_failing": store_failing,
+        "players": players,
+        "zones": zones,
+    }))
+}
+
+pub(super) async fn zones(subject: &Subject, Filter { search, limit }: Filter) -> Outcome<Vec<Value>> {
+    let mut zones: Vec<(ZoneInfo, Reading)> = match subject {
+        Subject::Live(live) => {
+            live.ports().await?.iter().map(|port| (port.info.clone(), port.reading.lock().clone())).collect()
+        }
+        Subject::Replay(timeline) => {
+            let zone = subject.look(&timeline.zone_id, |engine| {
+                let (vitals, room) = (engine.vitals(), engine.room_info().cloned().map(Box::new));
+                (engine.info().clone(), Reading { vitals, room, is_awake: true, ..Reading::default() })
+            });
+            vec![zone.await?]
+        }
+    };
+    let search = search.to_lowercase();
+    let matches = |text: &str| text.to_lowercase().contains(&search);
+    zones.retain(|(info, reading)| matches(&info.id) || reading.room.as_ref().is_some_and(|room| matches(&room.title)));
+    let names = subject.live().map_or(&[][..], |live| &live.zone_names);
+    zones.sort_by_cached_key(|(info, reading)| {
+        let place = names.iter().position(|name| *name == info.id).unwrap_or(usize::MAX);
+        // In whole per cent, so that the order holds still.
+        (place, Reverse(((load(info, reading) * 100.0) as u32, reading.vitals.players)), info.id.clone())
+    });
+    Ok(zones.iter().take(limit.unwrap_or(usize::MAX)).map(|(info, reading)| line(info, reading)).collect())
+}
+
+fn load(info: &ZoneInfo, reading: &Reading) -> f64 {
+    let [rules, sight, encoding, _sending] = reading.seconds;
+    if reading.is_awake { (rules + sight + encoding) * f64::from(info.tick_rate) } else { 0.0 }
+}
+
+fn line(info: &ZoneInfo, reading: &Reading) -> Value {
+    let round = |number: f64| (number * 1e4).round() / 1e4;
+    let phases =
+        PHASES.iter().zip(reading.seconds).map(|(&phase, seconds)| (phase.into(), round(seconds * 1e3).into()));
+    json!({
+        "id": info.id,
+        "name": info.name,
+        "instance": info.id != info.name,
+        "players": reading.vitals.players,
+        "entities": reading.vitals.entities,
+        "tick": reading.vitals.tick,
+        "tick_rate": info.tick_rate,
+        "load": round(load(info, reading)),
+        "overload": reading.vitals.strain,
+        "asleep": !reading.is_awake,
+        "recording": reading.is_recorded,
+        "room": reading.room.as_ref().map(|room| json!({ "title": room.title, "size": room.size, "playing": room.playing })),
+        "tick_ms": phases.collect::<Map<_, _>>(),
+    })
+}

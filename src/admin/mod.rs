@@ -1,0 +1,103 @@
+//! The admin port: the inspector, its JSON API, health and metrics, on one thread of their own.
+//! `docs/admin-api.md` describes every route. A zone is reached only by asking it.
+
+mod access;
+mod components;
+mod failure;
+mod health;
+mod listing;
+mod orders;
+mod routes;
+mod subject;
+mod timeline;
+mod views;
+
+use std::{convert::Infallible, io, net::SocketAddr, sync::Arc, thread::JoinHandle, time::Duration};
+
+use hyper::{server::conn::http1, service::service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::{
+    net::TcpListener,
+    sync::{Semaphore, oneshot},
+    time,
+};
+
+use self::routes::Routes;
+pub(crate) use self::{
+    subject::{Live, Subject},
+    timeline::Timeline,
+};
+use crate::{config::AdminSettings, support::threads};
+
+const MOST_CONNECTIONS: usize = 64;
+
+/// For a request's head, which also ends an idle connection, and again for the rest of it.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Frees the place of a client that has stopped reading.
+const LONGEST_CONNECTION: Duration = Duration::from_secs(60);
+
+/// Dropping it closes the port.
+pub(crate) struct Admin {
+    pub(crate) address: SocketAddr,
+    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+}
+
+impl Admin {
+    pub(crate) fn start(
+        listener: std::net::TcpListener,
+        settings: AdminSettings,
+        subject: Subject,
+    ) -> io::Result<Self> {
+        let (runtime, address) =
+            (tokio::runtime::Builder::new_current_thread().enable_all().build()?, listener.local_addr()?);
+        listener.set_nonblocking(true)?;
+        let listener = runtime.block_on(async { TcpListener::from_std(listener) })?;
+        let (stop, stopped) = oneshot::channel();
+        let thread = threads::spawn_vital("admin".into(), move || {
+            runtime.spawn(accept(listener, Arc::new(Routes { settings, subject })));
+            let _ = runtime.block_on(stopped);
+        })?;
+        Ok(Self { address, running: Some((stop, thread)) })
+    }
+}
+
+impl Drop for Admin {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.running.take() {
+            drop(stop);
+            let _ = thread.join();
+        }
+    }
+}
+
+async fn accept(listener: TcpListener, routes: Arc<Routes>) {
+    let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+    while let Ok(place) = places.clone().acquire_owned().await {
+        match listener.accept().await {
+            Ok((socket, peer)) => {
+                let routes = routes.clone();
+                tokio::spawn(async move {
+                    serve(socket, peer, &routes).await;
+                    drop(place);
+                });
+            }
+            Err(error) => {
+                log::warn!("the admin port cannot accept a connection: {error}");
+                time::sleep(Duration::from_millis(100)).await;
+            }
+        }
+    }
+}
+
+async fn serve(socket: tokio::net::TcpStream, peer: SocketAddr, routes: &Routes) {
+    let _ = socket.set_nodelay(true);
+    let answer = service_fn(|request| async move { Ok::<_, Infallible>(routes.answer(request, peer).await) });
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(REQUEST_TIMEOUT).max_buf_size(64 << 10);
+    let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(socket), answer));
+    if time::timeout(LONGEST_CONNECTION, connection.as_mut()).await.is_err() {
+        connection.as_mut().graceful_shutdown();
+        let _ = time::timeout(2 * REQUEST_TIMEOUT, connection).await;
+    }
+}

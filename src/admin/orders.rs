@@ -1,0 +1,149 @@
+//! What an operator can change. Each is logged before it is done.
+
+use std::{sync::Arc, time::Duration};
+
+use glam::Vec3;
+use serde::Deserialize;
+use tokio::time;
+
+use super::{
+    Live,
+    failure::{Failure, Outcome},
+    subject::{A_ZONE, ask_zone, wait_for},
+};
+use crate::{
+    space::ZonePort,
+    support::text,
+    zone::{
+        Input, Order,
+        inspection::{Absent, Portrait},
+    },
+};
+
+const LONGEST_TEXT: usize = 500;
+
+/// Less than a request has, so that the answer can name the store.
+const PATIENCE_WITH_STORE: Duration = Duration::from_secs(5);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Kick {
+    entity: u64,
+    #[serde(default)]
+    reason: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Teleport {
+    entity: u64,
+    x: f32,
+    y: Option<f32>,
+    z: f32,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Announce {
+    text: String,
+}
+
+pub(super) async fn kick(live: &Live, caller: &str, zone: &str, Kick { entity, reason }: Kick) -> Outcome<()> {
+    let reason = if reason.is_empty() { "kicked by the operator".into() } else { checked("reason", reason)? };
+    let (port, Portrait { name, player, .. }) = find(live, zone, entity).await?;
+    let id = player.ok_or(Absent::Player(entity))?.player_id;
+    log::info!(target: "audit", "{caller} kicks {name:?} (player {id:?}) from zone {zone:?}: {reason:?}");
+    give(&[port], || Input::Order(Box::new(Order::Kick { entity, reason: reason.clone() }))).await
+}
+
+pub(super) async fn teleport(
+    live: &Live,
+    caller: &str,
+    zone: &str,
+    Teleport { entity, x, y, z }: Teleport,
+) -> Outcome<()> {
+    let (port, Portrait { name, pose, .. }) = find(live, zone, entity).await?;
+    let (from, position) = (pose.position, Vec3::new(x, y.unwrap_or(pose.position.y), z));
+    if !position.is_finite() {
+        return Err(Failure::bad(format!("{position} is no place")));
+    }
+    log::info!(target: "audit", "{caller} teleports {name:?} (entity {entity}) in zone {zone:?} from {from} to {position}");
+    give(&[port], || Input::Order(Box::new(Order::Teleport { entity, position }))).await
+}
+
+pub(super) async fn announce(
+    live: &Live,
+    caller: &str,
+    zone: Option<&str>,
+    Announce { text }: Announce,
+) -> Outcome<()> {
+    let text = checked("text", text)?;
+    let (mut ports, whom) = match zone {
+        Some(zone) => (vec![live.port(zone).await?], format!("zone {zone:?}")),
+        None => (live.ports().await?, "every zone".into()),
+    };
+    ports.retain(has_players);
+    log::info!(target: "audit", "{caller} announces to {whom}: {text:?}");
+    give(&ports, || Input::Order(Box::new(Order::Announce(text.clone())))).await
+}
+
+pub(super) async fn drain(live: &Live, caller: &str) -> Outcome<()> {
+    log::info!(target: "audit", "{caller} drains the server");
+    live.console.set_draining(true);
+    let mut ports = live.ports().await?;
+    ports.retain(has_players);
+    give(&ports, || Input::Checkpoint).await?;
+    let (last_save, deadline) = (live.status().await?.store.given, time::Instant::now() + PATIENCE_WITH_STORE);
+    loop {
+        let store = live.status().await?.store;
+        if store.done >= last_save {
+            return Ok(());
+        } else if time::Instant::now() > deadline {
+            let cause = store.failure.map_or("it is slow".into(), |failure| failure.to_string());
+            return Err(Failure::unavailable(format!(
+                "logins are refused, but the store has yet to take the saves: {cause}"
+            )));
+        }
+        time::sleep(Duration::from_millis(20)).await;
+    }
+}
+
+pub(super) async fn undrain(live: &Live, caller: &str) -> Outcome<()> {
+    log::info!(target: "audit", "{caller} lets logins in again");
+    live.console.set_draining(false);
+    live.status().await.map(drop)
+}
+
+fn has_players(port: &Arc<ZonePort>) -> bool {
+    port.reading.lock().vitals.players > 0
+}
+
+fn checked(field: &str, text: String) -> Outcome<String> {
+    match (text.chars().count(), text::first_disruptive(&text)) {
+        (1..=LONGEST_TEXT, None) => Ok(text),
+        (_, Some(character)) => Err(Failure::bad(format!("the {field} must be one plain line, without {character:?}"))),
+        (length, _) => Err(Failure::bad(format!("the {field} must have 1 to {LONGEST_TEXT} characters, not {length}"))),
+    }
+}
+
+async fn find(live: &Live, zone: &str, entity: u64) -> Outcome<(Arc<ZonePort>, Portrait)> {
+    let port = live.port(zone).await?;
+    let portrait =
+        wait_for(A_ZONE, ask_zone(|probe| port.probe(probe), move |engine| engine.portrait(entity))).await??;
+    Ok((port, portrait))
+}
+
+/// Returns once each zone has had the input, or has ended.
+async fn give(ports: &[Arc<ZonePort>], input: impl Fn() -> Input) -> Outcome<()> {
+    let ask = |port: &Arc<ZonePort>| {
+        port.submit([input()]);
+        ask_zone(|probe| port.probe(probe), |_| ())
+    };
+    for (port, done) in ports.iter().zip(ports.iter().map(ask).collect::<Vec<_>>()) {
+        let outcome = wait_for(&format!("zone {:?}", port.info.id), done).await;
+        if !port.is_over() {
+            outcome?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,27 @@
+//! The configuration that a recording carries, so that a replay needs no other file.
+
+use toml::{Table, Value};
+
+use crate::zone::Settings;
+
+/// `effective` is the whole configuration, of which nothing that holds a secret of the server's is taken.
+pub(super) fn write(effective: &Table, position: usize, settings: &Settings) -> String {
+    let mut own = effective["zone"][position].as_table().expect("a zone is a table").clone();
+    own.remove("record");
+    if let Some(map) = own.get_mut("map") {
+        *map = (settings.map.rows().join("\n") + "\n").into();
+    }
+    // The others are there only to be named.
+    let others = settings.atlas.zones.iter().filter(|(name, _)| *name != settings.info.name);
+    let others = others.map(|(name, lasting)| table([("name", name.clone().into()), ("lasting", (*lasting).into())]));
+    let recipe = table([
+        ("server", table([("save_interval", effective["server"]["save_interval"].clone())]).into()),
+        ("limits", effective["limits"].clone()),
+        ("zone", [own].into_iter().chain(others).collect::<Vec<_>>().into()),
+    ]);
+    recipe.to_string()
+}
+
+fn table<const N: usize>(entries: [(&str, Value); N]) -> Table {
+    entries.into_iter().map(|(key, value)| (key.into(), value)).collect()
+}

@@ -1,0 +1,126 @@
+//! One server's metrics. `docs/admin-api.md` lists them. No label may hold what a player chose.
+
+use prometheus::{
+    Counter, CounterVec, Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec,
+    Opts, Registry, TextEncoder, core::Collector,
+};
+
+use crate::protocol::{disconnect::Reason, error::Code};
+
+/// The parts of a tick's time, in the order of every array of them.
+pub(crate) const PHASES: [&str; 4] = ["rules", "sight", "encoding", "sending"];
+
+const TICK_BUCKETS: [f64; 12] = [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.017, 0.033, 0.05, 0.1, 0.5];
+
+pub(crate) struct Metrics {
+    registry: Registry,
+    pub(crate) connections: IntGauge,
+    pub(crate) received_bytes: IntCounter,
+    pub(crate) sent_bytes: IntCounter,
+    pub(crate) recordings_stopped: IntCounter,
+    pub(crate) scraped: Scraped,
+    logins: IntCounterVec,
+    disconnects: IntCounterVec,
+    tick_seconds: HistogramVec,
+    phase_seconds: CounterVec,
+    late_ticks: IntCounterVec,
+    corrections: IntCounterVec,
+    failures: IntCounterVec,
+}
+
+/// Those that are set when somebody asks.
+pub(crate) struct Scraped {
+    pub(crate) players: IntGauge,
+    pub(crate) draining: IntGauge,
+    pub(crate) store_failing: IntGauge,
+    pub(crate) store_pending_saves: IntGauge,
+    pub(crate) zone_instances: IntGaugeVec,
+    pub(crate) zone_players: IntGaugeVec,
+    pub(crate) zone_entities: IntGaugeVec,
+    pub(crate) zone_overload_degree: IntGaugeVec,
+}
+
+/// Shared by all the zones of one name.
+#[derive(Clone)]
+pub(crate) struct ZoneMetrics {
+    pub(crate) tick_seconds: Histogram,
+    pub(crate) phase_seconds: [Counter; PHASES.len()],
+    pub(crate) late_ticks: IntCounter,
+    pub(crate) corrections: IntCounter,
+    pub(crate) failures: IntCounter,
+}
+
+fn register<C: Collector + Clone + 'static>(registry: &Registry, made: prometheus::Result<C>) -> C {
+    let collector = made.expect("the names are valid");
+    registry.register(Box::new(collector.clone())).expect("the names are distinct");
+    collector
+}
+
+impl Metrics {
+    pub(crate) fn new() -> Self {
+        let registry = Registry::new_custom(Some("sightgrid".into()), None).expect("the prefix is not empty");
+        #[cfg(target_os = "linux")]
+        registry
+            .register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))
+            .expect("the registry is empty");
+        let gauge = |name: &str, help: &str| register(&registry, IntGauge::new(name, help));
+        let zone_gauge =
+            |name: &str, help: &str| register(&registry, IntGaugeVec::new(Opts::new(name, help), &["zone"]));
+        let counter = |name: &str, help: &str| register(&registry, IntCounter::new(name, help));
+        let counters =
+            |name: &str, label, help: &str| register(&registry, IntCounterVec::new(Opts::new(name, help), &[label]));
+        let ticks = HistogramOpts::new("zone_tick_seconds", "How long ticks take.").buckets(TICK_BUCKETS.into());
+        let phases = Opts::new("zone_phase_seconds_total", "Time spent on each part of ticks.");
+        let metrics = Self {
+            connections: gauge("connections", "Open game connections."),
+            received_bytes: counter("received_bytes_total", "Bytes of messages from clients."),
+            sent_bytes: counter("sent_bytes_total", "Bytes of messages from zones to clients."),
+            recordings_stopped: counter("recordings_stopped_total", "Recordings that ended before their zones."),
+            scraped: Scraped {
+                players: gauge("players", "Players who are logged in, or may resume."),
+                draining: gauge("draining", "1 while the operator has logins refused."),
+                store_failing: gauge("store_failing", "1 while the store takes no saves."),
+                store_pending_saves: gauge("store_pending_saves", "Saves that are not yet on disk."),
+                zone_instances: zone_gauge("zone_instances", "Zones that are running."),
+                zone_players: zone_gauge("zone_players", "Players in zones."),
+                zone_entities: zone_gauge("zone_entities", "Entities in zones, players included."),
+                zone_overload_degree: zone_gauge("zone_overload_degree", "The most work that a zone sheds, 0 to 7."),
+            },
+            logins: counters("logins_total", "outcome", "Logins and resumes."),
+            disconnects: counters("disconnects_total", "reason", "Connections that the server ended."),
+            tick_seconds: register(&registry, HistogramVec::new(ticks, &["zone"])),
+            phase_seconds: register(&registry, CounterVec::new(phases, &["zone", "phase"])),
+            late_ticks: counters("zone_late_ticks_total", "zone", "Ticks that began over half a period late."),
+            corrections: counters("zone_corrections_total", "zone", "Moves that were refused."),
+            failures: counters("zone_failures_total", "zone", "Panics and hangs of the rules."),
+            registry,
+        };
+        // A rate needs the zero before the first count.
+        metrics.logins.with_label_values(&["ok"]);
+        metrics.disconnects.with_label_values(&["timed_out"]);
+        metrics
+    }
+
+    pub(crate) fn zone(&self, name: &str) -> ZoneMetrics {
+        ZoneMetrics {
+            tick_seconds: self.tick_seconds.with_label_values(&[name]),
+            phase_seconds: PHASES.map(|phase| self.phase_seconds.with_label_values(&[name, phase])),
+            late_ticks: self.late_ticks.with_label_values(&[name]),
+            corrections: self.corrections.with_label_values(&[name]),
+            failures: self.failures.with_label_values(&[name]),
+        }
+    }
+
+    pub(crate) fn count_login(&self, refusal: Option<Code>) {
+        let outcome = refusal.map_or("ok", |code| code.as_str_name().trim_start_matches("CODE_"));
+        self.logins.with_label_values(&[outcome.to_lowercase()]).inc();
+    }
+
+    pub(crate) fn count_disconnect(&self, reason: Reason) {
+        self.disconnects.with_label_values(&[reason.as_str_name().trim_start_matches("REASON_").to_lowercase()]).inc();
+    }
+
+    pub(crate) fn text(&self) -> String {
+        TextEncoder::new().encode_to_string(&self.registry.gather()).expect("every metric has a name")
+    }
+}

@@ -1,0 +1,67 @@
+//! The part of recording that runs in a zone's tick. It only fills buffers.
+
+use std::sync::Arc;
+
+use prost::{Message, encoding};
+
+use super::{
+    Archive, Birth, inputs, start,
+    wire::{self, frame::Body},
+    writer::Tape,
+};
+use crate::zone::{Batch, Blueprint, Engine, Fingerprinter, Input};
+
+pub(crate) struct Recorder {
+    archive: Archive,
+    tape: Arc<Tape>,
+    fingerprinter: Fingerprinter,
+    /// The running tick's, as far as it has come.
+    tick: Vec<u8>,
+    frame: Vec<u8>,
+}
+
+impl Recorder {
+    /// `None` unless the zone is to be recorded.
+    pub(crate) fn start(archive: &Archive, blueprint: &Blueprint, birth: Birth) -> Option<Self> {
+        let recipe = blueprint.recipe.as_ref()?;
+        let tape = Tape::new(&recipe.folder, &blueprint.settings.info.id);
+        let start = wire::Frame { body: Some(Body::Start(start::pack(blueprint, recipe, birth))) };
+        archive.append(&tape, &start.encode_to_vec());
+        let (fingerprinter, tick, frame) = Default::default();
+        Some(Self { archive: archive.clone(), tape, fingerprinter, tick, frame })
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
+        self.tape.is_running()
+    }
+
+    /// Before the zone takes the inputs. Fields of a message may be written one after another.
+    pub(crate) fn begin_tick(&mut self, time_ms: u64, inputs: &[Input], batches: &[Batch]) {
+        let congested_lanes = (0..).zip(batches).filter(|(_, batch)| batch.congested).map(|(lane, _)| lane).collect();
+        self.write(&wire::Tick { time_ms, congested_lanes, ..wire::Tick::default() });
+        inputs.iter().for_each(|input| encoding::message::encode(2, &inputs::pack(input, time_ms), &mut self.tick));
+    }
+
+    /// Between [`Engine::play`] and [`Engine::end_tick`].
+    pub(crate) fn hash(&mut self, engine: &Engine) {
+        encoding::fixed32::encode_packed(4, &self.fingerprinter.take(engine).0, &mut self.tick);
+    }
+
+    pub(crate) fn end_tick(&mut self, panicked: bool) {
+        self.write(&wire::Tick { panicked, ..wire::Tick::default() });
+        encoding::bytes::encode(2, &self.tick, &mut self.frame);
+        self.archive.append(&self.tape, &self.frame);
+        self.tick.clear();
+        self.frame.clear();
+    }
+
+    fn write(&mut self, fields: &wire::Tick) {
+        fields.encode(&mut self.tick).expect("a Vec grows");
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        self.archive.end(&self.tape, "");
+    }
+}

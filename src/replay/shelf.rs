@@ -1,0 +1,111 @@
+//! A folder of recordings, kept within its bytes by deleting the oldest that has ended.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    fs::{self, OpenOptions},
+    io::{self, ErrorKind, Write},
+    path::{Path, PathBuf},
+};
+
+const EXTENSION: &str = "sgrec";
+
+/// Added to each file's size, so that the number of small ones is bounded too.
+const BLOCK_BYTES: u64 = 4096;
+
+pub(super) struct Shelves {
+    all: Vec<Shelf>,
+    /// Two spellings of one folder share a shelf.
+    by_folder: HashMap<PathBuf, usize>,
+}
+
+impl Shelves {
+    pub(super) fn open<'a>(folders: impl IntoIterator<Item = &'a Path>, most_bytes: u64) -> io::Result<Self> {
+        let (mut all, mut by_folder, mut by_real_path) = (Vec::new(), HashMap::new(), HashMap::new());
+        for folder in folders {
+            let explain = |error: io::Error| {
+                io::Error::new(
+                    error.kind(),
+                    format!("the `record` folder {} cannot be used: {error}", folder.display()),
+                )
+            };
+            let real_path = fs::create_dir_all(folder).and_then(|()| folder.canonicalize()).map_err(explain)?;
+            let position = *by_real_path.entry(real_path).or_insert(all.len());
+            if position == all.len() {
+                all.push(Shelf::open(folder, most_bytes).map_err(explain)?);
+            }
+            by_folder.insert(folder.to_owned(), position);
+        }
+        Ok(Self { all, by_folder })
+    }
+
+    pub(super) fn of(&mut self, file: &Path) -> &mut Shelf {
+        &mut self.all[self.by_folder[file.parent().expect("a recording is in a folder")]]
+    }
+}
+
+pub(super) struct Shelf {
+    most_bytes: u64,
+    bytes: u64,
+    /// With their sizes, as is the next.
+    running: HashMap<PathBuf, u64>,
+    /// Oldest first.
+    ended: VecDeque<(PathBuf, u64)>,
+}
+
+impl Shelf {
+    /// Its name says what and when, and its random end keeps two apart.
+    pub(super) fn new_path(folder: &Path, zone: &str) -> PathBuf {
+        let plain = |c: char| if c.is_alphanumeric() || c == '-' { c } else { '_' };
+        let zone: String = zone
+            .chars()
+            .map(plain)
+            .scan(0, |bytes, c| {
+                *bytes += c.len_utf8();
+                (*bytes <= 128).then_some(c)
+            })
+            .collect();
+        let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ");
+        folder.join(format!("{zone}-{time}-{:06x}.{EXTENSION}", rand::random::<u32>() >> 8))
+    }
+
+    fn open(folder: &Path, most_bytes: u64) -> io::Result<Self> {
+        let mut found = Vec::new();
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            let (path, about) = (entry.path(), entry.metadata()?);
+            if about.is_file() && path.extension().is_some_and(|extension| extension == EXTENSION) {
+                found.push((about.modified()?, path, about.len() + BLOCK_BYTES));
+            }
+        }
+        found.sort();
+        let ended: VecDeque<_> = found.into_iter().map(|(_, path, bytes)| (path, bytes)).collect();
+        Ok(Self { most_bytes, bytes: ended.iter().map(|(_, bytes)| bytes).sum(), running: HashMap::new(), ended })
+    }
+
+    /// The file is opened each time, because there may be more rooms than descriptors.
+    pub(super) fn append(&mut self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        let is_new = !self.running.contains_key(path);
+        let more = bytes.len() as u64 + if is_new { BLOCK_BYTES } else { 0 };
+        while self.bytes + more > self.most_bytes {
+            let full = || io::Error::other("those still being written fill the folder's `recording_mib`");
+            let (oldest, size) = self.ended.pop_front().ok_or_else(full)?;
+            match fs::remove_file(&oldest) {
+                Err(error) if error.kind() != ErrorKind::NotFound => log::warn!("cannot delete {oldest:?}: {error}"),
+                _ => self.bytes -= size,
+            }
+        }
+        let mut options = OpenOptions::new();
+        options.append(true).create_new(is_new);
+        // It holds players' chat.
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o640);
+        let mut file = options.open(path)?;
+        *self.running.entry(path.into()).or_default() += more;
+        self.bytes += more;
+        file.write_all(bytes)
+    }
+
+    pub(super) fn finish(&mut self, path: &Path) {
+        self.ended.extend(self.running.remove_entry(path));
+    }
+}

@@ -1,0 +1,56 @@
+//! A recording's first frame: all that it takes to make the zone again.
+
+use std::sync::Arc;
+
+use super::{
+    inputs::{pack_component, unpack_component},
+    wire,
+};
+use crate::zone::{Blueprint, Charter, Engine, PlayerKey, Recipe};
+
+/// What tells one run of a zone from another.
+#[derive(Clone, Copy)]
+pub(crate) struct Birth {
+    pub(crate) lanes: usize,
+    pub(crate) seed: u64,
+    pub(crate) first_id: u64,
+}
+
+impl Birth {
+    pub(crate) fn engine(self, blueprint: &Blueprint) -> Engine {
+        Engine::new(blueprint, self.lanes, self.seed, self.first_id)
+    }
+}
+
+pub(super) fn pack(blueprint: &Blueprint, recipe: &Recipe, birth: Birth) -> wire::Start {
+    let charter = blueprint.room.clone().filter(|_| blueprint.settings.is_instance());
+    wire::Start {
+        release: env!("CARGO_PKG_VERSION").into(),
+        configuration: recipe.toml.clone(),
+        zone_id: blueprint.settings.info.id.clone(),
+        seed: birth.seed,
+        first_entity_id: birth.first_id,
+        lanes: birth.lanes as u32,
+        owned_types: blueprint.settings.owned_types.iter().copied().collect(),
+        saved: blueprint.saved.iter().map(pack_component).collect(),
+        charter: charter.map(|Charter { info, key, owner }| wire::Charter {
+            info: Some(info),
+            key,
+            owner: owner.map(|owner| owner.0),
+        }),
+    }
+}
+
+/// `template` is made from the recorded configuration.
+pub(super) fn unpack(start: wire::Start, template: Blueprint) -> Option<(Blueprint, Birth)> {
+    let mut blueprint = match start.charter {
+        None => template,
+        Some(wire::Charter { info, key, owner }) => {
+            template.instance(start.zone_id, Charter { info: info?, key, owner: owner.map(PlayerKey) })
+        }
+    };
+    blueprint.saved = start.saved.into_iter().map(unpack_component).collect::<Option<_>>()?;
+    blueprint.settings.owned_types = Arc::new(start.owned_types.into_iter().collect());
+    let lanes = u16::try_from(start.lanes).ok()?.into();
+    Some((blueprint, Birth { lanes, seed: start.seed, first_id: start.first_entity_id }))
+}

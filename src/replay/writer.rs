@@ -1,0 +1,181 @@
+//! The thread that writes every zone's recording, and what waits for it.
+
+use std::{
+    io, mem,
+    path::{Path, PathBuf},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::{Duration, Instant},
+};
+
+use crossbeam_channel::{Receiver, Sender};
+use parking_lot::Mutex;
+use prometheus::IntCounter;
+use prost::Message;
+
+use super::{
+    frames::Framer,
+    shelf::{Shelf, Shelves},
+    wire::{self, frame::Body},
+};
+use crate::support::threads;
+
+const WRITE_EVERY: Duration = Duration::from_millis(500);
+
+/// Of all zones together. A disk that falls further behind ends recordings, and never holds up a tick.
+const MOST_WAITING_BYTES: usize = 64 << 20;
+
+/// How long a stop waits for a disk that hangs.
+const PATIENCE_AT_STOP: Duration = Duration::from_secs(5);
+
+/// One recording.
+pub(super) struct Tape {
+    path: PathBuf,
+    zone: String,
+    reel: Mutex<Reel>,
+}
+
+#[derive(Default)]
+struct Reel {
+    framer: Framer,
+    waiting: Vec<u8>,
+    has_ended: bool,
+}
+
+impl Tape {
+    pub(super) fn new(folder: &Path, zone: &str) -> Arc<Self> {
+        Arc::new(Self { path: Shelf::new_path(folder, zone), zone: zone.into(), reel: Mutex::default() })
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        !self.reel.lock().has_ended
+    }
+}
+
+enum Task {
+    /// Sent when a tape gets its first waiting bytes, so the queue is no longer than there are tapes.
+    Write(Arc<Tape>),
+    Stop(Sender<()>),
+}
+
+/// Where recorders hand in their frames.
+#[derive(Clone)]
+pub(crate) struct Archive {
+    tasks: Sender<Task>,
+    waiting_bytes: Arc<AtomicUsize>,
+    stopped_early: IntCounter,
+}
+
+impl Archive {
+    pub(super) fn append(&self, tape: &Arc<Tape>, frame: &[u8]) {
+        match self.waiting_bytes.load(Ordering::Relaxed) + frame.len() < MOST_WAITING_BYTES {
+            true => _ = self.put(tape, frame, false),
+            false => self.end(tape, "the disk was too slow"),
+        }
+    }
+
+    /// `cause` is empty if the zone has ended too.
+    pub(super) fn end(&self, tape: &Arc<Tape>, cause: &str) {
+        let end = wire::Frame { body: Some(Body::End(wire::End { stopped_because: cause.into() })) };
+        if self.put(tape, &end.encode_to_vec(), true) && !cause.is_empty() {
+            self.complain(tape, cause);
+        }
+    }
+
+    fn complain(&self, tape: &Tape, cause: &str) {
+        self.stopped_early.inc();
+        log::warn!("zone {:?} is no longer recorded, in {:?}: {cause}", tape.zone, tape.path);
+    }
+
+    /// Returns whether the tape was still running.
+    fn put(&self, tape: &Arc<Tape>, frame: &[u8], is_last: bool) -> bool {
+        let Reel { framer, waiting, has_ended } = &mut *tape.reel.lock();
+        if *has_ended {
+            return false;
+        }
+        let before = waiting.len();
+        framer.put(frame, waiting);
+        *has_ended = is_last;
+        self.waiting_bytes.fetch_add(waiting.len() - before, Ordering::Relaxed);
+        if before == 0 {
+            // Once the writer has stopped, so has the server.
+            let _ = self.tasks.send(Task::Write(tape.clone()));
+        }
+        true
+    }
+
+    fn write(&self, tape: &Arc<Tape>, shelves: &mut Shelves) {
+        let (bytes, has_ended) = {
+            let mut reel = tape.reel.lock();
+            (mem::take(&mut reel.waiting), reel.has_ended)
+        };
+        self.waiting_bytes.fetch_sub(bytes.len(), Ordering::Relaxed);
+        if bytes.is_empty() {
+            return;
+        }
+        let shelf = shelves.of(&tape.path);
+        let outcome = shelf.append(&tape.path, &bytes);
+        if let Err(cause) = &outcome {
+            // Nothing may follow a gap, not even the last frame.
+            let lost = mem::replace(&mut *tape.reel.lock(), Reel { has_ended: true, ..Reel::default() }).waiting;
+            self.waiting_bytes.fetch_sub(lost.len(), Ordering::Relaxed);
+            self.complain(tape, &cause.to_string());
+        }
+        if has_ended || outcome.is_err() {
+            shelf.finish(&tape.path);
+        }
+    }
+
+    fn run(&self, tasks: &Receiver<Task>, mut shelves: Shelves) {
+        let (mut due, mut next_write) = (Vec::new(), Instant::now());
+        loop {
+            let task = if due.is_empty() { tasks.recv().ok() } else { tasks.recv_deadline(next_write).ok() };
+            let stop = match task {
+                Some(Task::Write(tape)) => {
+                    due.push(tape);
+                    continue;
+                }
+                Some(Task::Stop(done)) => Some(done),
+                None => None,
+            };
+            next_write = Instant::now() + WRITE_EVERY;
+            due.drain(..).for_each(|tape| self.write(&tape, &mut shelves));
+            if stop.is_some() {
+                return;
+            }
+        }
+    }
+}
+
+/// Dropping it writes what is waiting.
+pub(crate) struct Writer {
+    pub(crate) archive: Archive,
+}
+
+impl Writer {
+    /// Each of `folders` is made if need be, and kept to `most_bytes` of recordings.
+    pub(crate) fn start<'a>(
+        folders: impl IntoIterator<Item = &'a Path>,
+        most_bytes: u64,
+        stopped_early: IntCounter,
+    ) -> io::Result<Self> {
+        let (shelves, (sender, tasks)) = (Shelves::open(folders, most_bytes)?, crossbeam_channel::unbounded());
+        let archive = Archive { tasks: sender, waiting_bytes: Arc::default(), stopped_early };
+        let own = archive.clone();
+        threads::spawn_vital("recorder".into(), move || own.run(&tasks, shelves))?;
+        Ok(Self { archive })
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        let (done, is_done) = crossbeam_channel::bounded(0);
+        if self.archive.tasks.send(Task::Stop(done)).is_ok()
+            && is_done.recv_timeout(PATIENCE_AT_STOP).is_err_and(|error| error.is_timeout())
+        {
+            log::warn!("the recordings lack their ends, because the disk is not answering");
+        }
+    }
+}

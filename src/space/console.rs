@@ -1,0 +1,64 @@
+//! What an operator can ask of the space. Nothing here blocks: each answer comes later, or never if the server stops.
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use tokio::sync::oneshot::{self, Receiver, Sender};
+
+use super::{Desk, Event, Mail, Post, ZonePort};
+use crate::{
+    store::{Progress, Store},
+    support::LinkId,
+};
+
+pub(super) enum Errand {
+    Status(Sender<Status>),
+    Ports(Option<String>, Sender<Vec<Arc<ZonePort>>>),
+    Drain(bool),
+}
+
+pub(crate) struct Status {
+    pub(crate) players: usize,
+    pub(crate) zones: usize,
+    pub(crate) is_draining: bool,
+    /// It counts every snapshot that a zone had sent before the question.
+    pub(crate) store: Progress,
+}
+
+pub(crate) struct LinkReport {
+    pub(crate) address: SocketAddr,
+    pub(crate) round_trip: Option<Duration>,
+    pub(crate) bytes_in: u64,
+    pub(crate) bytes_out: u64,
+}
+
+#[derive(Clone)]
+pub(crate) struct Console {
+    pub(super) desk: Desk,
+    pub(super) store: Store,
+    pub(super) post: Post,
+}
+
+fn ask<T>(send: impl FnOnce(Sender<T>)) -> Receiver<T> {
+    let (sender, answer) = oneshot::channel();
+    send(sender);
+    answer
+}
+
+impl Console {
+    pub(crate) fn status(&self) -> Receiver<Status> {
+        ask(|reply| self.desk.tell(Event::Errand(Errand::Status(reply))))
+    }
+
+    /// Of the zone with this id, or of all.
+    pub(crate) fn ports(&self, only: Option<&str>) -> Receiver<Vec<Arc<ZonePort>>> {
+        ask(|reply| self.desk.tell(Event::Errand(Errand::Ports(only.map(Into::into), reply))))
+    }
+
+    pub(crate) fn set_draining(&self, is_draining: bool) {
+        self.desk.tell(Event::Errand(Errand::Drain(is_draining)));
+    }
+
+    pub(crate) fn link(&self, link: LinkId) -> Receiver<LinkReport> {
+        ask(|reply| self.post[link.lane()](Mail::Inspect(link, reply)))
+    }
+}

@@ -1,0 +1,185 @@
+//! Hashes of all that the rules have made of a zone, by which a replay knows that it is still on course.
+//!
+//! Recordings hold these, so what goes into a part can never change: add a part instead. They leave out how updates
+//! are encoded, the server's own wording, and the order of whatever has none.
+
+use prost::Message;
+use rand::Rng;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::Engine;
+use crate::{
+    protocol::{Typed, server_message::Body},
+    zone::{
+        Driver, Parting, Report, Scope, Visibility, Zone,
+        replication::Gaze,
+        seats::Seat,
+        world::{Entity, NOBODY},
+    },
+};
+
+const PARTS: [&str; 7] = [
+    "entities and their poses",
+    "components",
+    "sight and speed",
+    "events and replies",
+    "timers",
+    "random numbers",
+    "the room, departures, posts and jobs",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Fingerprint(pub(crate) [u32; PARTS.len()]);
+
+impl Fingerprint {
+    /// Names the parts that are not as `recorded`, which may be from a release that had fewer.
+    pub(crate) fn differences(&self, recorded: &[u32]) -> Vec<&'static str> {
+        let parts = PARTS.iter().zip(self.0.iter().zip(recorded));
+        parts.filter(|(_, (own, recorded))| own != recorded).map(|(name, _)| *name).collect()
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Hash(u64);
+
+impl Hash {
+    fn bytes(self, bytes: impl AsRef<[u8]>) -> Self {
+        Self(xxh3_64_with_seed(bytes.as_ref(), self.0))
+    }
+
+    fn numbers<const N: usize>(self, numbers: [u64; N]) -> Self {
+        self.bytes(numbers.map(u64::to_le_bytes).as_flattened())
+    }
+
+    fn words<const N: usize>(self, words: [u32; N]) -> Self {
+        self.bytes(words.map(u32::to_le_bytes).as_flattened())
+    }
+
+    fn message(self, message: Option<&Typed>) -> Self {
+        message.map_or(self, |message| self.words([message.r#type]).bytes(&message.payload))
+    }
+
+    /// In any order.
+    fn with(self, others: impl IntoIterator<Item = Self>) -> Self {
+        Self(others.into_iter().fold(self.0, |sum, other| sum.wrapping_add(other.0)))
+    }
+}
+
+/// What of an entity changes only with its `news`.
+#[derive(Clone, Copy, Default)]
+struct Known {
+    id_and_news: Option<(u64, u32)>,
+    identity: Hash,
+    components: Hash,
+    visibility: Hash,
+}
+
+/// For one zone, whose entities it remembers by index.
+#[derive(Default)]
+pub(crate) struct Fingerprinter(Vec<Known>);
+
+impl Fingerprinter {
+    /// Between [`Engine::play`] and [`Engine::end_tick`].
+    pub(crate) fn take(&mut self, engine: &Engine) -> Fingerprint {
+        let (zone, world) = (&engine.zone, &engine.zone.world);
+        self.0.resize(world.motions.len(), Known::default());
+        let [mut poses, mut components, mut sight] = [Hash::default(); 3];
+        for (index, entity) in world.present().chain([(NOBODY, world.entity(NOBODY))]) {
+            let (known, motion) = (&mut self.0[index as usize], &world.motions[index as usize]);
+            if known.id_and_news != Some((entity.id, motion.news)) {
+                *known = Known::of(entity, motion.news, world.visibilities.general(index));
+            }
+            let pose = known.identity.words(motion.pose.map(i32::cast_unsigned));
+            let exact = entity.exact.map(|it| [it.position.x, it.position.y, it.position.z, it.yaw, it.pitch, it.roll]);
+            poses = poses.with([exact.map_or(pose, |exact| pose.words(exact.map(f32::to_bits)))]);
+            (components, sight) = (components.with([known.components]), sight.with([known.visibility]));
+        }
+        let exceptions = world.visibilities.exceptions().map(|((viewer, entity), visibility)| {
+            Hash(0).numbers([world.entity(viewer).id, world.entity(entity).id, code(visibility)])
+        });
+        let seats = || zone.seats.all.iter().map(|(_, seat)| seat);
+        let events = zone.events.encoded.iter().fold(Hash(0), |hash, event| hash.bytes(&event.bytes));
+        let answered = seats().chain(engine.departing.iter().map(|(seat, _)| seat));
+        let parts = [
+            poses,
+            components,
+            sight.with(exceptions).with(seats().map(reach)),
+            events.with(answered.map(replies)),
+            Hash(0).with(zone.timers.due_times().map(|due_ms| Hash(0).numbers([due_ms]))),
+            Hash(zone.random.clone().next_u64()),
+            beyond(zone).with(engine.departing.iter().map(|(_, report)| reported(report))),
+        ];
+        Fingerprint(parts.map(|part| part.0 as u32))
+    }
+}
+
+impl Known {
+    fn of(entity: &Entity, news: u32, visibility: Visibility) -> Self {
+        let components = entity.components.all().map(|component| {
+            let scope = match component.scope {
+                Scope::Everyone => 0,
+                Scope::Owner => 1,
+                Scope::Server => 2,
+            };
+            Hash(entity.id).words([scope, component.saved.into()]).message(Some(&component.value))
+        });
+        Self {
+            id_and_news: Some((entity.id, news)),
+            identity: Hash(entity.id).bytes(&*entity.kind).bytes(&*entity.name),
+            components: Hash(0).with(components),
+            visibility: Hash(0)
+                .with((visibility != Visibility::Near).then(|| Hash(entity.id).numbers([code(visibility)]))),
+        }
+    }
+}
+
+fn code(visibility: Visibility) -> u64 {
+    match visibility {
+        Visibility::Near => 0,
+        Visibility::Hidden => 1,
+        Visibility::Everywhere => 2,
+    }
+}
+
+fn reach(seat: &Seat) -> Hash {
+    let viewer = &seat.viewer;
+    let [gaze, at] = match viewer.gaze {
+        Gaze::Own => [0, 0],
+        Gaze::Follows(entity) => [1, entity.0],
+        Gaze::From([x, z]) => [2, u64::from(x.cast_unsigned()) << 32 | u64::from(z.cast_unsigned())],
+    };
+    let is_driven = viewer.driver == Driver::Server;
+    Hash(0).numbers([seat.player.0, viewer.radius.into(), gaze, at, is_driven.into(), seat.speed.max_speed.to_bits()])
+}
+
+/// The epoch stands for the corrections.
+fn replies(seat: &Seat) -> Hash {
+    seat.replies.iter().fold(Hash(0).numbers([seat.player.0, seat.epoch.into()]), |hash, reply| match &reply.body {
+        Some(Body::Done(done)) => hash.words([reply.request_id]).message(done.result.as_ref()),
+        Some(Body::Error(error)) => hash.words([reply.request_id, error.code as u32]).message(error.reason.as_ref()),
+        _ => hash,
+    })
+}
+
+fn beyond(zone: &Zone) -> Hash {
+    let room = zone.room.as_ref().map(|room| room.to_wire().encode_to_vec()).unwrap_or_default();
+    let own = Hash(0).bytes(room).numbers([zone.outbox.jobs.len() as u64, zone.is_ending.into()]);
+    own.with(zone.outbox.reports.iter().map(reported))
+}
+
+fn reported(report: &Report) -> Hash {
+    match report {
+        Report::Post(to, post) => Hash(1).bytes(to.as_deref().unwrap_or("")).message(Some(&post.message)),
+        Report::Booking(booking) => Hash(booking.players.len() as u64).bytes(&booking.template).bytes(&booking.key),
+        Report::Departed(player, parting, _) => match parting {
+            Parting::AsAsked => Hash(player.0).words([0]),
+            Parting::Kicked(reason) => Hash(player.0).words([1]).bytes(reason),
+            Parting::Dismissed(left) => Hash(player.0).words([2, left.cause as u32]),
+            Parting::Transferred(transfer) => {
+                let position = transfer.position.map_or([u32::MAX; 3], |at| at.to_array().map(f32::to_bits));
+                Hash(player.0).words(position).bytes(&transfer.to)
+            }
+        },
+        _ => Hash(0),
+    }
+}

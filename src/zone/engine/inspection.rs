@@ -1,0 +1,202 @@
+//! Copies of a zone's state, taken between two ticks for another thread to show. Lengths are metres.
+
+use std::ops::Range;
+
+use super::Engine;
+use crate::{
+    protocol::{self, Family, RoomInfo, ZoneInfo},
+    support::LinkId,
+    zone::{
+        Component, EntityId, Pose, Reason, Tally, Visibility, WalkMap,
+        geometry::{distance_squared, ground, to_wire},
+        replication::Eye,
+        seats::Seat,
+        world::NOBODY,
+    },
+};
+
+/// What is cheap enough to ask for after every tick.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Vitals {
+    pub(crate) tick: u64,
+    pub(crate) time_ms: u64,
+    pub(crate) players: usize,
+    pub(crate) entities: usize,
+    pub(crate) corrections: u64,
+    pub(crate) strain: u8,
+}
+
+pub(crate) struct Overview {
+    pub(crate) info: ZoneInfo,
+    pub(crate) vitals: Vitals,
+    pub(crate) cell_steps: u32,
+    pub(crate) map: WalkMap,
+    pub(crate) components: Vec<Component>,
+    pub(crate) received: Tally,
+    pub(crate) sent: Tally,
+    pub(crate) families: Vec<Family>,
+}
+
+/// All the entities, in two allocations.
+pub(crate) struct Crowd {
+    pub(crate) info: ZoneInfo,
+    pub(crate) vitals: Vitals,
+    pub(crate) dots: Vec<Dot>,
+    pub(crate) text: String,
+}
+
+pub(crate) struct Dot {
+    pub(crate) id: u64,
+    /// In [`Crowd::text`], as is the next.
+    pub(crate) kind: Range<usize>,
+    pub(crate) name: Range<usize>,
+    pub(crate) pose: protocol::Pose,
+    pub(crate) is_player: bool,
+    pub(crate) visibility: Visibility,
+}
+
+pub(crate) struct Portrait {
+    pub(crate) kind: String,
+    pub(crate) name: String,
+    pub(crate) pose: Pose,
+    pub(crate) visibility: Visibility,
+    pub(crate) components: Vec<Component>,
+    pub(crate) families: Vec<Family>,
+    pub(crate) player: Option<Outlook>,
+}
+
+pub(crate) struct Outlook {
+    pub(crate) player_id: String,
+    pub(crate) link: Option<LinkId>,
+    pub(crate) reach: Reach,
+    pub(crate) holds: Vec<u64>,
+    pub(crate) waiting: Vec<u64>,
+    pub(crate) is_stalled: bool,
+    pub(crate) corrections: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Reach {
+    pub(crate) eye: [f64; 2],
+    pub(crate) radius: f64,
+    pub(crate) margin: f64,
+}
+
+pub(crate) struct Why {
+    pub(crate) is_visible: bool,
+    pub(crate) reason: Reason,
+    pub(crate) distance: f64,
+    pub(crate) reach: Reach,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Absent {
+    #[error("there is no entity {0} in this zone")]
+    Entity(u64),
+    #[error("entity {0} is not a player's")]
+    Player(u64),
+}
+
+impl Engine {
+    pub(crate) fn vitals(&self) -> Vitals {
+        let zone = &self.zone;
+        Vitals {
+            tick: zone.tick,
+            time_ms: zone.now_ms,
+            players: zone.seats.all.len(),
+            entities: zone.world.entities.len() - 1,
+            corrections: self.corrections,
+            strain: self.strain,
+        }
+    }
+
+    pub(crate) fn room_info(&self) -> Option<&RoomInfo> {
+        self.zone.room.as_ref().map(|room| &room.info)
+    }
+
+    pub(crate) fn overview(&self) -> Overview {
+        Overview {
+            info: self.info().clone(),
+            vitals: self.vitals(),
+            cell_steps: self.zone.world.grid.side(),
+            map: self.zone.settings.map.clone(),
+            components: self.components_of(NOBODY),
+            received: self.received.clone(),
+            sent: self.replicator.sent().clone(),
+            families: self.zone.permissions.families.clone(),
+        }
+    }
+
+    pub(crate) fn crowd(&self) -> Crowd {
+        let (world, mut text) = (&self.zone.world, String::new());
+        let mut keep = |words: &str| {
+            text.push_str(words);
+            text.len() - words.len()..text.len()
+        };
+        let mut dots = Vec::with_capacity(world.entities.len());
+        dots.extend(world.present().map(|(index, entity)| Dot {
+            id: entity.id,
+            kind: keep(&entity.kind),
+            name: keep(&entity.name),
+            pose: to_wire(world.pose(index)),
+            is_player: entity.seat.is_some(),
+            visibility: world.visibilities.general(index),
+        }));
+        Crowd { info: self.info().clone(), vitals: self.vitals(), dots, text }
+    }
+
+    pub(crate) fn portrait(&self, id: u64) -> Result<Portrait, Absent> {
+        let (world, index) = (&self.zone.world, self.index_of(id)?);
+        let outlook = |seat: &Seat| Outlook {
+            player_id: seat.player_id.clone(),
+            link: seat.viewer.link,
+            reach: self.reach(seat).1,
+            holds: seat.viewer.held().map(|held| world.entity(held).id).collect(),
+            // One that has gone stays listed until the viewer's sight is next judged.
+            waiting: seat.viewer.awaited().filter_map(|it| Some(world.entities.get(it as usize)?.id)).collect(),
+            is_stalled: seat.viewer.was_stalled,
+            corrections: seat.corrections,
+        };
+        Ok(Portrait {
+            kind: world.entity(index).kind.to_string(),
+            name: world.entity(index).name.to_string(),
+            pose: self.zone.settings.metres(world.pose(index)),
+            visibility: world.visibilities.general(index),
+            components: self.components_of(index),
+            families: self.zone.permissions.families.clone(),
+            player: self.seat_of(id).ok().map(outlook),
+        })
+    }
+
+    pub(crate) fn why(&self, viewer: u64, target: u64) -> Result<Why, Absent> {
+        let (world, seat, target) = (&self.zone.world, self.seat_of(viewer)?, self.index_of(target)?);
+        let (eye, reach) = self.reach(seat);
+        let (is_visible, reason) = self.replicator.why(world, &seat.viewer, &eye, target);
+        let distance = self.metres((distance_squared(eye.at, ground(world.pose(target))) as f64).sqrt());
+        Ok(Why { is_visible, reason, distance, reach })
+    }
+
+    fn reach(&self, seat: &Seat) -> (Eye, Reach) {
+        let margin = self.info().view_margin;
+        let eye = Eye::of(&seat.viewer, &self.zone.world, margin);
+        let (radius, margin) = (self.metres(seat.viewer.radius), self.metres(margin));
+        (eye, Reach { eye: eye.at.map(|steps| self.metres(steps)), radius, margin })
+    }
+
+    fn metres(&self, steps: impl Into<f64>) -> f64 {
+        steps.into() / f64::from(self.info().steps_per_metre)
+    }
+
+    fn components_of(&self, index: u32) -> Vec<Component> {
+        self.zone.world.entity(index).components.all().cloned().collect()
+    }
+
+    fn index_of(&self, id: u64) -> Result<u32, Absent> {
+        self.zone.world.find(EntityId(id)).ok_or(Absent::Entity(id))
+    }
+
+    fn seat_of(&self, id: u64) -> Result<&Seat, Absent> {
+        let key = self.zone.world.entity(self.index_of(id)?).seat.ok_or(Absent::Player(id))?;
+        Ok(&self.zone.seats.all[key])
+    }
+}
