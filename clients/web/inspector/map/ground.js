@@ -63,7 +63,7 @@ export class Ground {
     pen.save();
     pen.beginPath();
     pen.rect(left, top, width, height);
-    [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = [colour("floor"), colour("wall"), 2];
+    [pen.fillStyle, pen.strokeStyle, pen.lineWidth] = [colour("floor"), colour("edge"), 2];
     pen.stroke();
     pen.fill();
     pen.clip();
