@@ -4,6 +4,7 @@ import { make } from "./dom.js";
 /** @import { MessageType, Typed } from "../../src/api.js" */
 
 const notice = document.body.appendChild(make("p", { id: "notice", role: "status" }));
+const announcement = document.body.appendChild(make("p", { id: "announcement", className: "panel", role: "status" }));
 /** @type {((reason: Typed) => string | undefined)[]} */
 const wordings = [];
 
@@ -11,6 +12,14 @@ const wordings = [];
 export function notify(text) {
   notice.textContent = text;
   notice.animate({ opacity: [1, 1, 1, 0] }, 3000);
+}
+
+/** Shows an operator's words for long enough to read, where the game's own notices do not replace them.
+ * @param {string} text */
+export function announce(text) {
+  announcement.textContent = text;
+  for (const animation of announcement.getAnimations()) animation.cancel();
+  announcement.animate({ opacity: [1, 1, 0], offset: [0, 0.95, 1] }, 8000 + 60 * text.length);
 }
 
 /** Teaches `explain` one of the game's own reasons for a refusal.

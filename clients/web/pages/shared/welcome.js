@@ -1,9 +1,10 @@
+import { Announcement } from "../../src/generated/sightgrid_pb.js";
 import { SERVER_URL, field, find, make } from "./dom.js";
-import { complain, explain } from "./notice.js";
+import { announce, complain, explain } from "./notice.js";
 
 /**
  * Asks for a name in the page's `section#welcome`, under its first paragraph, and logs in. From then on it follows
- * transfers, tells of a resume, and comes back when the connection ends.
+ * transfers, tells of a resume, shows announcements, and comes back when the connection ends.
  * @param {import("../../src/api.js").Client} client
  * @param {() => unknown} enter Called after each login. If it fails, the player is asked again.
  */
@@ -47,6 +48,7 @@ export function startWelcome(client, enter) {
   // A join loses its reply only to another transfer.
   client.on("transfer", () => client.join().catch((error) => error.kind === "replyLost" || giveUp(error)));
   client.on("error", complain);
+  client.onEvent(Announcement, ({ text }) => announce(text));
   // Otherwise the player would wait for a resume, and hold its name against a reload.
   addEventListener("pagehide", () => client.close());
 }
