@@ -1,5 +1,5 @@
 // Draws the entities, and the selected one's sight.
-import { nameOf, short } from "../shared/format.js";
+import { abridge, nameOf, short } from "../shared/format.js";
 import { state } from "../shared/state.js";
 import { clamp } from "./camera.js";
 import { begin, circle, colour, penOf } from "./canvas.js";
@@ -15,6 +15,8 @@ const LOOKS = /** @type {const} */ (["held", "waiting", "other", "everywhere", "
 
 /** Headings and names are drawn from this many pixels to the metre, and for this many entities at most. */
 const [DETAIL_SCALE, MOST_DETAILED] = [4, 400];
+/** More than this many of one look are drawn as plain squares, which are cheaper still than sprites. */
+const CROWD = 1000;
 const LABEL_HEIGHT = 14;
 
 /** @param {Figure} figure @returns {Look} */
@@ -26,6 +28,8 @@ function lookOf({ kind, player, visibility }) {
 /** @param {HTMLCanvasElement} canvas @param {Camera} camera @param {World} world */
 export function drawFigures(canvas, camera, world) {
   const pen = begin(canvas, camera);
+  // The camera has yet to be fitted.
+  if (!state.zone) return;
   const [selected, other, player] = [world.get(state.selected), world.get(state.other), state.detail?.player];
   const [[west, north], [east, south]] = [
     camera.placeAt(-20, -20),
@@ -49,11 +53,15 @@ export function drawFigures(canvas, camera, world) {
     batches.waiting = player.waiting.map((id) => world.get(id)).filter(isInView);
   }
 
-  const radius = Math.round(clamp(camera.scale * 0.6, inView.length > 1500 ? 2 : 3, 8));
+  const radius = Math.round(clamp(camera.scale * 0.6, inView.length > CROWD ? 2 : 3, 8));
   const isDetailed = camera.scale >= DETAIL_SCALE && inView.length <= MOST_DETAILED;
   if (selected && other) drawLink(pen, camera, selected, other);
   if (isDetailed) drawHeadings(pen, camera, inView, radius);
-  for (const look of LOOKS) stamp(pen, camera, batches[look], spriteOf(look, radius));
+  for (const look of LOOKS) {
+    const side = look === "held" || look === "waiting" ? 2 * radius + 3 : 2 * radius - 1;
+    if (batches[look].length > CROWD) dot(pen, camera, batches[look], look, side);
+    else stamp(pen, camera, batches[look], spriteOf(look, radius));
+  }
 
   const chosen = [selected, other].filter(isInView);
   pen.beginPath();
@@ -67,7 +75,7 @@ export function drawFigures(canvas, camera, world) {
 /** @type {Map<string, HTMLCanvasElement>} */
 const sprites = new Map();
 
-/** Copying a small picture is much cheaper than filling a path of thousands of circles.
+/** Copying a small picture is much cheaper than filling a path of many circles.
  * @param {Look} look @param {number} radius */
 function spriteOf(look, radius) {
   const key = `${look} ${radius} ${devicePixelRatio}`;
@@ -104,6 +112,14 @@ function stamp(pen, camera, figures, sprite) {
     );
   }
   pen.restore();
+}
+
+/** @param {Pen} pen @param {Camera} camera @param {Figure[]} figures @param {Look} look @param {number} side */
+function dot(pen, camera, figures, look, side) {
+  pen.fillStyle = colour(look);
+  for (const { drawnX, drawnZ } of figures) {
+    pen.fillRect(Math.round(camera.left(drawnX) - side / 2), Math.round(camera.top(drawnZ) - side / 2), side, side);
+  }
 }
 
 /** @param {Pen} pen @param {Camera} camera @param {Figure} figure @param {Player} player */
@@ -162,7 +178,7 @@ function drawLabels(pen, camera, chosen, rest, radius) {
   const taken = [];
   for (const figure of [...chosen, ...rest]) {
     const isChosen = chosen.includes(figure);
-    const text = (isChosen ? nameOf(figure) : figure.name || figure.kind).slice(0, 32);
+    const text = isChosen ? abridge(nameOf(figure), 32) : abridge(figure.name || figure.kind, 10);
     const [x, y, half] = [camera.left(figure.drawnX), camera.top(figure.drawnZ) + radius + 14, text.length * 3.5];
     const isCovering = taken.some((it) => Math.abs(it.y - y) < LABEL_HEIGHT && Math.abs(it.x - x) < it.half + half);
     if (isCovering && !isChosen) continue;

@@ -67,18 +67,19 @@ export class Ground {
     pen.stroke();
     pen.fill();
     pen.clip();
-    if (this.shows.density) this.#drawDensity(pen, camera, cell);
     if (this.shows.walls && this.#walls) {
       // Crisp when tiles are large, and averaged when small, so that thin walls do not vanish.
       Object.assign(pen, { imageSmoothingEnabled: width < this.#walls.width, imageSmoothingQuality: "medium" });
       pen.drawImage(this.#walls, left, top, width, height);
     }
+    if (this.shows.density) this.#drawDensity(pen, camera, zone);
     if (this.shows.grid && cell * camera.scale >= FINEST_GRID) drawGrid(pen, camera, cell);
     pen.restore();
   }
 
-  /** @param {CanvasRenderingContext2D} pen @param {Camera} camera @param {number} side */
-  #drawDensity(pen, camera, side) {
+  /** @param {CanvasRenderingContext2D} pen @param {Camera} camera @param {Zone} zone */
+  #drawDensity(pen, camera, { cell: side, min, max }) {
+    const [west, north] = [camera.left(min[0]), camera.top(max[1])];
     const size = Math.max(2, side * camera.scale);
     [pen.fillStyle, pen.font] = [colour("density"), "11px system-ui, sans-serif"];
     for (const { column, row, count } of this.#cells) {
@@ -87,7 +88,7 @@ export class Ground {
       pen.globalAlpha = 0.03 + (0.35 * count) / this.densest;
       pen.fillRect(left, top, size, size);
       pen.globalAlpha = 0.9;
-      if (size > 48) pen.fillText(String(count), left + 5, top + 14);
+      if (size > 48) pen.fillText(String(count), Math.max(left, west) + 5, Math.max(top, north) + 14);
     }
     pen.globalAlpha = 1;
   }

@@ -35,8 +35,8 @@ export function startZone() {
           make("td", { title: name }, name),
           make("td", { className: "faint" }, direction),
           make("td", {}, rate === undefined ? "…" : rate < 10 ? short(rate) : whole(rate)),
-          make("td", {}, flow === undefined ? "…" : `${bytes(flow)}/s`),
-          make("td", { className: "faint" }, bytes(total)),
+          make("td", {}, total === 0 ? "–" : flow === undefined ? "…" : `${bytes(flow)}/s`),
+          make("td", { className: "faint" }, total === 0 ? "–" : bytes(total)),
         ),
       );
     fill(messages, rows);

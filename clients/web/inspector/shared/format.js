@@ -24,6 +24,12 @@ export function clock(ms) {
   return `${Math.floor(ms / 60_000)}:${seconds.padStart(4, "0")}`;
 }
 
+/** Keeps both ends, since long names tend to differ at the last. @param {string} text @param {number} most */
+export function abridge(text, most) {
+  const [letters, head] = [[...text], Math.floor(most / 3)];
+  return letters.length <= most ? text : [...letters.slice(0, head), "…", ...letters.slice(head + 1 - most)].join("");
+}
+
 /** Those that are there, in one line. @param {unknown[]} parts */
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 
