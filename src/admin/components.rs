@@ -23,6 +23,8 @@ pub(super) fn describe(families: &[Family], components: &[Component]) -> Vec<Val
         message.serialize_with_options(serde_json::value::Serializer, &options).ok()
     };
     let describe = |Component { value, scope, saved, .. }: &Component| {
+        let decoded = decode(value);
+        let hex = || value.payload.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
         json!({
             "name": name(families, value.r#type),
             "scope": match scope {
@@ -31,8 +33,8 @@ pub(super) fn describe(families: &[Family], components: &[Component]) -> Vec<Val
                 Scope::Server => "server",
             },
             "saved": saved,
-            "value": decode(value),
-            "hex": value.payload.iter().map(|byte| format!("{byte:02x}")).collect::<String>(),
+            "value": decoded,
+            "hex": decoded.is_none().then(hex),
         })
     };
     components.iter().map(describe).collect()

@@ -16,7 +16,7 @@ pub(super) async fn readiness(live: &Live) -> Outcome<()> {
 }
 
 pub(super) async fn metrics(live: &Live) -> Outcome<String> {
-    let (status, ports, gauges) = (live.status().await?, live.ports().await?, &live.metrics.scraped);
+    let (status, ports, gauges) = (live.status().await?, live.ports(None).await?, &live.metrics.scraped);
     gauges.players.set(status.players as i64);
     gauges.draining.set(status.is_draining.into());
     gauges.store_failing.set(status.store.failure.is_some().into());

@@ -12,6 +12,7 @@ use crate::{metrics::PHASES, protocol::ZoneInfo, space::Reading};
 pub(super) struct Filter {
     #[serde(default)]
     search: String,
+    id: Option<String>,
     limit: Option<usize>,
 }
 
@@ -35,11 +36,15 @@ pub(super) async fn server(subject: &Subject) -> Outcome<Value> {
     }))
 }
 
-pub(super) async fn zones(subject: &Subject, Filter { search, limit }: Filter) -> Outcome<Vec<Value>> {
+pub(super) async fn zones(subject: &Subject, Filter { search, id, limit }: Filter) -> Outcome<Vec<Value>> {
     let mut zones: Vec<(ZoneInfo, Reading)> = match subject {
-        Subject::Live(live) => {
-            live.ports().await?.iter().map(|port| (port.info.clone(), port.reading.lock().clone())).collect()
-        }
+        Subject::Live(live) => live
+            .ports(id.as_deref())
+            .await?
+            .iter()
+            .map(|port| (port.info.clone(), port.reading.lock().clone()))
+            .collect(),
+        Subject::Replay(timeline) if id.is_some_and(|id| id != timeline.zone_id) => Vec::new(),
         Subject::Replay(timeline) => {
             let zone = subject.look(&timeline.zone_id, |engine| {
                 let (vitals, room) = (engine.vitals(), engine.room_info().cloned().map(Box::new));

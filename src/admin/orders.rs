@@ -64,8 +64,8 @@ pub(super) async fn teleport(
 ) -> Outcome<()> {
     let (port, Portrait { name, pose, .. }) = find(live, zone, entity).await?;
     let (from, position) = (pose.position, Vec3::new(x, y.unwrap_or(pose.position.y), z));
-    if !position.is_finite() {
-        return Err(Failure::bad(format!("{position} is no place")));
+    if !wait_for(A_ZONE, ask_zone(|probe| port.probe(probe), move |engine| engine.has_place(position))).await? {
+        return Err(Failure::bad(format!("{position} is outside the zone's bounds")));
     }
     log::info!(target: "audit", "{caller} teleports {name:?} (entity {entity}) in zone {zone:?} from {from} to {position}");
     give(&[port], || Input::Order(Box::new(Order::Teleport { entity, position }))).await
@@ -80,7 +80,7 @@ pub(super) async fn announce(
     let text = checked("text", text)?;
     let (mut ports, whom) = match zone {
         Some(zone) => (vec![live.port(zone).await?], format!("zone {zone:?}")),
-        None => (live.ports().await?, "every zone".into()),
+        None => (live.ports(None).await?, "every zone".into()),
     };
     ports.retain(has_players);
     log::info!(target: "audit", "{caller} announces to {whom}: {text:?}");
@@ -90,7 +90,7 @@ pub(super) async fn announce(
 pub(super) async fn drain(live: &Live, caller: &str) -> Outcome<()> {
     log::info!(target: "audit", "{caller} drains the server");
     live.console.set_draining(true);
-    let mut ports = live.ports().await?;
+    let mut ports = live.ports(None).await?;
     ports.retain(has_players);
     give(&ports, || Input::Checkpoint).await?;
     let (last_save, deadline) = (live.status().await?.store.given, time::Instant::now() + PATIENCE_WITH_STORE);

@@ -132,7 +132,7 @@ impl Routes {
             }
             Look::Server => to_json(&listing::server(subject).await?),
             Look::Zones => to_json(&listing::zones(subject, from_query(query)?).await?),
-            Look::Zone(zone) => to_json(&views::zone(subject, zone).await?),
+            Look::Zone(zone) => to_json(&views::zone(subject, zone, from_query(query)?).await?),
             Look::Entities(zone) => to_json(&views::entities(&subject.look(zone, |engine| engine.crowd()).await?)),
             Look::Entity(zone, id) => {
                 let id = id.parse().map_err(|_| Failure::bad(format!("an entity's id is a number, not {id:?}")))?;

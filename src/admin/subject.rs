@@ -84,11 +84,11 @@ impl Live {
         wait_for("the server", self.console.status()).await
     }
 
-    pub(super) async fn ports(&self) -> Outcome<Vec<Arc<ZonePort>>> {
-        wait_for("the server", self.console.ports(None)).await
+    pub(super) async fn ports(&self, only: Option<&str>) -> Outcome<Vec<Arc<ZonePort>>> {
+        wait_for("the server", self.console.ports(only)).await
     }
 
     pub(super) async fn port(&self, zone: &str) -> Outcome<Arc<ZonePort>> {
-        wait_for("the server", self.console.ports(Some(zone))).await?.pop().ok_or_else(|| no_zone(zone))
+        self.ports(Some(zone)).await?.pop().ok_or_else(|| no_zone(zone))
     }
 }

@@ -104,7 +104,7 @@ impl Player {
                 // The file has changed, or the rules do not do the same twice.
                 self.position.verdict = format!("on another run, {error}");
                 self.stops.truncate(self.replay.ticks_run().saturating_sub(1).max(1));
-                (self.wanted, self.position.playing) = (self.replay.ticks_run(), false);
+                (self.wanted, self.position.playing, self.position.seeking) = (self.replay.ticks_run(), false, false);
             }
             let call = match () {
                 () if self.replay.ticks_run() < self.wanted => calls.recv_timeout(Duration::ZERO),

@@ -16,7 +16,12 @@ use crate::{
     },
 };
 
-pub(super) async fn zone(subject: &Subject, zone: &str) -> Outcome<Value> {
+#[derive(Deserialize)]
+pub(super) struct Wanted {
+    walls: Option<bool>,
+}
+
+pub(super) async fn zone(subject: &Subject, zone: &str, wanted: Wanted) -> Outcome<Value> {
     let Overview { info, vitals, cell_steps, map, components, received, sent, families } =
         subject.look(zone, |engine| engine.overview()).await?;
     let metres = |steps: f64| steps / f64::from(info.steps_per_metre);
@@ -30,7 +35,7 @@ pub(super) async fn zone(subject: &Subject, zone: &str) -> Outcome<Value> {
         "view_radius": metres(info.view_radius.into()),
         "view_margin": metres(info.view_margin.into()),
         "cell": metres(cell_steps.into()),
-        "walls": map.rows(),
+        "walls": wanted.walls.unwrap_or(true).then(|| map.rows()),
         "tick": vitals.tick,
         "time_ms": vitals.time_ms,
         "components": components::describe(&families, &components),

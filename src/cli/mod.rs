@@ -103,7 +103,10 @@ impl Server {
             Command::Backup { world, file } => self.records(world).and_then(|mut records| Ok(records.back_up(&file)?)),
         };
         let Err(error) = outcome else { return ExitCode::SUCCESS };
-        eprintln!("error: {error}");
+        match log_format {
+            logging::Format::Text => eprintln!("error: {error}"),
+            logging::Format::Json => log::error!("{error}"),
+        }
         ExitCode::from(if matches!(error.downcast_ref(), Some(StartError::Config(_))) { 2 } else { 1 })
     }
 

@@ -85,7 +85,7 @@ impl Options {
             if stops.is_empty() {
                 return Err(format!("{name}: there is no whole tick to inspect").into());
             }
-            serve(admin, Timeline::start(name, verdict, stops, Box::new(open))?)?;
+            serve(admin, Timeline::start(name, verdict, stops, Box::new(move || open().map(Replay::unchecked)))?)?;
         }
         Ok(code.into())
     }

@@ -1,15 +1,22 @@
 //! The server as clients and operators meet it: real sockets, and the real binary.
 
 mod accounts;
+mod admin;
+mod admin_access;
+mod admin_support;
+mod admin_why;
 mod certificates;
 mod framing;
 mod limits;
 mod lobby;
 #[cfg(unix)]
+mod logs;
+#[cfg(unix)]
 mod operator;
 #[cfg(unix)]
 mod process;
 mod proxy;
+mod recordings;
 mod room_support;
 mod rooms;
 mod saving;

@@ -14,6 +14,7 @@ mod play_relay;
 mod play_snake;
 mod play_tanks;
 mod proxy;
+mod replay;
 mod resume;
 mod room_rules;
 mod rooms;

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use glam::Vec3;
+
 use super::Engine;
 use crate::{
     protocol::{self, Family, RoomInfo, ZoneInfo},
@@ -112,6 +114,11 @@ impl Engine {
 
     pub(crate) fn room_info(&self) -> Option<&RoomInfo> {
         self.zone.room.as_ref().map(|room| &room.info)
+    }
+
+    pub(crate) fn has_place(&self, position: Vec3) -> bool {
+        let settings = &self.zone.settings;
+        position.is_finite() && settings.contains(settings.axes(settings.info.to_steps(position)))
     }
 
     pub(crate) fn overview(&self) -> Overview {

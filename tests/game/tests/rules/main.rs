@@ -12,6 +12,7 @@ mod players;
 mod pong;
 mod queries;
 mod relay;
+mod replay;
 mod rooms;
 mod settings;
 mod sight;
