@@ -1,10 +1,12 @@
 //! What a zone server costs beside the plain socket calls that carry its traffic.
 
 mod floor;
+mod inspector;
 mod link;
 mod load;
 mod measure;
 mod process;
+mod recording;
 mod tls;
 mod view;
 mod walk;

@@ -1,14 +1,16 @@
 //! One run against the server and one against the floor, as figures.
 
-use std::{env, fs, mem, time::Instant};
+use std::{env, fs, mem, path::Path, time::Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::{
+    inspector::Inspector,
     link::Endpoint,
     load::{Load, Target},
     process::Server,
+    recording::Recording,
     tls,
     view::{Tally, View},
     workload::Workload,
@@ -21,34 +23,40 @@ struct Window {
     cpu_us_per_player_second: f64,
     /// Below 1, this program was the limit.
     moves_sent_share: f64,
+    recorded_bytes: u64,
 }
 
-fn window(workload: &Workload, load: &mut Load, server: &Server) -> Result<Window> {
+fn window(workload: &Workload, load: &mut Load, server: &Server, recording: Option<&Recording>) -> Result<Window> {
     load.walk(WARM_UP_SECONDS)?;
     load.tally = Tally::default();
     for view in load.views() {
         view.take_span();
     }
-    let (before, start) = (server.cpu_seconds()?, Instant::now());
+    let recorded = || recording.map_or(Ok(0), Recording::bytes);
+    let (bytes_before, before, start) = (recorded()?, server.cpu_seconds()?, Instant::now());
     let moves_sent_share = load.walk(workload.seconds)?;
     let (cpu, seconds) = (server.cpu_seconds()? - before, start.elapsed().as_secs_f64());
     ensure!(cpu > 0.0, "the kernel reports no CPU time for the server");
-    Ok(Window { seconds, cpu_us_per_player_second: cpu * 1e6 / seconds / workload.players as f64, moves_sent_share })
+    Ok(Window {
+        seconds,
+        cpu_us_per_player_second: cpu * 1e6 / seconds / workload.players as f64,
+        moves_sent_share,
+        recorded_bytes: recorded()? - bytes_before,
+    })
 }
 
 fn floor(workload: &Workload, bytes_per_player_second: f64) -> Result<Window> {
     let bytes = (bytes_per_player_second / f64::from(workload.tick_rate)).round();
     let server = Server::start(&env::current_exe()?, &["floor", &workload.tick_rate.to_string(), &bytes.to_string()])?;
     let endpoint = Endpoint { address: server.address("tcp")?, tls: None, websocket: false };
-    window(workload, &mut Load::join(workload, &endpoint, Target::Floor)?, &server)
+    window(workload, &mut Load::join(workload, &endpoint, Target::Floor)?, &server, None)
 }
 
-fn start(workload: &Workload) -> Result<(Server, Endpoint)> {
-    let folder = tempfile::tempdir()?;
-    let tls = workload.transport.is_tls().then(|| tls::certify(folder.path())).transpose()?;
-    let config = folder.path().join("world.toml");
+fn start(workload: &Workload, folder: &Path) -> Result<(Server, Endpoint)> {
+    let tls = workload.transport.is_tls().then(|| tls::certify(folder)).transpose()?;
+    let config = folder.join("world.toml");
     fs::write(&config, workload.config())?;
-    let server = Server::start(&workload.server, &["serve", "--config", &config.to_string_lossy()])?.keeping(folder);
+    let server = Server::start(&workload.server, &["serve", "--config", &config.to_string_lossy()])?;
     let websocket = workload.transport.is_websocket();
     let address = server.address(if websocket { "web" } else { "tcp" })?;
     Ok((server, Endpoint { address, tls, websocket }))
@@ -59,11 +67,16 @@ fn round(value: f64) -> f64 {
 }
 
 pub fn run(workload: &Workload) -> Result<Value> {
-    let (server, endpoint) = start(workload)?;
+    // It outlives the server, which looks at its certificate again as clients arrive.
+    let folder = tempfile::tempdir()?;
+    let (server, endpoint) = start(workload, folder.path())?;
     let born = Instant::now();
     let mut load = Load::join(workload, &endpoint, Target::Real).context("joining the server")?;
     let join_seconds = born.elapsed().as_secs_f64();
-    let real = window(workload, &mut load, &server).context("loading the server")?;
+    let recording = workload.record.then(|| Recording::wait_for(folder.path())).transpose()?;
+    let inspector = workload.inspect.then(|| Inspector::open(server.address("admin")?));
+    let inspector = inspector.transpose().context("opening the inspector")?;
+    let real = window(workload, &mut load, &server, recording.as_ref()).context("loading the server")?;
 
     let Tally { bytes, updates, mut delays_ms } = mem::take(&mut load.tally);
     let spans = load.views().filter_map(View::take_span);
@@ -94,8 +107,18 @@ pub fn run(workload: &Workload) -> Result<Value> {
         "corrections": load.corrections,
         "wrong_views": wrong_views,
     });
-    // The floor needs the core and the descriptors.
-    drop((server, load));
+    if let Some(inspector) = inspector {
+        figures["inspector_share"] = round(inspector.close().context("inspecting")?).into();
+    }
+    // The replay and the floor need the core, and the floor the descriptors.
+    drop(load);
+    if let Some(recording) = recording {
+        server.stop()?;
+        figures["recording_bytes_per_second"] = (real.recorded_bytes as f64 / real.seconds).round().into();
+        figures["replay_speed"] = round(recording.replay(&workload.server).context("replaying")?).into();
+    } else {
+        drop(server);
+    }
     if !workload.no_floor {
         let floor = floor(workload, bytes as f64 / watched).context("loading the floor")?;
         figures["floor_us_per_player_second"] = round(floor.cpu_us_per_player_second).into();

@@ -9,32 +9,38 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use tempfile::TempDir;
+
+pub fn on_core_0(program: &Path) -> Command {
+    let mut command = Command::new("taskset");
+    command.args(["-c", "0"]).arg(program).env("RUST_LOG", "warn");
+    command
+}
 
 pub struct Server {
     child: Child,
     listening: String,
-    files: Option<TempDir>,
 }
 
 impl Server {
     pub fn start(program: &Path, arguments: &[&str]) -> Result<Self> {
-        let mut command = Command::new("taskset");
-        command.args(["-c", "0"]).arg(program).args(arguments).env("RUST_LOG", "warn");
-        let child = command.stdout(Stdio::piped()).spawn().context("running taskset")?;
-        let mut server = Self { child, listening: String::new(), files: None };
+        let child = on_core_0(program).args(arguments).stdout(Stdio::piped()).spawn().context("running taskset")?;
+        let mut server = Self { child, listening: String::new() };
         BufReader::new(server.child.stdout.as_mut().context("no output")?).read_line(&mut server.listening)?;
         ensure!(server.listening.starts_with("listening "), "{} did not start", program.display());
         Ok(server)
     }
 
-    /// Keeps a folder until the server ends, since it looks at its certificate again as clients arrive.
-    pub fn keeping(mut self, files: TempDir) -> Self {
-        self.files = Some(files);
-        self
+    /// Unlike dropping it, this lets it finish its files.
+    pub fn stop(mut self) -> Result<()> {
+        // The shell's own `kill`, since the program may not be installed.
+        let kill = Command::new("sh").args(["-c", &format!("kill {}", self.child.id())]).status()?;
+        ensure!(kill.success(), "cannot signal the server");
+        let status = self.child.wait()?;
+        ensure!(status.success(), "the server ended with {status}");
+        Ok(())
     }
 
-    /// Where the `tcp` or the `web` port is.
+    /// Where the `tcp`, `web` or `admin` port is.
     pub fn address(&self, port: &str) -> Result<SocketAddr> {
         let address = self.listening.split_whitespace().find_map(|word| word.strip_prefix(port)?.strip_prefix('='));
         Ok(address.with_context(|| format!("the server has no {port} port"))?.parse()?)

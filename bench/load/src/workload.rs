@@ -6,9 +6,11 @@ use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
 
 use crate::{
-    tls,
+    recording, tls,
     walk::{Walk, Walker},
 };
+
+pub const ZONE: &str = "field";
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Layout {
@@ -71,6 +73,12 @@ pub struct Workload {
     /// Skip the floor, which writes to everyone in every tick and so is no floor when few move.
     #[arg(long)]
     pub no_floor: bool,
+    /// Record the zone into a temporary folder, and replay that afterwards.
+    #[arg(long)]
+    pub record: bool,
+    /// Poll the admin port as an open inspector does, with a player selected.
+    #[arg(long)]
+    pub inspect: bool,
     /// A key for the zone, in TOML. May be repeated.
     #[arg(long, value_name = "KEY = VALUE", value_parser = setting)]
     set: Vec<Setting>,
@@ -126,11 +134,18 @@ impl Workload {
         if self.transport.is_websocket() {
             server.push(("web", ANY_PORT));
         }
+        if self.inspect {
+            server.push(("admin", ANY_PORT));
+        }
+        let (name, folder) = (format!("'{ZONE}'"), format!("'{}'", recording::FOLDER));
         let (max, rate) = (format!("[{0}, {0}]", self.side().ceil()), self.tick_rate.to_string());
         let mut zone =
-            vec![("name", "'field'"), ("min", "[0, 0]"), ("max", &max), ("tick_rate", &rate), ("free_spawn", "true")];
+            vec![("name", &*name), ("min", "[0, 0]"), ("max", &max), ("tick_rate", &rate), ("free_spawn", "true")];
         if !self.defaults {
             zone.extend([("far_rate", rate.as_str()), ("bandwidth", "0")]);
+        }
+        if self.record {
+            zone.push(("record", &folder));
         }
         let mut text = table("[server]", &server, &self.set_server) + &table("[[zone]]", &zone, &self.set);
         if self.transport.is_tls() {
