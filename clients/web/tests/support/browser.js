@@ -35,6 +35,21 @@ export async function visitGame(t, server, game, name, { invitation, ...options 
   };
 }
 
+/** Opens the inspector. Test `t` fails if it throws, breaks its security policy, or asks for a file that is missing. */
+export async function inspect(t, url) {
+  const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+  const problems = [];
+  page.on("pageerror", (error) => problems.push(error.stack));
+  page.on("console", (line) => line.text().includes("Content Security Policy") && problems.push(line.text()));
+  page.on("response", (it) => it.status() < 400 || it.url().includes("/api/") || problems.push(it.url()));
+  t.after(async () => {
+    await page.close();
+    assert.deepEqual(problems, []);
+  });
+  await page.goto(url);
+  return page;
+}
+
 /** Test `t` fails if the page throws, or asks for a file that is missing. */
 async function open(t, url, script, name, options) {
   const page = await browser.newPage({ viewport: { width: 800, height: 500 }, ...options });

@@ -1,4 +1,5 @@
 import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -21,20 +22,30 @@ spawn_points = [[0, 0, 0]]
 free_spawn = true
 `;
 
+/** Runs sightgrid until test `t` ends, and returns the addresses that it listens on, by name. */
+export async function listen(t, args) {
+  const env = { ...process.env, RUST_LOG: "warn" };
+  const child = spawn(SIGHTGRID, args, { env, stdio: ["ignore", "pipe", "inherit"], timeout: 240_000 });
+  const exit = once(child, "exit");
+  t.after(() => child.kill());
+  let printed = "";
+  child.stdout.on("data", (text) => (printed += text));
+  const [, addresses] = await until(() => /listening (.*)\n/.exec(printed));
+  return {
+    ...Object.fromEntries(addresses.split(" ").map((pair) => pair.split("="))),
+    /** Resolves once it has exited. */
+    stop() {
+      child.kill();
+      return exit;
+    },
+  };
+}
+
 /** Starts a real server, which stops when test `t` ends. It keeps nothing on disk. */
 export async function serve(t, config = YARD) {
   const file = join(scratch(), "world.toml");
   writeFileSync(file, config.replace(/^store = .*$/m, "").replace("[server]", '[server]\nstore = "memory"'));
-  const env = { ...process.env, RUST_LOG: "warn" };
-  const child = spawn(SIGHTGRID, ["serve", "--config", file], {
-    env,
-    stdio: ["ignore", "pipe", "inherit"],
-    timeout: 240_000,
-  });
-  t.after(() => child.kill());
-  let printed = "";
-  child.stdout.on("data", (text) => (printed += text));
-  const [, tcp, web] = await until(() => /tcp=(\S+) web=(\S+).*\n/.exec(printed));
+  const { tcp, web, admin, stop } = await listen(t, ["serve", "--config", file]);
   const secure = config.includes("[tls]") ? "s" : "";
   const url = `ws${secure}://${web}/ws`;
 
@@ -42,7 +53,8 @@ export async function serve(t, config = YARD) {
     tcp,
     url,
     page: `http${secure}://${web}/`,
-    stop: () => child.kill(),
+    admin: admin && `http://${admin}/`,
+    stop,
     async login(name, through = url) {
       const client = new Client({ WebSocket });
       t.after(() => client.close());

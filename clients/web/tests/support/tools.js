@@ -11,6 +11,7 @@ export const here = (path) => fileURLToPath(new URL(`../../${path}`, import.meta
 
 export const SIGHTGRID = process.env.SIGHTGRID ?? here("../../target/debug/sightgrid");
 export const SIGHTGRID_SIM = process.env.SIGHTGRID_SIM ?? here("../../target/debug/sightgrid-sim");
+export const PROMTOOL = process.env.PROMTOOL ?? "promtool";
 export const PYTHON = here(".venv/bin/python");
 
 /** Returns what the program printed, and throws with all of it if it fails. */
