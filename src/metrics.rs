@@ -96,8 +96,12 @@ impl Metrics {
             registry,
         };
         // A rate needs the zero before the first count.
-        metrics.logins.with_label_values(&["ok"]);
-        metrics.disconnects.with_label_values(&["timed_out"]);
+        for refusal in
+            [None, Some(Code::BadCredentials), Some(Code::NameTaken), Some(Code::Forbidden), Some(Code::Unavailable)]
+        {
+            metrics.logins(refusal);
+        }
+        (1..).map_while(|number| Reason::try_from(number).ok()).for_each(|reason| drop(metrics.disconnects(reason)));
         metrics
     }
 
@@ -111,13 +115,13 @@ impl Metrics {
         }
     }
 
-    pub(crate) fn count_login(&self, refusal: Option<Code>) {
+    pub(crate) fn logins(&self, refusal: Option<Code>) -> IntCounter {
         let outcome = refusal.map_or("ok", |code| code.as_str_name().trim_start_matches("CODE_"));
-        self.logins.with_label_values(&[outcome.to_lowercase()]).inc();
+        self.logins.with_label_values(&[outcome.to_lowercase()])
     }
 
-    pub(crate) fn count_disconnect(&self, reason: Reason) {
-        self.disconnects.with_label_values(&[reason.as_str_name().trim_start_matches("REASON_").to_lowercase()]).inc();
+    pub(crate) fn disconnects(&self, reason: Reason) -> IntCounter {
+        self.disconnects.with_label_values(&[reason.as_str_name().trim_start_matches("REASON_").to_lowercase()])
     }
 
     pub(crate) fn text(&self) -> String {

@@ -134,7 +134,7 @@ impl Server {
 
     /// Unlike serving, this never makes a store.
     fn records(&self, world: World) -> Result<Records, Box<dyn Error>> {
-        match self.settings(&world.load(self).map_err(StartError::Config)?)?.server.store {
+        match world.load(self).and_then(|config| config.store()).map_err(StartError::Config)? {
             Location::Memory => Err("the store is \"memory\", which only its own server can reach".into()),
             Location::Sqlite(path) if !path.exists() => Err(format!("there is no store at {}", path.display()).into()),
             location => Ok(Records::open(&location)?),

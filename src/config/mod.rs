@@ -29,6 +29,7 @@ pub(crate) use self::{admin::AdminSettings, rulebook::Rulebook, server::ServerSe
 use crate::{
     net::{Certificate, Limits, Proxies},
     space::{Policy, RoomLimits},
+    store::Location,
     zone::{Atlas, Blueprint, Recipe},
 };
 
@@ -156,6 +157,11 @@ impl Config {
                 .map(|folder| Arc::new(Recipe { folder, toml: recipe::write(&effective, position, &zone.settings) }));
         }
         Ok(Settings { server, limits, room_limits, recording_bytes, accounts, tls, proxies, zones, effective })
+    }
+
+    /// For work on the store alone, which should need none of the other secrets.
+    pub(crate) fn store(&self) -> Result<Location, ConfigError> {
+        server::read_store(&mut Section::root(self, self.document()?).table("server")?)
     }
 
     /// Each table's keys, found by reading it empty, to tell where a misplaced key belongs.

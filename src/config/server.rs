@@ -34,12 +34,11 @@ pub(crate) struct ServerSettings {
 pub(super) fn read(section: &mut Section<'_>) -> Result<ServerSettings, ConfigError> {
     let tcp = section.or("tcp", "127.0.0.1:7777", address)?;
     let web = section.optional("web", address)?;
-    let folder = section.folder().to_owned();
     Ok(ServerSettings {
         tcp,
         web,
         admin: admin::read(section)?,
-        store: section.or("store", "sqlite:sightgrid.db", location(&folder))?,
+        store: read_store(section)?,
         save_interval: section.or("save_interval", 5, seconds)?,
         allowed_origins: section.or("allowed_origins", Vec::<String>::new(), list(origin))?,
         game_versions: section.or("game_versions", Vec::<String>::new(), list(text))?,
@@ -48,6 +47,11 @@ pub(super) fn read(section: &mut Section<'_>) -> Result<ServerSettings, ConfigEr
         resume_grace: Duration::from_secs_f64(section.or("resume_grace", 20, number(0.0..=1e6))?),
         stuck_timeout: section.or("stuck_timeout", 5, seconds)?,
     })
+}
+
+pub(super) fn read_store(section: &mut Section<'_>) -> Result<Location, ConfigError> {
+    let folder = section.folder().to_owned();
+    section.or("store", "sqlite:sightgrid.db", location(&folder))
 }
 
 /// The last is the bytes for each folder of recordings.

@@ -21,12 +21,12 @@ impl Dispatcher {
         let body = match answer {
             Answer::LoggedIn(player, logged_in) => {
                 session.enter(Stage::Outside(player), link, &self.settings);
-                self.metrics.count_login(None);
+                self.metrics.logins(None).inc();
                 Body::LoggedIn(logged_in)
             }
             Answer::Refused(error) => {
                 if matches!(session.stage, Stage::Anonymous) {
-                    self.metrics.count_login(Some(error.code()));
+                    self.metrics.logins(Some(error.code())).inc();
                     // It is asked to try again for the server's own reasons.
                     if error.code() == Code::Unavailable {
                         link.expire_in(self.settings.login_timeout);

@@ -55,7 +55,7 @@ impl Dispatcher {
     }
 
     fn disconnect(&self, link: &mut Link<'_>, request_id: u32, reason: Reason, detail: String) {
-        self.metrics.count_disconnect(reason);
+        self.metrics.disconnects(reason).inc();
         session::reply(link, request_id, Body::Disconnect(Disconnect::new(reason, detail)));
         link.close();
     }

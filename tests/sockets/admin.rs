@@ -122,6 +122,7 @@ fn an_operator_teleports_announces_and_kicks() {
     post(&server, "/api/announce", json!({ "text": announcement.text }));
     assert_eq!(bo.until(|bo, _, _| bo.events.first()?.message.as_ref()?.unpack::<Announcement>().ok()), announcement);
 
+    assert_eq!(metric(&server, "disconnects_total{reason=\"kicked\"}"), 0.0);
     post(&server, "/api/zones/field/kick", json!({ "entity": entity }));
     assert_eq!(ann.dropped_for(), Reason::Kicked);
     assert_eq!(metric(&server, "disconnects_total{reason=\"kicked\"}"), 1.0);

@@ -33,6 +33,12 @@ fn an_operator_can_list_export_reset_ban_back_up_and_delete() {
         ann
     };
     let mut ann = enter("old", true);
+    // The commands need no secret but the store's.
+    fs::write(
+        folder.path().join("w.toml"),
+        config("server.store = { file = 'where' }\nserver.admin_token = { env = 'UNSET' }", ""),
+    )
+    .unwrap();
     run("echo new | \"$0\" account password ann -c w.toml").unwrap();
     assert_eq!(
         (ann.dropped_for(), try_login(server.tcp(), password("ann", "old", false))),

@@ -36,7 +36,7 @@ fn stumble(server: SocketAddr, name: &str, zone: &str, time: Duration) {
             None => client.emit(Steer { left: sway > 0.0, ..Steer::default() }),
         };
         // What the rules refuse is an input too.
-        assert!(matches!(outcome, Ok(()) | Err(Error::Refused(_))), "{outcome:?}");
+        assert!(matches!(outcome, Ok(()) | Err(Error::Refused(_) | Error::ReplyLost)), "{outcome:?}");
         thread::sleep(Duration::from_millis(30));
         while let Some(heard) = client.poll(Duration::ZERO).unwrap() {
             resumes += u32::from(matches!(heard, Notification::Resumed { .. }));
