@@ -4,37 +4,38 @@ use prost_reflect::{DescriptorPool, DynamicMessage, SerializeOptions};
 use serde_json::{Value, json};
 
 use crate::{
-    protocol::{Family, Typed},
-    zone::{Component, Scope},
+    protocol::Family,
+    zone::{Scope, inspection::Shown},
 };
 
 pub(super) fn name(families: &[Family], kind: u32) -> String {
     families.iter().find_map(|family| family.name(kind)).map_or_else(|| format!("{kind:#010x}"), Into::into)
 }
 
-pub(super) fn describe(families: &[Family], components: &[Component]) -> Vec<Value> {
+pub(super) fn describe(families: &[Family], components: &[Shown]) -> Vec<Value> {
     let mut pools: Vec<Option<DescriptorPool>> = vec![None; families.len()];
-    let mut decode = |value: &Typed| {
+    let mut decode = |kind, payload: &[u8]| {
         let mut known = families.iter().zip(&mut pools);
-        let (family, name, pool) = known.find_map(|(family, pool)| Some((family, family.name(value.r#type)?, pool)))?;
+        let (family, name, pool) = known.find_map(|(family, pool)| Some((family, family.name(kind)?, pool)))?;
         let pool = pool.get_or_insert_with(|| DescriptorPool::decode(family.descriptors).unwrap_or_default());
-        let message = DynamicMessage::decode(pool.get_message_by_name(name)?, &value.payload[..]).ok()?;
+        let message = DynamicMessage::decode(pool.get_message_by_name(name)?, payload).ok()?;
         let options = SerializeOptions::new().use_proto_field_name(true).skip_default_fields(false);
         message.serialize_with_options(serde_json::value::Serializer, &options).ok()
     };
-    let describe = |Component { value, scope, saved, .. }: &Component| {
-        let decoded = decode(value);
-        let hex = || value.payload.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+    let describe = |&Shown { kind, bytes, ref payload, scope, saved }| {
+        let decoded = payload.as_ref().and_then(|payload| decode(kind, payload));
+        let hex = |payload: &Vec<u8>| payload.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
         json!({
-            "name": name(families, value.r#type),
+            "name": name(families, kind),
             "scope": match scope {
                 Scope::Everyone => "everyone",
                 Scope::Owner => "owner",
                 Scope::Server => "server",
             },
             "saved": saved,
+            "bytes": bytes,
             "value": decoded,
-            "hex": decoded.is_none().then(hex),
+            "hex": payload.as_ref().filter(|_| decoded.is_none()).map(hex),
         })
     };
     components.iter().map(describe).collect()

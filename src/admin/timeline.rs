@@ -157,9 +157,14 @@ impl Player {
     }
 
     fn steer(&mut self, Steering { playing, speed, time_ms, tick }: Steering) {
+        // Numbers skip while a zone sleeps, and a step forwards must get across that.
+        let by_tick = tick.map(|tick| match tick > self.replay.tick() {
+            true => self.stops.partition_point(|&(number, _)| number < tick) + 1,
+            false => self.stops.partition_point(|&(number, _)| number <= tick),
+        });
         let by_time = time_ms.map(|time_ms| self.stops.partition_point(|&(_, at_ms)| at_ms <= time_ms));
-        if let Some(wanted) = tick.map(|tick| self.stops.partition_point(|&(number, _)| number <= tick)).or(by_time) {
-            (self.wanted, self.position.seeking) = (wanted.max(1), true);
+        if let Some(wanted) = by_tick.or(by_time) {
+            (self.wanted, self.position.seeking) = (wanted.clamp(1, self.stops.len()), true);
         } else if (playing.is_some() || speed.is_some()) && !self.position.seeking {
             (self.wanted, self.clock) = (self.replay.ticks_run(), (Instant::now(), self.replay.time_ms()));
         }

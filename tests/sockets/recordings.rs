@@ -2,10 +2,14 @@
 
 use std::{
     fs,
+    io::{BufRead, BufReader},
     path::{Path, PathBuf},
-    process::Command,
+    process::{Command, Stdio},
+    thread,
+    time::Duration,
 };
 
+use serde_json::{Value, json};
 use sightgrid::{
     Config, Running, Server,
     protocol::{self, CreateRoom, EditRoom, Typed, error::Code},
@@ -86,6 +90,34 @@ fn the_command_tells_whole_from_cut_from_damaged() {
         let said = String::from_utf8(if code == 0 { output.stdout } else { output.stderr }).unwrap();
         assert!(output.status.code() == Some(code) && said.contains(says), "{said}");
     }
+}
+
+#[test]
+fn the_timeline_steps_across_a_sleep_and_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = serve(ADMIN, &format!("tick_rate = 100\n{}", record(folder.path())));
+    eventually(|| get(&server, "/api/zones")[0]["tick"] == 1);
+    thread::sleep(Duration::from_millis(100));
+    drop((Peer::player(server.tcp(), "ann", 0), server));
+
+    let mut command = Command::new(env!("CARGO_BIN_EXE_sightgrid"));
+    command.args(["replay", "--inspect", "--admin", "127.0.0.1:0"]).args(files(folder.path()));
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let line = BufReader::new(child.stdout.take().unwrap()).lines().nth(2).unwrap().unwrap();
+    let admin = line.strip_prefix("listening admin=").unwrap().parse().unwrap();
+    let ask = |request, body: &str| serde_json::from_str::<Value>(&http(admin, request, "", body).1).unwrap();
+    let go_to = |tick: u64| {
+        ask("POST /api/replay", &json!({ "tick": tick }).to_string());
+        eventually(|| ask("GET /api/replay", "")["seeking"] == false);
+        let zone = &ask("GET /api/zones", "")[0];
+        [&zone["tick"], &zone["players"]].map(|number| number.as_u64().unwrap())
+    };
+    let [woken, players] = go_to(2);
+    let (before, refusal) = (go_to(woken - 1), ask("POST /api/drain", ""));
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(woken > 10 && players == 1 && before == [1, 0], "{woken} {players} {before:?}");
+    assert_eq!(refusal["error"], "this is a replay");
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn polls(player: u64) -> [(String, u64); 6] {
     [
         ("server".into(), 1000),
         ("zones?limit=101&search=".into(), 1000),
-        (format!("zones?limit=100&search={ZONE}"), 1000),
+        (format!("zones?id={ZONE}"), 1000),
         (format!("zones/{ZONE}?walls=false"), 1000),
         (format!("zones/{ZONE}/entities"), 250),
         (format!("zones/{ZONE}/entities/{player}"), 250),

@@ -9,13 +9,25 @@ use crate::{
     protocol::{self, Family, RoomInfo, ZoneInfo},
     support::LinkId,
     zone::{
-        Component, EntityId, Pose, Reason, Tally, Visibility, WalkMap,
+        Component, EntityId, Pose, Reason, Scope, Tally, Visibility, WalkMap,
         geometry::{distance_squared, ground, to_wire},
         replication::Eye,
         seats::Seat,
         world::NOBODY,
     },
 };
+
+/// A component can be a whole map, which takes too long to copy each second.
+const MOST_SHOWN_BYTES: usize = 64 << 10;
+
+/// A component.
+pub(crate) struct Shown {
+    pub(crate) kind: u32,
+    pub(crate) bytes: usize,
+    pub(crate) payload: Option<Vec<u8>>,
+    pub(crate) scope: Scope,
+    pub(crate) saved: bool,
+}
 
 /// What is cheap enough to ask for after every tick.
 #[derive(Clone, Copy, Default)]
@@ -33,7 +45,7 @@ pub(crate) struct Overview {
     pub(crate) vitals: Vitals,
     pub(crate) cell_steps: u32,
     pub(crate) map: WalkMap,
-    pub(crate) components: Vec<Component>,
+    pub(crate) components: Vec<Shown>,
     pub(crate) received: Tally,
     pub(crate) sent: Tally,
     pub(crate) families: Vec<Family>,
@@ -62,7 +74,7 @@ pub(crate) struct Portrait {
     pub(crate) name: String,
     pub(crate) pose: Pose,
     pub(crate) visibility: Visibility,
-    pub(crate) components: Vec<Component>,
+    pub(crate) components: Vec<Shown>,
     pub(crate) families: Vec<Family>,
     pub(crate) player: Option<Outlook>,
 }
@@ -194,8 +206,12 @@ impl Engine {
         steps.into() / f64::from(self.info().steps_per_metre)
     }
 
-    fn components_of(&self, index: u32) -> Vec<Component> {
-        self.zone.world.entity(index).components.all().cloned().collect()
+    fn components_of(&self, index: u32) -> Vec<Shown> {
+        let show = |&Component { ref value, scope, saved, .. }| {
+            let (kind, bytes) = (value.r#type, value.payload.len());
+            Shown { kind, bytes, payload: (bytes <= MOST_SHOWN_BYTES).then(|| value.payload.clone()), scope, saved }
+        };
+        self.zone.world.entity(index).components.all().map(show).collect()
     }
 
     fn index_of(&self, id: u64) -> Result<u32, Absent> {

@@ -7,8 +7,9 @@ const SCOPES = { everyone: "", owner: "owner only", server: "server only" };
 
 /** @param {Element} element @param {import("../shared/answers.js").Component[]} components */
 export function showComponents(element, components) {
-  const cards = components.map(({ name, scope, saved, value, hex }) => {
-    const text = value === null ? `bytes ${hex}` : JSON.stringify(value, null, 1).replace(/\n */g, " ");
+  const cards = components.map(({ name, scope, saved, bytes, value, hex }) => {
+    const undecoded = hex === null ? `${bytes} bytes, too many to show` : `bytes ${hex}`;
+    const text = value === null ? undecoded : JSON.stringify(value, null, 1).replace(/\n */g, " ");
     return make(
       "div",
       { className: "component" },

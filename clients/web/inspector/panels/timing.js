@@ -46,8 +46,7 @@ export function startTiming() {
   const poll = new Poll(1000, async (signal) => {
     if (!state.zoneId) return;
     /** @type {ZoneSummary[]} */
-    const zones = await get(`zones?limit=100&search=${encodeURIComponent(state.zoneId)}`, signal);
-    const zone = zones.find(({ id }) => id === state.zoneId);
+    const [zone] = await get(`zones?id=${encodeURIComponent(state.zoneId)}`, signal);
     if (zone) show(zone);
     else clear();
   });

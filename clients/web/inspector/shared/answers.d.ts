@@ -34,7 +34,8 @@ export interface Component {
   scope: "everyone" | "owner" | "server";
   saved: boolean;
   value: unknown;
-  hex: string;
+  bytes: number;
+  hex: string | null;
 }
 
 export interface Zone {
