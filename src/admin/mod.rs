@@ -12,15 +12,13 @@ mod subject;
 mod timeline;
 mod views;
 
-use std::{convert::Infallible, io, net::SocketAddr, sync::Arc, thread::JoinHandle, time::Duration};
+use std::{
+    collections::VecDeque, convert::Infallible, io, net::SocketAddr, sync::Arc, thread::JoinHandle, time::Duration,
+};
 
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::{
-    net::TcpListener,
-    sync::{Semaphore, oneshot},
-    time,
-};
+use tokio::{net::TcpListener, sync::oneshot, task, time};
 
 use self::routes::Routes;
 pub(crate) use self::{
@@ -72,15 +70,18 @@ impl Drop for Admin {
 }
 
 async fn accept(listener: TcpListener, routes: Arc<Routes>) {
-    let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
-    while let Ok(place) = places.clone().acquire_owned().await {
+    let mut open = VecDeque::<task::JoinHandle<()>>::new();
+    loop {
         match listener.accept().await {
             Ok((socket, peer)) => {
+                open.retain(|connection| !connection.is_finished());
+                // Otherwise idle connections could keep a health check waiting.
+                if open.len() == MOST_CONNECTIONS {
+                    open.pop_front().inspect(|oldest| oldest.abort());
+                }
                 let routes = routes.clone();
-                tokio::spawn(async move {
-                    serve(socket, peer, &routes).await;
-                    drop(place);
-                });
+                open.push_back(tokio::spawn(async move { serve(socket, peer, &routes).await }));
+                task::yield_now().await;
             }
             Err(error) => {
                 log::warn!("the admin port cannot accept a connection: {error}");

@@ -125,7 +125,7 @@ impl Routes {
         let ok = |()| respond("text/plain; charset=utf-8", "ok\n");
         Ok(match look {
             Look::File(media_type, bytes) => respond(media_type, bytes),
-            Look::Health => ok(subject.live()?.status().await.map(drop)?),
+            Look::Health => ok(listing::server(subject).await.map(drop)?),
             Look::Readiness => ok(health::readiness(subject.live()?).await?),
             Look::Metrics => {
                 respond("text/plain; version=0.0.4; charset=utf-8", health::metrics(subject.live()?).await?)

@@ -170,7 +170,10 @@ pub(super) async fn why(subject: &Subject, zone: &str, Pair { viewer, target }: 
         Reason::ReaderStalled => {
             "It is in sight, but the viewer's client has stalled, and is sent nothing that can wait."
         }
-        Reason::NotJudgedYet => "It has just crossed the edge of sight, which is judged five times a second.",
+        Reason::ServerBehind => "It is in sight, but the server is behind with sending, and holds back what can wait.",
+        Reason::NotJudgedYet => {
+            "Things have changed since the viewer's sight was judged, which is five times a second."
+        }
     };
     Ok(json!({
         "visible": is_visible,

@@ -1,6 +1,13 @@
 //! The log: one line for each record, as text or JSON, with warnings that repeat backed off.
 
-use std::{collections::HashMap, io::Write, panic, thread, time::Instant};
+use std::{
+    backtrace::{Backtrace, BacktraceStatus},
+    collections::HashMap,
+    io::Write,
+    panic::{self, PanicHookInfo},
+    thread,
+    time::Instant,
+};
 
 use clap::ValueEnum;
 use log::{Level, Log, Metadata, Record};
@@ -54,11 +61,15 @@ pub(super) fn install(format: Format) {
     if log::set_boxed_logger(Box::new(logger)).is_ok() {
         log::set_max_level(most);
         if format == Format::Json {
-            panic::set_hook(Box::new(|panic| {
-                log::error!("thread {:?} {panic}", thread::current().name().unwrap_or(""))
-            }));
+            panic::set_hook(Box::new(log_panic));
         }
     }
+}
+
+fn log_panic(panic: &PanicHookInfo<'_>) {
+    let (thread, trace) = (thread::current(), Backtrace::capture());
+    let trace = if trace.status() == BacktraceStatus::Captured { format!("\n{trace}") } else { String::new() };
+    log::error!("thread {:?} {panic}{trace}", thread.name().unwrap_or(""));
 }
 
 impl Logger {

@@ -2,7 +2,8 @@
 
 use std::{
     error::Error,
-    io::{self, Write},
+    fs::File,
+    io::{self, Seek, Write},
     net::{SocketAddr, TcpListener, ToSocketAddrs},
     path::PathBuf,
     process::ExitCode,
@@ -48,8 +49,12 @@ impl Options {
     pub(super) fn run(self, server: Server) -> Result<ExitCode, Box<dyn Error>> {
         let (Self { file, inspect, admin, unchecked }, started) = (self, Instant::now());
         let name = file.display().to_string();
-        let open =
-            move || Replay::open(&server, &file).map(|replay| if unchecked { replay.unchecked() } else { replay });
+        // Kept open, since a server may delete it while the timeline still needs it.
+        let file = File::open(file).map_err(|error| format!("{name}: cannot read it: {error}"))?;
+        let open = move || {
+            (&file).rewind()?;
+            Replay::read(&server, file.try_clone()?).map(|replay| if unchecked { replay.unchecked() } else { replay })
+        };
         let (mut replay, mut stops) = (open().map_err(|error| format!("{name}: {error}"))?, Vec::new());
         let outcome = loop {
             let outcome = replay.step().transpose();
@@ -71,6 +76,9 @@ impl Options {
                 0,
             ),
             Err(error @ ReplayError::Panicked { .. }) => (error.to_string(), PANICKED),
+            Err(error @ ReplayError::Differs { .. }) if replay.release != env!("CARGO_PKG_VERSION") => {
+                (format!("{error}. It was recorded by another version of sightgrid, {:?}", replay.release), 1)
+            }
             Err(error) => (error.to_string(), 1),
         };
         let mut out = io::stdout();

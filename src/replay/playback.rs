@@ -93,6 +93,8 @@ pub enum Ending {
 /// # Ok::<(), sightgrid::testing::ReplayError>(())
 /// ```
 pub struct Replay {
+    /// The version of sightgrid that recorded it.
+    pub(crate) release: String,
     reader: Reader<BufReader<File>>,
     blueprint: Blueprint,
     birth: Birth,
@@ -107,16 +109,22 @@ pub struct Replay {
 impl Replay {
     /// Makes the zone as it was before its first tick, from the recorded settings and the rules that `server` knows.
     pub fn open(server: &Server, file: impl AsRef<Path>) -> Result<Self, ReplayError> {
-        let mut reader = Reader::new(BufReader::new(File::open(file)?))?;
+        Self::read(server, File::open(file)?)
+    }
+
+    /// From where `file` stands.
+    pub(crate) fn read(server: &Server, file: File) -> Result<Self, ReplayError> {
+        let mut reader = Reader::new(BufReader::new(file))?;
         let Some(Body::Start(start)) = reader.next()?.ok_or(ReplayError::Empty)?.body else {
             return Err(reader.damage());
         };
         let config = Config::parse(&start.configuration, "the recorded configuration").map_err(StartError::from)?;
+        let release = start.release.clone();
         let template = server.settings(&config)?.zones.swap_remove(0);
         let (blueprint, birth) = start::unpack(start, template).ok_or_else(|| reader.damage())?;
         let (fingerprinter, (engine, ending, has_panicked, ticks_run)) =
             (Some(Fingerprinter::default()), Default::default());
-        Ok(Self { reader, blueprint, birth, engine, fingerprinter, ending, has_panicked, ticks_run })
+        Ok(Self { release, reader, blueprint, birth, engine, fingerprinter, ending, has_panicked, ticks_run })
     }
 
     /// Compares no hashes, so that rules that have changed since can still be given the same inputs.

@@ -51,6 +51,9 @@ impl Recorder {
         self.write(&wire::Tick { panicked, ..wire::Tick::default() });
         encoding::bytes::encode(2, &self.tick, &mut self.frame);
         self.archive.append(&self.tape, &self.frame);
+        if panicked && self.is_running() {
+            self.tape.note_panic();
+        }
         self.tick.clear();
         self.frame.clear();
     }

@@ -1,4 +1,4 @@
-//! A folder of recordings, kept within its bytes by deleting the oldest that has ended.
+//! A folder of recordings, kept within its bytes by deleting the oldest that has ended. Those of panics go last.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -8,6 +8,7 @@ use std::{
 };
 
 const EXTENSION: &str = "sgrec";
+const PANIC_EXTENSION: &str = "panic.sgrec";
 
 /// Added to each file's size, so that the number of small ones is bounded too.
 const BLOCK_BYTES: u64 = 4096;
@@ -48,8 +49,9 @@ pub(super) struct Shelf {
     bytes: u64,
     /// With their sizes, as is the next.
     running: HashMap<PathBuf, u64>,
-    /// Oldest first.
+    /// Oldest first, as is the next.
     ended: VecDeque<(PathBuf, u64)>,
+    panicked: VecDeque<(PathBuf, u64)>,
 }
 
 impl Shelf {
@@ -69,6 +71,8 @@ impl Shelf {
     }
 
     fn open(folder: &Path, most_bytes: u64) -> io::Result<Self> {
+        let trial = folder.join(format!(".trial-{:x}", rand::random::<u64>()));
+        fs::write(&trial, "").and_then(|()| fs::remove_file(&trial))?;
         let mut found = Vec::new();
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
@@ -78,8 +82,10 @@ impl Shelf {
             }
         }
         found.sort();
-        let ended: VecDeque<_> = found.into_iter().map(|(_, path, bytes)| (path, bytes)).collect();
-        Ok(Self { most_bytes, bytes: ended.iter().map(|(_, bytes)| bytes).sum(), running: HashMap::new(), ended })
+        let bytes = found.iter().map(|(.., bytes)| bytes).sum();
+        let found = found.into_iter().map(|(_, path, bytes)| (path, bytes));
+        let (panicked, ended) = found.partition(|(path, _)| path.to_string_lossy().ends_with(PANIC_EXTENSION));
+        Ok(Self { most_bytes, bytes, running: HashMap::new(), ended, panicked })
     }
 
     /// The file is opened each time, because there may be more rooms than descriptors.
@@ -88,7 +94,8 @@ impl Shelf {
         let more = bytes.len() as u64 + if is_new { BLOCK_BYTES } else { 0 };
         while self.bytes + more > self.most_bytes {
             let full = || io::Error::other("those still being written fill the folder's `recording_mib`");
-            let (oldest, size) = self.ended.pop_front().ok_or_else(full)?;
+            let (oldest, size) = self.ended.pop_front().or_else(|| self.panicked.pop_front()).ok_or_else(full)?;
+            log::info!("deleting {oldest:?}, to keep its folder within `recording_mib`");
             match fs::remove_file(&oldest) {
                 Err(error) if error.kind() != ErrorKind::NotFound => log::warn!("cannot delete {oldest:?}: {error}"),
                 _ => self.bytes -= size,
@@ -105,7 +112,14 @@ impl Shelf {
         file.write_all(bytes)
     }
 
-    pub(super) fn finish(&mut self, path: &Path) {
-        self.ended.extend(self.running.remove_entry(path));
+    pub(super) fn finish(&mut self, path: &Path, ends_in_panic: bool) {
+        let Some((path, bytes)) = self.running.remove_entry(path) else { return };
+        let marked = path.with_extension(PANIC_EXTENSION);
+        if ends_in_panic && fs::rename(&path, &marked).is_ok() {
+            log::error!("the panic is recorded in {marked:?}");
+            self.panicked.push_back((marked, bytes));
+        } else {
+            self.ended.push_back((path, bytes));
+        }
     }
 }

@@ -41,12 +41,19 @@ pub(super) struct Tape {
 struct Reel {
     framer: Framer,
     waiting: Vec<u8>,
+    /// Written or not.
+    bytes: u64,
     has_ended: bool,
+    ends_in_panic: bool,
 }
 
 impl Tape {
     pub(super) fn new(folder: &Path, zone: &str) -> Arc<Self> {
         Arc::new(Self { path: Shelf::new_path(folder, zone), zone: zone.into(), reel: Mutex::default() })
+    }
+
+    pub(super) fn note_panic(&self) {
+        self.reel.lock().ends_in_panic = true;
     }
 
     pub(super) fn is_running(&self) -> bool {
@@ -65,14 +72,19 @@ enum Task {
 pub(crate) struct Archive {
     tasks: Sender<Task>,
     waiting_bytes: Arc<AtomicUsize>,
+    /// Half a folder, so that a zone's next run does not at once push out its last.
+    most_tape_bytes: u64,
     stopped_early: IntCounter,
 }
 
 impl Archive {
     pub(super) fn append(&self, tape: &Arc<Tape>, frame: &[u8]) {
-        match self.waiting_bytes.load(Ordering::Relaxed) + frame.len() < MOST_WAITING_BYTES {
-            true => _ = self.put(tape, frame, false),
-            false => self.end(tape, "the disk was too slow"),
+        if tape.reel.lock().bytes + frame.len() as u64 > self.most_tape_bytes {
+            self.end(tape, "it had taken half of `recording_mib`");
+        } else if self.waiting_bytes.load(Ordering::Relaxed) + frame.len() > MOST_WAITING_BYTES {
+            self.end(tape, "the disk was too slow");
+        } else {
+            self.put(tape, frame, false);
         }
     }
 
@@ -91,13 +103,13 @@ impl Archive {
 
     /// Returns whether the tape was still running.
     fn put(&self, tape: &Arc<Tape>, frame: &[u8], is_last: bool) -> bool {
-        let Reel { framer, waiting, has_ended } = &mut *tape.reel.lock();
+        let Reel { framer, waiting, bytes, has_ended, .. } = &mut *tape.reel.lock();
         if *has_ended {
             return false;
         }
         let before = waiting.len();
         framer.put(frame, waiting);
-        *has_ended = is_last;
+        (*bytes, *has_ended) = (*bytes + (waiting.len() - before) as u64, is_last);
         self.waiting_bytes.fetch_add(waiting.len() - before, Ordering::Relaxed);
         if before == 0 {
             // Once the writer has stopped, so has the server.
@@ -107,9 +119,9 @@ impl Archive {
     }
 
     fn write(&self, tape: &Arc<Tape>, shelves: &mut Shelves) {
-        let (bytes, has_ended) = {
+        let (bytes, has_ended, ends_in_panic) = {
             let mut reel = tape.reel.lock();
-            (mem::take(&mut reel.waiting), reel.has_ended)
+            (mem::take(&mut reel.waiting), reel.has_ended, reel.ends_in_panic)
         };
         self.waiting_bytes.fetch_sub(bytes.len(), Ordering::Relaxed);
         if bytes.is_empty() {
@@ -124,7 +136,7 @@ impl Archive {
             self.complain(tape, &cause.to_string());
         }
         if has_ended || outcome.is_err() {
-            shelf.finish(&tape.path);
+            shelf.finish(&tape.path, ends_in_panic && outcome.is_ok());
         }
     }
 
@@ -162,7 +174,8 @@ impl Writer {
         stopped_early: IntCounter,
     ) -> io::Result<Self> {
         let (shelves, (sender, tasks)) = (Shelves::open(folders, most_bytes)?, crossbeam_channel::unbounded());
-        let archive = Archive { tasks: sender, waiting_bytes: Arc::default(), stopped_early };
+        let archive =
+            Archive { tasks: sender, waiting_bytes: Arc::default(), most_tape_bytes: most_bytes / 2, stopped_early };
         let own = archive.clone();
         threads::spawn_vital("recorder".into(), move || own.run(&tasks, shelves))?;
         Ok(Self { archive })

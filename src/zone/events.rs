@@ -42,6 +42,8 @@ pub(super) struct Encoded {
 #[derive(Default)]
 pub(super) struct Events {
     pub(super) encoded: Vec<Encoded>,
+    /// Of each of those.
+    pub(super) audiences: Vec<Audience>,
     to_player: FxHashMap<u32, Vec<u32>>,
     near_entity: FxHashMap<u32, Vec<u32>>,
     around: Vec<(Ground, u32)>,
@@ -56,6 +58,7 @@ impl Events {
         let kind = event.message.as_ref().map_or(0, |message| message.r#type);
         encoding::message::encode(7, &Event { sequence: self.last_sequence, ..event }, &mut bytes);
         self.encoded.push(Encoded { sequence: self.last_sequence, kind, bytes: bytes.into() });
+        self.audiences.push(audience);
         let mut address = |player| self.to_player.entry(player).or_default().push(position);
         match audience {
             Audience::Player(player) => address(player),
@@ -91,6 +94,7 @@ impl Events {
 
     pub(super) fn end_tick(&mut self) {
         self.encoded.clear();
+        self.audiences.clear();
         self.to_player.clear();
         self.near_entity.clear();
         self.around.clear();

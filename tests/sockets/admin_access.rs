@@ -1,5 +1,10 @@
 //! Who may use the admin port, and what it says to a request that is wrong.
 
+use std::{
+    io::{ErrorKind, Read},
+    net::TcpStream,
+};
+
 use sightgrid::{Config, Server};
 
 use crate::{admin_support::*, support::*};
@@ -60,6 +65,16 @@ fn another_site_cannot_reach_it_through_a_browser() {
             assert_eq!(http(address, request, &headers, "").0, expected, "{headers}");
         }
     }
+}
+
+#[test]
+fn idle_connections_make_way_for_a_health_check() {
+    let server = serve(ADMIN, "");
+    let mut idle: Vec<_> = (0..64).map(|_| TcpStream::connect(server.admin().unwrap()).unwrap()).collect();
+    assert_eq!(call(&server, "GET /healthz", "").0, 200);
+    idle[63].set_nonblocking(true).unwrap();
+    assert_eq!(idle[63].read(&mut [0]).unwrap_err().kind(), ErrorKind::WouldBlock);
+    assert_eq!(idle[0].read(&mut [0]).unwrap(), 0);
 }
 
 #[test]

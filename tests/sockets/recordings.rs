@@ -142,8 +142,9 @@ fn it_is_on_disk_while_the_server_runs_and_holds_no_credential() {
     assert_eq!(run(&files(folder.path())[0]).0.unwrap(), Ending::CutShort);
 }
 
-fn fill(server: &Running, bytes: usize) {
-    let mut ann = Peer::player(server.tcp(), &format!("ann{}", rand::random::<u16>()), 0);
+fn fill(server: &Running, zone: &str, bytes: usize) {
+    let mut ann = guest(server, &format!("ann-{zone}"));
+    ann.enter(zone, "").unwrap();
     for _ in 0..bytes / 50_000 {
         let message = Some(Typed { r#type: 1, payload: vec![1; 50_000] });
         ann.ask(Ask::Emit(protocol::Emit { message, ..Default::default() }));
@@ -151,27 +152,42 @@ fn fill(server: &Running, bytes: usize) {
 }
 
 #[test]
-fn the_oldest_go_to_make_room_and_one_that_fills_the_folder_stops() {
+fn the_oldest_go_to_make_room_but_not_a_panics_and_one_that_takes_half_the_folder_stops() {
     let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("notes.txt"), vec![0; 2 << 20]).unwrap();
-    let recordings =
-        || files(folder.path()).into_iter().filter(|file| !file.ends_with("notes.txt")).collect::<Vec<_>>();
+    let spared = ["notes.txt", "old.panic.sgrec"].map(|name| folder.path().join(name));
+    fs::write(&spared[0], vec![0; 2 << 20]).and_then(|()| fs::write(&spared[1], "")).unwrap();
+    let recordings = || files(folder.path()).into_iter().filter(|file| !spared.contains(file)).collect::<Vec<_>>();
     let keys = format!("{ADMIN}limits.recording_mib = 1\nlimits.bytes_per_second = 100_000_000");
     let mut made = Vec::new();
     for _ in 0..3 {
-        fill(&serve(&keys, &format!("tick_rate = 100\n{}", record(folder.path()))), 400_000);
+        fill(&serve(&keys, &format!("tick_rate = 100\n{}", record(folder.path()))), "field", 400_000);
         made.extend(recordings().into_iter().find(|file| !made.contains(file)));
     }
     assert_eq!(made.iter().map(|file| file.exists()).collect::<Vec<_>>(), [false, true, true]);
 
     let server = serve(&keys, &record(folder.path()));
-    fill(&server, 1_500_000);
+    fill(&server, "field", 700_000);
     eventually(|| metric(&server, "recordings_stopped_total") == 1.0);
     let mut bo = Peer::player(server.tcp(), "bo", 0);
     assert!(matches!(bo.ask(step(1, 0)), Say::Done(_)) && get(&server, "/api/zones")[0]["recording"] == false);
-    let [last] = &recordings()[..] else { panic!("{:?}", recordings()) };
-    assert!(fs::metadata(last).unwrap().len() <= 1 << 20 && run(last).0.unwrap() == Ending::CutShort);
-    assert!(folder.path().join("notes.txt").exists());
+    drop((bo, server));
+    let last = recordings().into_iter().find(|file| !made.contains(file)).unwrap();
+    assert!(matches!(run(&last).0, Ok(Ending::Stopped(cause)) if cause.contains("recording_mib")));
+    assert!(made[2].exists() && spared.iter().all(|file| file.exists()));
+    assert!(recordings().iter().map(|file| fs::metadata(file).unwrap().len()).sum::<u64>() <= 1 << 20);
+}
+
+#[test]
+fn a_recording_stops_if_those_still_running_fill_the_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    let keys = format!("{ADMIN}limits.recording_mib = 1\nlimits.bytes_per_second = 100_000_000");
+    let zones = ["b", "c"].map(|name| format!("[[zone]]\nname = '{name}'\n{}", record(folder.path())));
+    let server = serve(&keys, &(record(folder.path()) + &zones.concat()));
+    ["field", "b", "c"].into_iter().for_each(|zone| fill(&server, zone, 400_000));
+    eventually(|| metric(&server, "recordings_stopped_total") == 1.0);
+    server.stop().unwrap();
+    assert!(files(folder.path()).iter().all(|file| run(file).0.is_ok()));
+    assert!(files(folder.path()).iter().map(|file| fs::metadata(file).unwrap().len()).sum::<u64>() <= 1 << 20);
 }
 
 #[test]

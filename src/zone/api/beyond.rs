@@ -149,7 +149,8 @@ impl Zone {
         id: u64,
         result: Result<Box<Product>, JobError>,
     ) {
-        self.jobs.unfinished -= usize::from(!matches!(result, Err(JobError::TimedOut)));
+        // Changed rules in a replay may not have begun it.
+        self.jobs.unfinished = self.jobs.unfinished.saturating_sub((!matches!(result, Err(JobError::TimedOut))).into());
         if let Some((completion, timeout)) = self.jobs.awaited.remove(&id) {
             self.timers.cancel(timeout);
             completion(rules, self, result);

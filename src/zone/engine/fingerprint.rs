@@ -9,9 +9,10 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Engine;
 use crate::{
-    protocol::{Typed, server_message::Body},
+    protocol::{Typed, Update, server_message::Body},
     zone::{
-        Driver, Parting, Report, Scope, Visibility, Zone,
+        Driver, Parting, Report, Room, Scope, Visibility, Zone,
+        events::Audience,
         replication::Gaze,
         seats::Seat,
         world::{Entity, NOBODY},
@@ -98,13 +99,12 @@ impl Fingerprinter {
             Hash(0).numbers([world.entity(viewer).id, world.entity(entity).id, code(visibility)])
         });
         let seats = || zone.seats.all.iter().map(|(_, seat)| seat);
-        let events = zone.events.encoded.iter().fold(Hash(0), |hash, event| hash.bytes(&event.bytes));
         let answered = seats().chain(engine.departing.iter().map(|(seat, _)| seat));
         let parts = [
             poses,
             components,
             sight.with(exceptions).with(seats().map(reach)),
-            events.with(answered.map(replies)),
+            events(zone).with(answered.map(replies)),
             Hash(0).with(zone.timers.due_times().map(|due_ms| Hash(0).numbers([due_ms]))),
             Hash(zone.random.clone().next_u64()),
             beyond(zone).with(engine.departing.iter().map(|(_, report)| reported(report))),
@@ -152,6 +152,30 @@ fn reach(seat: &Seat) -> Hash {
     Hash(0).numbers([seat.player.0, viewer.radius.into(), gaze, at, is_driven.into(), seat.speed.max_speed.to_bits()])
 }
 
+fn events(zone: &Zone) -> Hash {
+    let id = |index| zone.world.entity(index).id;
+    zone.events.encoded.iter().zip(&zone.events.audiences).fold(Hash(0), |hash, (encoded, &audience)| {
+        let event = Update::decode(&encoded.bytes[..]).expect("it is a field of an update").events.remove(0);
+        let audience = match audience {
+            Audience::Player(player) => [0, id(player), 0],
+            Audience::Near { entity, echo } => [1, id(entity), echo.into()],
+            Audience::Around([x, z]) => [2, x.cast_unsigned().into(), z.cast_unsigned().into()],
+            Audience::Zone { except } => [3, except.map_or(0, id), 0],
+            Audience::Pair(first, second) => [4, id(first), id(second)],
+        };
+        hash.numbers(audience).numbers([event.sender, event.subject]).message(event.message.as_ref())
+    })
+}
+
+fn room(room: &Room) -> Hash {
+    let (info, wire) = (&room.info, room.to_wire());
+    let flags = [info.playing, info.has_password, info.hidden, info.join_during_play].map(u32::from);
+    let own = Hash(0).bytes(&info.title).bytes(&info.map).message(info.message.as_ref()).words(flags);
+    wire.members.iter().fold(own.words([info.size, wire.owner]), |hash, member| {
+        hash.words([member.number, member.status as u32, member.ready.into()]).numbers([member.entity])
+    })
+}
+
 /// The epoch stands for the corrections.
 fn replies(seat: &Seat) -> Hash {
     seat.replies.iter().fold(Hash(0).numbers([seat.player.0, seat.epoch.into()]), |hash, reply| match &reply.body {
@@ -162,8 +186,7 @@ fn replies(seat: &Seat) -> Hash {
 }
 
 fn beyond(zone: &Zone) -> Hash {
-    let room = zone.room.as_ref().map(|room| room.to_wire().encode_to_vec()).unwrap_or_default();
-    let own = Hash(0).bytes(room).numbers([zone.outbox.jobs.len() as u64, zone.is_ending.into()]);
+    let own = zone.room.as_ref().map_or(Hash(0), room).numbers([zone.outbox.jobs.len() as u64, zone.is_ending.into()]);
     own.with(zone.outbox.reports.iter().map(reported))
 }
 

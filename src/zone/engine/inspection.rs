@@ -173,7 +173,7 @@ impl Engine {
             holds: seat.viewer.held().map(|held| world.entity(held).id).collect(),
             // One that has gone stays listed until the viewer's sight is next judged.
             waiting: seat.viewer.awaited().filter_map(|it| Some(world.entities.get(it as usize)?.id)).collect(),
-            is_stalled: seat.viewer.was_stalled,
+            is_stalled: seat.viewer.congested,
             corrections: seat.corrections,
         };
         Ok(Portrait {

@@ -260,8 +260,10 @@ impl Engine {
             Input::Close => self.is_closing = true,
             Input::End => _ = self.hook(|_, zone| zone.close("")),
             Input::Booked(result) => {
-                let done = self.zone.bookings.pop_front().expect("each booking is answered once");
-                self.hook(|rules, zone| done(rules, zone, *result));
+                // Changed rules in a replay may not have asked.
+                if let Some(done) = self.zone.bookings.pop_front() {
+                    self.hook(|rules, zone| done(rules, zone, *result));
+                }
             }
             Input::Post(post) => {
                 if let Some(handler) = self.zone.permissions.catalog.clone().post_handlers.get(&post.message.r#type) {

@@ -100,8 +100,8 @@ impl Replicator {
         let started = scene.is_timed.then(Instant::now);
         let (world, maker) = (scene.world, RowMaker::new(self.steps_per_turn, scene.now_ms));
         let eye = Eye::of(viewer, world, self.sight.margin);
-        let can_send = !viewer.congested && !viewer.link.is_some_and(|link| outbox.is_congested(link));
-        viewer.was_stalled = !can_send;
+        viewer.lane_was_behind = viewer.link.is_some_and(|link| outbox.is_congested(link));
+        let can_send = !viewer.congested && !viewer.lane_was_behind;
         scene.events.near(viewer.holds.slots.iter().map(|hold| hold.entity), &mut self.heard);
 
         // Newcomers that were put off may have gone since, so they are always found afresh.

@@ -37,8 +37,8 @@ pub(in crate::zone) struct Viewer {
     pub(in crate::zone) link: Option<LinkId>,
     /// The client is not keeping up, so nothing that can wait is sent.
     pub(in crate::zone) congested: bool,
-    /// That, or its event loop was behind, in the last tick.
-    pub(in crate::zone) was_stalled: bool,
+    /// Its event loop was not keeping up in the last tick, with the same effect.
+    pub(super) lane_was_behind: bool,
     pub(in crate::zone) avatar: u32,
     pub(in crate::zone) has_body: bool,
     pub(in crate::zone) driver: Driver,
@@ -76,7 +76,7 @@ impl Viewer {
         Self {
             link: None,
             congested: false,
-            was_stalled: false,
+            lane_was_behind: false,
             avatar,
             has_body,
             driver: Driver::Client,

@@ -20,6 +20,7 @@ pub(crate) enum Reason {
     Spectator,
     Disconnected,
     ReaderStalled,
+    ServerBehind,
     NotJudgedYet,
 }
 
@@ -42,7 +43,8 @@ impl Replicator {
             () if !by_sight.is_in_sight() && is_held => Reason::NotJudgedYet,
             () if !by_sight.is_in_sight() => by_sight,
             () if !is_held && viewer.first_out.is_some_and(is_crowded_out) => Reason::CrowdedOut,
-            () if viewer.was_stalled => Reason::ReaderStalled,
+            () if viewer.congested => Reason::ReaderStalled,
+            () if viewer.lane_was_behind => Reason::ServerBehind,
             () if is_held => by_sight,
             () if viewer.awaited().any(|awaited| awaited == entity) => Reason::WaitingForBandwidth,
             () => Reason::NotJudgedYet,

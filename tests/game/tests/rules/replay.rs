@@ -37,6 +37,11 @@ impl Clockwork {
         zone.set_visibility_for(wolf, from, Some([Visibility::Near, Visibility::Hidden][by("sight") as usize]));
         zone.set_max_speed(from, 20.0 + by("speed") as f32);
         zone.emit_to(from, Note { number: by("event").into() });
+        if self.change == "audience" {
+            zone.emit_to_all(Wave {})
+        } else {
+            _ = zone.emit_to(from, Wave {})
+        }
         zone.after(SECOND * (100 + by("timer")), |_: &mut Self, _| {});
         (0..=by("random")).for_each(|_| _ = zone.random());
         zone.post_to_all(Note { number: by("post").into() }).unwrap();
@@ -47,6 +52,7 @@ impl Clockwork {
     fn obey(&mut self, zone: &mut Zone, from: EntityId, order: Order, reply: Reply) {
         let answer = |_: &mut Self, zone: &mut Zone, reply, number| _ = zone.reply(reply, Ok(Note { number }));
         match &*order.what {
+            "job" | "dungeon" if self.change == "idle" => answer(self, zone, reply, 0),
             "job" => zone.job(
                 // JSON could hold neither the key nor the value.
                 || BTreeMap::from([((JOBS_RUN.fetch_add(1, Ordering::Relaxed), rand::random::<u64>()), f32::NAN)]),
@@ -145,8 +151,10 @@ fn record(folder: &Path) -> [PathBuf; 3] {
     server.stop().unwrap();
 
     let mut files: Vec<_> = fs::read_dir(folder.join("out")).unwrap().map(|entry| entry.unwrap().path()).collect();
-    let panics = |file: &PathBuf| fs::read(file).unwrap().windows(8).any(|bytes| bytes == b"nonsense");
-    files.sort_by_key(|file| (!panics(file), file.file_name().unwrap().to_str().unwrap().starts_with("cave")));
+    files.sort_by_key(|file| {
+        let name = file.file_name().unwrap().to_str().unwrap();
+        (!name.ends_with(".panic.sgrec"), name.starts_with("cave"))
+    });
     // A replay needs no file but its own.
     fs::remove_file(folder.join("map.txt")).unwrap();
     files.try_into().unwrap()
@@ -160,6 +168,9 @@ fn check([first, second, cave]: &[PathBuf; 3]) {
         "{error}"
     );
     assert_eq!(open("mended", first).run().unwrap(), Ending::PanicGone);
+    // Its job and its booking are answered although it makes neither.
+    assert!(open("idle", first).unchecked().run().unwrap_err().to_string().ends_with("what is nonsense?"));
+    assert_eq!(open("idle", second).unchecked().run().unwrap(), Ending::Complete);
     for file in [second, cave] {
         assert_eq!(open("", file).run().unwrap(), Ending::Complete);
     }
@@ -175,6 +186,7 @@ fn check([first, second, cave]: &[PathBuf; 3]) {
         ("sight", "sight"),
         ("speed", "speed"),
         ("event", "events"),
+        ("audience", "events"),
         ("reply", "replies"),
         ("timer", "timers"),
         ("random", "random"),
