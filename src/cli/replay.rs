@@ -49,13 +49,14 @@ impl Options {
     pub(super) fn run(self, server: Server) -> Result<ExitCode, Box<dyn Error>> {
         let (Self { file, inspect, admin, unchecked }, started) = (self, Instant::now());
         let name = file.display().to_string();
+        let named = |error: ReplayError| format!("{name}: {error}");
         // Kept open, since a server may delete it while the timeline still needs it.
-        let file = File::open(file).map_err(|error| format!("{name}: cannot read it: {error}"))?;
+        let file = File::open(file).map_err(|error| named(error.into()))?;
         let open = move || {
             (&file).rewind()?;
             Replay::read(&server, file.try_clone()?).map(|replay| if unchecked { replay.unchecked() } else { replay })
         };
-        let (mut replay, mut stops) = (open().map_err(|error| format!("{name}: {error}"))?, Vec::new());
+        let (mut replay, mut stops) = (open().map_err(named)?, Vec::new());
         let outcome = loop {
             let outcome = replay.step().transpose();
             if inspect && matches!(outcome, None | Some(Err(ReplayError::Differs { .. }))) {

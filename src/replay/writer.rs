@@ -109,8 +109,10 @@ impl Archive {
         }
         let before = waiting.len();
         framer.put(frame, waiting);
-        (*bytes, *has_ended) = (*bytes + (waiting.len() - before) as u64, is_last);
-        self.waiting_bytes.fetch_add(waiting.len() - before, Ordering::Relaxed);
+        *has_ended = is_last;
+        let added = waiting.len() - before;
+        *bytes += added as u64;
+        self.waiting_bytes.fetch_add(added, Ordering::Relaxed);
         if before == 0 {
             // Once the writer has stopped, so has the server.
             let _ = self.tasks.send(Task::Write(tape.clone()));

@@ -42,7 +42,7 @@ pub(super) struct Encoded {
 #[derive(Default)]
 pub(super) struct Events {
     pub(super) encoded: Vec<Encoded>,
-    /// Of each of those.
+    /// Of each of those, for the state hash. Not in `Encoded`, which every backlog keeps copies of.
     pub(super) audiences: Vec<Audience>,
     to_player: FxHashMap<u32, Vec<u32>>,
     near_entity: FxHashMap<u32, Vec<u32>>,

@@ -142,6 +142,12 @@ fn it_is_on_disk_while_the_server_runs_and_holds_no_credential() {
     assert_eq!(run(&files(folder.path())[0]).0.unwrap(), Ending::CutShort);
 }
 
+const ONE_MIB: &str = "limits.recording_mib = 1\nlimits.bytes_per_second = 100_000_000";
+
+fn bytes_in(files: &[PathBuf]) -> u64 {
+    files.iter().map(|file| fs::metadata(file).unwrap().len()).sum()
+}
+
 fn fill(server: &Running, zone: &str, bytes: usize) {
     let mut ann = guest(server, &format!("ann-{zone}"));
     ann.enter(zone, "").unwrap();
@@ -157,7 +163,7 @@ fn the_oldest_go_to_make_room_but_not_a_panics_and_one_that_takes_half_the_folde
     let spared = ["notes.txt", "old.panic.sgrec"].map(|name| folder.path().join(name));
     fs::write(&spared[0], vec![0; 2 << 20]).and_then(|()| fs::write(&spared[1], "")).unwrap();
     let recordings = || files(folder.path()).into_iter().filter(|file| !spared.contains(file)).collect::<Vec<_>>();
-    let keys = format!("{ADMIN}limits.recording_mib = 1\nlimits.bytes_per_second = 100_000_000");
+    let keys = format!("{ADMIN}{ONE_MIB}");
     let mut made = Vec::new();
     for _ in 0..3 {
         fill(&serve(&keys, &format!("tick_rate = 100\n{}", record(folder.path()))), "field", 400_000);
@@ -174,20 +180,20 @@ fn the_oldest_go_to_make_room_but_not_a_panics_and_one_that_takes_half_the_folde
     let last = recordings().into_iter().find(|file| !made.contains(file)).unwrap();
     assert!(matches!(run(&last).0, Ok(Ending::Stopped(cause)) if cause.contains("recording_mib")));
     assert!(made[2].exists() && spared.iter().all(|file| file.exists()));
-    assert!(recordings().iter().map(|file| fs::metadata(file).unwrap().len()).sum::<u64>() <= 1 << 20);
+    assert!(bytes_in(&recordings()) <= 1 << 20);
 }
 
 #[test]
 fn a_recording_stops_if_those_still_running_fill_the_folder() {
     let folder = tempfile::tempdir().unwrap();
-    let keys = format!("{ADMIN}limits.recording_mib = 1\nlimits.bytes_per_second = 100_000_000");
+    let keys = format!("{ADMIN}{ONE_MIB}");
     let zones = ["b", "c"].map(|name| format!("[[zone]]\nname = '{name}'\n{}", record(folder.path())));
     let server = serve(&keys, &(record(folder.path()) + &zones.concat()));
     ["field", "b", "c"].into_iter().for_each(|zone| fill(&server, zone, 400_000));
     eventually(|| metric(&server, "recordings_stopped_total") == 1.0);
     server.stop().unwrap();
     assert!(files(folder.path()).iter().all(|file| run(file).0.is_ok()));
-    assert!(files(folder.path()).iter().map(|file| fs::metadata(file).unwrap().len()).sum::<u64>() <= 1 << 20);
+    assert!(bytes_in(&files(folder.path())) <= 1 << 20);
 }
 
 #[test]
