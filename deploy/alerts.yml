@@ -65,6 +65,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has refused logins for 30 minutes"
 
+      - alert: SightgridLogDropped
+        expr: increase(sightgrid_log_lines_dropped_total[10m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} drops lines of its log, because nothing reads them fast enough"
+
       - alert: SightgridRecordingStopped
         expr: increase(sightgrid_recordings_stopped_total[10m]) > 0
         labels: { severity: warning }

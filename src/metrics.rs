@@ -1,5 +1,7 @@
 //! One server's metrics. `docs/admin-api.md` lists them. No label may hold what a player chose.
 
+use std::sync::LazyLock;
+
 use prometheus::{
     Counter, CounterVec, Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec,
     Opts, Registry, TextEncoder, core::Collector,
@@ -11,6 +13,11 @@ use crate::protocol::{disconnect::Reason, error::Code};
 pub(crate) const PHASES: [&str; 4] = ["rules", "sight", "encoding", "sending"];
 
 const TICK_BUCKETS: [f64; 12] = [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.017, 0.033, 0.05, 0.1, 0.5];
+
+/// The log belongs to the process, so all its servers share this.
+pub(crate) static LOG_LINES_DROPPED: LazyLock<IntCounter> = LazyLock::new(|| {
+    IntCounter::new("log_lines_dropped_total", "Lines that standard error did not take.").expect("the name is valid")
+});
 
 pub(crate) struct Metrics {
     registry: Registry,
@@ -64,6 +71,7 @@ impl Metrics {
         registry
             .register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))
             .expect("the registry is empty");
+        register(&registry, Ok(LOG_LINES_DROPPED.clone()));
         let gauge = |name: &str, help: &str| register(&registry, IntGauge::new(name, help));
         let zone_gauge =
             |name: &str, help: &str| register(&registry, IntGaugeVec::new(Opts::new(name, help), &["zone"]));

@@ -3,7 +3,8 @@
 use std::{
     backtrace::{Backtrace, BacktraceStatus},
     collections::HashMap,
-    io::Write,
+    fmt::Display,
+    io::{self, Write},
     panic::{self, PanicHookInfo},
     thread,
     time::Instant,
@@ -14,6 +15,7 @@ use log::{Level, Log, Metadata, Record};
 use parking_lot::Mutex;
 use serde_json::json;
 
+use super::log_queue::LogQueue;
 use crate::support::{Bucket, Nag, Rate, text};
 
 /// One line of code may warn this often, in bursts of ten, before it is backed off.
@@ -29,14 +31,65 @@ pub(super) enum Format {
 
 struct Logger {
     inner: env_logger::Logger,
+    output: Output,
     born: Instant,
     /// By the file and line that warn, so there are only so many.
     sources: Mutex<HashMap<(String, u32), (Bucket, Nag)>>,
 }
 
-/// A game that has installed its own logger keeps it.
-pub(super) fn install(format: Format) {
-    let mut builder = env_logger::Builder::from_env(env_logger::Env::new().default_filter_or("info"));
+/// Standard error, behind a queue if there is one.
+#[derive(Clone)]
+pub(super) struct Output {
+    format: Format,
+    queue: Option<LogQueue>,
+}
+
+impl Output {
+    pub(super) fn write_last_error(&self, error: &dyn Display) {
+        match self.format {
+            Format::Text => self.write(format!("error: {error}\n")),
+            Format::Json => log::error!("{error}"),
+        }
+    }
+
+    /// Waits a short while for the lines that are queued.
+    pub(super) fn drain(&self) {
+        if let Some(queue) = &self.queue {
+            queue.drain();
+        }
+    }
+
+    fn write_panic(&self, panic: &PanicHookInfo<'_>) {
+        let trace = Backtrace::capture();
+        let trace = if trace.status() == BacktraceStatus::Captured { format!("\n{trace}") } else { String::new() };
+        let message = format!("thread {:?} {panic}{trace}", thread::current().name().unwrap_or(""));
+        match self.format {
+            Format::Text => self.write(message + "\n"),
+            Format::Json => log::error!("{message}"),
+        }
+        // Nothing is left to drain the queue once the main thread has unwound, or the process has aborted.
+        if thread::current().name() == Some("main") || cfg!(panic = "abort") {
+            self.drain();
+        }
+    }
+
+    fn write(&self, text: String) {
+        match &self.queue {
+            Some(queue) => queue.push(text.into()),
+            None => drop(io::stderr().write_all(text.as_bytes())),
+        }
+    }
+}
+
+/// A game that has installed its own logger keeps it, and its panic hook too.
+pub(super) fn install(format: Format, queue: Option<LogQueue>) -> Output {
+    let output = Output { format, queue };
+    let mut builder = env_logger::Builder::new();
+    if let Some(queue) = output.queue.clone() {
+        builder.target(env_logger::Target::Pipe(Box::new(queue)));
+        builder.write_style(anstream::AutoStream::choice(&io::stderr()).into());
+    }
+    builder.parse_env(env_logger::Env::new().default_filter_or("info"));
     // Turning the log down must not lose the record of who did what.
     builder.filter_module("audit", log::LevelFilter::Info).format(move |out, record| {
         let (time, level, target, message) =
@@ -56,20 +109,18 @@ pub(super) fn install(format: Format) {
             }
         }
     });
-    let logger = Logger { inner: builder.build(), born: Instant::now(), sources: Mutex::default() };
+    let logger =
+        Logger { inner: builder.build(), output: output.clone(), born: Instant::now(), sources: Mutex::default() };
     let most = logger.inner.filter();
     if log::set_boxed_logger(Box::new(logger)).is_ok() {
         log::set_max_level(most);
-        if format == Format::Json {
-            panic::set_hook(Box::new(log_panic));
+        // The standard hook writes plain text, and waits for standard error.
+        if format == Format::Json || output.queue.is_some() {
+            let output = output.clone();
+            panic::set_hook(Box::new(move |panic| output.write_panic(panic)));
         }
     }
-}
-
-fn log_panic(panic: &PanicHookInfo<'_>) {
-    let (thread, trace) = (thread::current(), Backtrace::capture());
-    let trace = if trace.status() == BacktraceStatus::Captured { format!("\n{trace}") } else { String::new() };
-    log::error!("thread {:?} {panic}{trace}", thread.name().unwrap_or(""));
+    output
 }
 
 impl Logger {
@@ -107,6 +158,6 @@ impl Log for Logger {
     }
 
     fn flush(&self) {
-        self.inner.flush();
+        self.output.drain();
     }
 }

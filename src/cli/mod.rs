@@ -3,9 +3,11 @@
 mod account;
 mod browsable;
 mod generate;
+mod log_queue;
 mod logging;
 mod new;
 mod replay;
+mod serve;
 mod signals;
 
 use std::{
@@ -19,7 +21,7 @@ use std::{
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
 
-use self::browsable::browsable;
+use self::{browsable::browsable, log_queue::LogQueue};
 use crate::{
     Config, ConfigError, Server, StartError,
     store::{Location, Records},
@@ -40,7 +42,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Serve a world until Ctrl-C or SIGTERM
+    /// Serve a world until Ctrl-C, SIGTERM or the closing of its terminal
     #[command(after_help = "Example:\n  RUST_LOG=debug sightgrid serve --config world.toml")]
     Serve(World),
     /// Check a configuration, and print it with every default filled in
@@ -102,50 +104,40 @@ impl Server {
     pub fn run_cli(self) -> ExitCode {
         let Cli { command, log_format } =
             Cli::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
-        logging::install(log_format);
-        let outcome: Result<(), Box<dyn Error>> = match command.unwrap_or(Command::Serve(World::default())) {
-            Command::Replay(options) => match options.run(self) {
-                Ok(code) => return code,
-                Err(error) => Err(error),
-            },
-            Command::Serve(world) => self.serve(world).map_err(Box::from),
-            Command::Check(world) => self.print_settings(world).map_err(Box::from),
-            Command::Gen(generate) => generate.run(),
-            Command::New(new) => new.run(),
-            Command::Account { world, task } => {
-                self.records(world).and_then(|mut records| task.run(&mut records, &self.families()))
-            }
-            Command::Backup { world, file } => self.records(world).and_then(|mut records| Ok(records.back_up(&file)?)),
-            Command::Completions { shell } => print(&completions(shell)).map_err(Box::from),
+        let command = command.unwrap_or(Command::Serve(World::default()));
+        // The other commands keep no player waiting, so they can wait for their reader and drop nothing.
+        let queue = match command {
+            Command::Serve(_) => LogQueue::start().map(Some),
+            _ => Ok(None),
         };
-        let Err(error) = outcome else { return ExitCode::SUCCESS };
-        match log_format {
-            logging::Format::Text => eprintln!("error: {error}"),
-            logging::Format::Json => log::error!("{error}"),
-        }
-        ExitCode::from(if matches!(error.downcast_ref(), Some(StartError::Config(_))) { 2 } else { 1 })
+        let queue = match queue {
+            Ok(queue) => queue,
+            Err(error) => {
+                let _ = writeln!(io::stderr(), "error: {}", StartError::System(error));
+                return ExitCode::FAILURE;
+            }
+        };
+        let log = logging::install(log_format, queue);
+        let code = self.run_command(command).unwrap_or_else(|error| {
+            log.write_last_error(&error);
+            ExitCode::from(if matches!(error.downcast_ref(), Some(StartError::Config(_))) { 2 } else { 1 })
+        });
+        log.drain();
+        code
     }
 
-    fn serve(self, world: World) -> Result<(), StartError> {
-        let wait_for_signal = signals::catch()?;
-        if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
-            log::warn!("cannot raise the limit on open descriptors, and each client needs one: {error}");
+    fn run_command(self, command: Command) -> Result<ExitCode, Box<dyn Error>> {
+        match command {
+            Command::Replay(options) => return options.run(self),
+            Command::Serve(world) => serve::run(self, world)?,
+            Command::Check(world) => self.print_settings(world)?,
+            Command::Gen(generate) => generate.run()?,
+            Command::New(new) => new.run()?,
+            Command::Account { world, task } => task.run(&mut self.records(world)?, &self.families())?,
+            Command::Backup { world, file } => self.records(world)?.back_up(&file)?,
+            Command::Completions { shell } => print(&completions(shell))?,
         }
-        let config = world.load(&self)?;
-        let running = self.start(config)?;
-        let ports = [("tcp", Some(running.tcp())), ("web", running.web()), ("admin", running.admin())];
-        let ports: String = ports.iter().filter_map(|&(key, address)| Some(format!(" {key}={}", address?))).collect();
-        // A supervisor that has closed standard output still wants the server.
-        let _ = writeln!(io::stdout(), "listening{ports}");
-        if let Some(address) = running.web().map(browsable) {
-            log::info!("the demo pages are at {}://{address}/", if running.is_encrypted() { "https" } else { "http" });
-        }
-        if let Some(address) = running.admin().map(browsable) {
-            log::info!("the inspector is at http://{address}/");
-        }
-        wait_for_signal();
-        log::info!("shutting down");
-        Ok(running.stop()?)
+        Ok(ExitCode::SUCCESS)
     }
 
     fn records(&self, world: World) -> Result<Records, Box<dyn Error>> {

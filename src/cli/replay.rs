@@ -113,13 +113,13 @@ fn describe(ending: Ending) -> String {
 }
 
 fn serve(address: SocketAddr, timeline: Timeline) -> Result<(), Box<dyn Error>> {
-    let wait_for_signal = signals::catch()?;
+    let signals = signals::catch()?;
     let listener = TcpListener::bind(address)
         .map_err(|error| format!("cannot listen on {address}: {error}. Give --admin another address"))?;
     let admin =
         Admin::start(listener, AdminSettings { address, token: None, hosts: Vec::new() }, Subject::Replay(timeline))?;
     let _ = writeln!(io::stdout(), "listening admin={}", admin.address);
     log::info!("the inspector is at http://{}/", super::browsable(admin.address));
-    wait_for_signal();
+    let _ = signals.recv();
     Ok(())
 }

@@ -33,6 +33,7 @@ pub(crate) fn pool(threads: usize) -> Option<Arc<ThreadPool>> {
 pub(crate) fn spawn_vital(name: String, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
     thread::Builder::new().name(name).spawn(|| {
         if panic::catch_unwind(AssertUnwindSafe(work)).is_err() {
+            log::logger().flush();
             process::exit(101);
         }
     })

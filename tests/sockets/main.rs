@@ -5,6 +5,8 @@ mod admin;
 mod admin_access;
 mod admin_support;
 mod admin_why;
+#[cfg(unix)]
+mod binary;
 mod certificates;
 mod framing;
 mod limits;
@@ -23,6 +25,8 @@ mod saving;
 mod secure;
 mod service;
 mod sessions;
+#[cfg(unix)]
+mod stops;
 mod support;
 mod tls;
 mod websocket;

@@ -1,0 +1,40 @@
+//! `sightgrid serve`.
+
+use std::{
+    io::{self, Write},
+    thread,
+};
+
+use super::{World, browsable, signals};
+use crate::{Running, Server, StartError};
+
+pub(super) fn run(server: Server, world: World) -> Result<(), StartError> {
+    let signals = signals::catch()?;
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+        log::warn!("cannot raise the limit on open descriptors, and each client needs one: {error}");
+    }
+    let config = world.load(&server)?;
+    let running = server.start(config)?;
+    announce(&running)?;
+    let _ = signals.recv();
+    log::info!("shutting down");
+    Ok(running.stop()?)
+}
+
+fn announce(running: &Running) -> io::Result<()> {
+    if let Some(address) = running.web().map(browsable) {
+        log::info!("the demo pages are at {}://{address}/", if running.is_encrypted() { "https" } else { "http" });
+    }
+    if let Some(address) = running.admin().map(browsable) {
+        log::info!("the inspector is at http://{address}/");
+    }
+    let ports = [("tcp", Some(running.tcp())), ("web", running.web()), ("admin", running.admin())];
+    let ports: String = ports.iter().filter_map(|&(key, address)| Some(format!(" {key}={}", address?))).collect();
+    // Standard output may be closed, or stalled like the log, and the server must still hear a signal.
+    thread::Builder::new().name("announce".into()).spawn(move || {
+        // Whoever has read the line finds the start in the log.
+        log::logger().flush();
+        let _ = writeln!(io::stdout(), "listening{ports}");
+    })?;
+    Ok(())
+}
