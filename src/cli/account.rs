@@ -5,7 +5,7 @@ use std::{
     io::{self, BufRead, IsTerminal, Read, Write},
 };
 
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use serde_json::json;
 
 use crate::{
@@ -22,43 +22,59 @@ pub(super) enum Task {
     List,
     /// Set a new password, read from standard input, and disconnect the player
     #[command(after_help = "Example:\n  sightgrid account password Ann --config world.toml < password.txt")]
-    Password { name: String },
+    Password(Target),
     /// Refuse the account's logins, and disconnect the player
     #[command(after_help = "Example:\n  sightgrid account ban Mallory --config world.toml")]
-    Ban { name: String },
+    Ban(Target),
     /// Lift a ban
     #[command(after_help = "Example:\n  sightgrid account unban Mallory --config world.toml")]
-    Unban { name: String },
+    Unban(Target),
     /// Print all that is kept about an account, as JSON, but its password's hash
     #[command(after_help = "Example:\n  sightgrid account export Ann --config world.toml > ann.json")]
-    Export { name: String },
+    Export(Target),
     /// Erase an account for good, and disconnect the player
     #[command(after_help = "Example:\n  sightgrid account delete Ann --config world.toml")]
-    Delete { name: String },
+    Delete(Target),
+}
+
+#[derive(Args)]
+pub(super) struct Target {
+    name: String,
+    /// Take NAME for an id from `account list`, which tells apart names that look alike
+    #[arg(long)]
+    id: bool,
+}
+
+impl Target {
+    fn find_id(&self, records: &mut Records) -> Result<String, Box<dyn Error>> {
+        let key = if self.id { Key::Id(self.name.clone()) } else { Key::Name(Name::parse_existing(&self.name)?.key) };
+        Ok(records.id_of(&key)?.ok_or_else(|| self.missing())?)
+    }
+
+    fn missing(&self) -> String {
+        format!("there is no account {} {:?}", if self.id { "with the id" } else { "named" }, self.name)
+    }
 }
 
 impl Task {
     pub(super) fn run(self, records: &mut Records, families: &[Family]) -> Result<(), Box<dyn Error>> {
-        let missing = |name: &str| format!("there is no account named {name:?}");
-        let mut id_of = |name: &str| -> Result<String, Box<dyn Error>> {
-            Ok(records.id_of(&Name::parse(name)?.key)?.ok_or_else(|| missing(name))?)
-        };
         match self {
             Self::List => records.for_each_account(|account| {
                 let standing = if account.is_banned { "banned" } else { "active" };
                 writeln!(io::stdout(), "{}  {standing}  {}", account.id, account.name).is_ok()
             })?,
-            Self::Export { name } => {
-                let account = records.find(&Key::Name(Name::parse(&name)?.key))?.ok_or_else(|| missing(&name))?;
+            Self::Export(target) => {
+                let id = target.find_id(records)?;
+                let account = records.find(&Key::Id(id))?.ok_or_else(|| target.missing())?;
                 writeln!(io::stdout(), "{:#}", export(&account, families))?;
             }
-            Self::Password { name } => {
-                let id = id_of(&name)?;
+            Self::Password(target) => {
+                let id = target.find_id(records)?;
                 records.set_password(&id, &password::hash(&read_password()?)?)?;
             }
-            Self::Ban { name } => id_of(&name).and_then(|id| Ok(records.set_banned(&id, true)?))?,
-            Self::Unban { name } => id_of(&name).and_then(|id| Ok(records.set_banned(&id, false)?))?,
-            Self::Delete { name } => id_of(&name).and_then(|id| Ok(records.delete(&id)?))?,
+            Self::Ban(target) => target.find_id(records).and_then(|id| Ok(records.set_banned(&id, true)?))?,
+            Self::Unban(target) => target.find_id(records).and_then(|id| Ok(records.set_banned(&id, false)?))?,
+            Self::Delete(target) => target.find_id(records).and_then(|id| Ok(records.delete(&id)?))?,
         }
         Ok(())
     }

@@ -101,13 +101,16 @@ impl Dispatcher {
         if !versions.is_empty() && !versions.contains(&login.game_version) {
             return Route::Expel(Reason::UnsupportedVersion, format!("game_version must be one of {versions:?}"));
         }
-        let (name, creates) = (Name::parse(&login.name), login.create_account);
+        let creates = login.create_account;
         let credential = match login.credential {
-            Some(Proof::Password(password)) => name.map(|name| Credential::Password { name, password, creates }),
+            Some(Proof::Password(password)) => {
+                let name = if creates { Name::parse(&login.name) } else { Name::parse_existing(&login.name) };
+                name.map(|name| Credential::Password { name, password, creates })
+            }
             _ if creates => return refuse(Code::InvalidArgument, "create_account needs a password"),
             Some(Proof::Token(token)) => Ok(Credential::Token(token)),
             Some(Proof::Jwt(token)) => Ok(Credential::Jwt(token)),
-            None => name.map(Credential::Guest),
+            None => Name::parse(&login.name).map(Credential::Guest),
         };
         match credential {
             Ok(credential) => Route::Space(Request::Login {

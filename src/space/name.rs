@@ -1,10 +1,9 @@
 //! Players' names, and when two count as the same.
 
-use icu_casemap::CaseMapper;
-use icu_normalizer::{ComposingNormalizer, DecomposingNormalizer};
-use icu_properties::{CodePointSetData, props::DefaultIgnorableCodePoint};
-
-use crate::{Refusal, support::text};
+use crate::{
+    Refusal,
+    support::{skeleton::nfkc_casefold, text},
+};
 
 const LONGEST: usize = 32;
 
@@ -21,12 +20,19 @@ pub(crate) enum NameError {
 #[derive(Clone, Debug)]
 pub(crate) struct Name {
     pub(crate) shown: String,
-    /// Equal for names that are the same.
+    /// Equal for names that are the same. Those that only look alike have different keys, and are different accounts.
     pub(crate) key: String,
 }
 
 impl Name {
+    /// For a guest or a new account.
     pub(crate) fn parse(raw: &str) -> Result<Self, NameError> {
+        let name = Self::parse_existing(raw)?;
+        if name.shown.contains(text::is_visible) { Ok(name) } else { Err(NameError::Invisible) }
+    }
+
+    /// For finding an account. It takes every name that a store may hold, so its rules can never tighten.
+    pub(crate) fn parse_existing(raw: &str) -> Result<Self, NameError> {
         let shown = raw.trim();
         let length = shown.chars().count();
         if !(1..=LONGEST).contains(&length) {
@@ -48,20 +54,6 @@ impl Name {
 /// It must have 1 to 32 characters, one of them visible, and none that is a control or changes the text's direction.
 pub fn check_name(raw: &str) -> Result<&str, Refusal> {
     Name::parse(raw).map(|_| raw.trim()).map_err(|error| Refusal::Invalid(error.to_string()))
-}
-
-/// Unicode defines it as these steps, repeated until nothing changes.
-fn nfkc_casefold(text: &str) -> String {
-    let ignorable = CodePointSetData::new::<DefaultIgnorableCodePoint>();
-    let mut current = DecomposingNormalizer::new_nfd().normalize(text).into_owned();
-    loop {
-        let folded = CaseMapper::new().fold_string(&current).replace(|c| ignorable.contains(c), "");
-        let next = ComposingNormalizer::new_nfkc().normalize(&folded);
-        if next == current {
-            return current;
-        }
-        current = next.into_owned();
-    }
 }
 
 #[cfg(test)]

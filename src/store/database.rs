@@ -40,6 +40,8 @@ pub(super) trait Database: Send {
 
 pub(super) struct Dialect {
     pub(super) bytes_type: &'static str,
+    /// Whether others may be connected to it, as other roles or as nodes of an older release.
+    pub(super) is_server: bool,
     pub(super) begin_writing: &'static str,
     /// Everything read in it is from one moment.
     pub(super) begin_snapshot: &'static str,

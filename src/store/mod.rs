@@ -3,6 +3,7 @@
 mod backup;
 mod changes;
 mod database;
+mod names;
 mod nodes;
 mod operator;
 mod postgres;

@@ -1,6 +1,6 @@
 //! What an operator does to accounts. None of it reads an account's saved state, which may be the thing that is damaged.
 
-use super::{Records, StoreError, database::Value};
+use super::{Key, Records, StoreError, database::Value};
 
 pub(crate) struct Standing {
     pub(crate) id: String,
@@ -9,8 +9,9 @@ pub(crate) struct Standing {
 }
 
 impl Records {
-    pub(crate) fn id_of(&mut self, name_key: &str) -> Result<Option<String>, StoreError> {
-        let rows = self.0.query("SELECT id FROM sightgrid_accounts WHERE name_key = $1", &[name_key.into()])?;
+    pub(crate) fn id_of(&mut self, key: &Key) -> Result<Option<String>, StoreError> {
+        let (column, value) = key.column_and_value();
+        let rows = self.0.query(&format!("SELECT id FROM sightgrid_accounts WHERE {column} = $1"), &[value.into()])?;
         rows.first().map(|row| row.text(0)).transpose()
     }
 

@@ -19,6 +19,7 @@ const SESSION_SETTINGS: &str = "SET statement_timeout = '10s'; SET idle_in_trans
 
 const DIALECT: Dialect = Dialect {
     bytes_type: "BYTEA",
+    is_server: true,
     begin_writing: "BEGIN",
     begin_snapshot: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
     lock_schema: "SELECT pg_advisory_xact_lock(7777)",

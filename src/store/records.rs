@@ -6,10 +6,10 @@ use std::time::Duration;
 use super::{
     Life, Location, StoreError,
     database::{Database, Row, Tenancy, Value},
+    names::{is_taken_by_account, lock_name, write_skeletons},
     postgres::Postgres,
     saved::{SavedPlayer, SavedZone},
     schema,
-    sessions::lock_name,
     sqlite::Sqlite,
 };
 
@@ -51,8 +51,19 @@ pub(crate) struct NewAccount {
 
 #[derive(Clone)]
 pub(crate) enum Key {
+    Id(String),
     Name(String),
     Identity(String),
+}
+
+impl Key {
+    pub(super) fn column_and_value(&self) -> (&'static str, &str) {
+        match self {
+            Self::Id(id) => ("id", id),
+            Self::Name(name_key) => ("name_key", name_key),
+            Self::Identity(identity) => ("identity", identity),
+        }
+    }
 }
 
 pub(crate) struct Records(pub(super) Box<dyn Database>);
@@ -60,7 +71,8 @@ pub(crate) struct Records(pub(super) Box<dyn Database>);
 impl Records {
     /// Makes the store or brings it up to date, as need be.
     pub(crate) fn open(location: &Location) -> Result<Self, StoreError> {
-        let (records, is_new) = Self::open_with(location, |database| schema::migrate(database, schema::FORMAT))?;
+        let (mut records, is_new) = Self::open_with(location, |database| schema::migrate(database, schema::FORMAT))?;
+        records.add_missing_skeletons().map_err(|error| StoreError(format!("cannot open {location}: {error}")))?;
         if is_new && !matches!(location, Location::Memory) {
             log::info!("made {location}, which is new and empty");
         }
@@ -128,15 +140,12 @@ impl Records {
     }
 
     pub(crate) fn find(&mut self, key: &Key) -> Result<Option<Account>, StoreError> {
-        let (column, value) = match key {
-            Key::Name(name_key) => ("name_key", name_key),
-            Key::Identity(identity) => ("identity", identity),
-        };
+        let (column, value) = key.column_and_value();
         let sql = format!("SELECT {COLUMNS} FROM sightgrid_accounts WHERE {column} = $1");
-        account(&mut *self.0, &sql, &[value.as_str().into()])
+        account(&mut *self.0, &sql, &[value.into()])
     }
 
-    /// `None` if the name or the identity is taken.
+    /// `None` if the identity is taken, or the name, or one that looks like it.
     pub(crate) fn create(&mut self, new: &NewAccount) -> Result<Option<Account>, StoreError> {
         let sql = format!(
             "INSERT INTO sightgrid_accounts VALUES ($1, $2, $3, $4, $5, 0, 1, $6) ON CONFLICT DO NOTHING RETURNING {COLUMNS}"
@@ -145,10 +154,16 @@ impl Records {
         let [name, name_key] = [&new.name, &new.name_key].map(|text| text.as_str().into());
         let [hash, identity] = [&new.password_hash, &new.identity].map(|text| text.as_deref().into());
         self.0.write(|database| {
-            if database.is_shared() && !lock_name(database, &new.name_key, "")? {
+            if database.is_shared() && !lock_name(database, &new.name, &new.name_key, "")? {
                 return Ok(None);
             }
-            account(database, &sql, &[id, name, name_key, hash, identity, Value::Bytes(Vec::new())])
+            if is_taken_by_account(database, &new.name, &new.name_key)? {
+                return Ok(None);
+            }
+            let made = database.query(&sql, &[id, name, name_key, hash, identity, Value::Bytes(Vec::new())])?;
+            let Some(account) = made.first() else { return Ok(None) };
+            write_skeletons(database, &made)?;
+            Account::read(account).map(Some)
         })
     }
 

@@ -7,9 +7,10 @@ use super::{
 
 /// A store's version is how many of these it has had. Append to the list, and never change one that is released.
 ///
-/// So that older nodes can restart during an upgrade, a migration that does them no harm can put the oldest such format
-/// in a table `sightgrid_usable_from (version BIGINT)`. Once that exists, every later migration must keep it true.
-const MIGRATIONS: [&str; 2] = [
+/// So that older nodes can restart during an upgrade, a migration that does them no harm adds a row to
+/// `sightgrid_usable_from`: the oldest format whose releases can still use the store, and its own. Releases of format 2
+/// heed only the highest `version` there, so a migration that would harm them must add a row too.
+const MIGRATIONS: [&str; 3] = [
     "
     CREATE TABLE sightgrid_accounts (
         id TEXT PRIMARY KEY,
@@ -46,7 +47,70 @@ const MIGRATIONS: [&str; 2] = [
         luggage {bytes}
     );
 ",
+    "
+    CREATE TABLE sightgrid_skeletons (
+        account TEXT PRIMARY KEY REFERENCES sightgrid_accounts ON DELETE CASCADE,
+        written_skeleton TEXT,
+        folded_skeleton TEXT
+    );
+    CREATE INDEX sightgrid_skeletons_written ON sightgrid_skeletons (written_skeleton);
+    CREATE INDEX sightgrid_skeletons_folded ON sightgrid_skeletons (folded_skeleton);
+    ALTER TABLE sightgrid_sessions ADD COLUMN written_skeleton TEXT;
+    ALTER TABLE sightgrid_sessions ADD COLUMN folded_skeleton TEXT;
+    CREATE INDEX sightgrid_sessions_written ON sightgrid_sessions (written_skeleton);
+    CREATE INDEX sightgrid_sessions_folded ON sightgrid_sessions (folded_skeleton);
+    CREATE TABLE sightgrid_usable_from (version BIGINT NOT NULL, format BIGINT PRIMARY KEY);
+    INSERT INTO sightgrid_usable_from VALUES (2, 3);
+",
 ];
+
+/// What PostgreSQL alone gets after each migration. It is as fixed as those are.
+const POSTGRES_ADDITIONS: [&str; MIGRATIONS.len()] = [
+    "",
+    "",
+    // With row-level security and no policy, a role that is granted every table, as Supabase's public ones are, sees no row.
+    r"
+    CREATE OR REPLACE FUNCTION sightgrid_add_empty_skeleton() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        EXECUTE format('INSERT INTO %I.sightgrid_skeletons VALUES ($1)', TG_TABLE_SCHEMA) USING NEW.id;
+        RETURN NULL;
+    END $$;
+    CREATE TRIGGER sightgrid_add_empty_skeleton AFTER INSERT ON sightgrid_accounts
+        FOR EACH ROW EXECUTE FUNCTION sightgrid_add_empty_skeleton();
+    DO $$ DECLARE each_table regclass; BEGIN
+        FOR each_table IN SELECT oid FROM pg_class
+            WHERE relname LIKE 'sightgrid\_%' AND relkind = 'r' AND pg_table_is_visible(oid)
+        LOOP
+            EXECUTE format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', each_table);
+        END LOOP;
+    END $$;
+",
+];
+
+/// Every query of a running node queues behind a wait for these locks, and a long wait would cost it its lease. So the
+/// locks are asked for briefly, and given back until all can be had.
+const LOCK_TABLES: &str = r"
+    DO $$ DECLARE tables text; BEGIN
+        SELECT string_agg(oid::regclass::text, ', ' ORDER BY relname <> 'sightgrid_nodes') INTO tables FROM pg_class
+            WHERE relname LIKE 'sightgrid\_%' AND relkind = 'r' AND pg_table_is_visible(oid);
+        IF tables IS NULL THEN RETURN; END IF;
+        SET LOCAL lock_timeout = '100ms';
+        FOR attempt IN 1..25 LOOP
+            BEGIN
+                EXECUTE 'LOCK TABLE ' || tables;
+                RETURN;
+            EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+                PERFORM pg_sleep(0.2);
+            END;
+        END LOOP;
+        RAISE 'it cannot be upgraded while a long transaction, such as a backup, is using it: start again after that';
+    END $$
+";
+
+/// Gives the role and the tables' owner, if row-level security would hide every row from that role.
+const FIND_HIDDEN_TABLE: &str = r"
+    SELECT current_user::text, relowner::regrole::text FROM pg_class
+    WHERE relname LIKE 'sightgrid\_%' AND relkind = 'r' AND pg_table_is_visible(oid) AND row_security_active(oid)
+";
 
 pub(super) const FORMAT: usize = MIGRATIONS.len();
 
@@ -59,9 +123,17 @@ pub(super) fn migrate(database: &mut (dyn Database + 'static), to: usize) -> Res
     }
     database.write(|database| {
         database.run(dialect.lock_schema)?;
-        for (migration, version) in MIGRATIONS[..to].iter().zip(1..).skip(format(database)?) {
-            database.run(&migration.replace("{bytes}", dialect.bytes_type))?;
-            database.query("INSERT INTO sightgrid_migrations VALUES ($1)", &[Value::Integer(version)])?;
+        // Another program may have migrated it meanwhile.
+        let done = format(database)?;
+        if dialect.is_server && done < to {
+            database.run(LOCK_TABLES)?;
+        }
+        for index in done..to {
+            database.run(&MIGRATIONS[index].replace("{bytes}", dialect.bytes_type))?;
+            if dialect.is_server {
+                database.run(POSTGRES_ADDITIONS[index])?;
+            }
+            database.query("INSERT INTO sightgrid_migrations VALUES ($1)", &[Value::Integer(index as i64 + 1)])?;
         }
         Ok(found == 0)
     })
@@ -69,17 +141,33 @@ pub(super) fn migrate(database: &mut (dyn Database + 'static), to: usize) -> Res
 
 /// Zero if there is no store. A later format is refused, unless it says that releases of this one can still use it.
 pub(super) fn format(database: &mut (dyn Database + 'static)) -> Result<usize, StoreError> {
-    let found = highest_version(database, "sightgrid_migrations")?.unwrap_or(0);
-    if found > FORMAT && highest_version(database, "sightgrid_usable_from")?.is_none_or(|oldest| oldest > FORMAT) {
+    if database.dialect().is_server
+        && let Some(hidden) = database.query(FIND_HIDDEN_TABLE, &[])?.first()
+    {
+        let (role, owner) = (hidden.text(0)?, hidden.text(1)?);
+        return Err(StoreError(format!(
+            "row-level security hides its tables from the role {role}: connect as their owner, {owner}, or as a member of it"
+        )));
+    }
+    let found = last_migration(database)?;
+    if found > FORMAT && !is_still_usable(database, found)? {
         return Err(StoreError(format!("it has format {found}, from a newer release; this one knows up to {FORMAT}")));
     }
     Ok(found)
 }
 
-fn highest_version(database: &mut dyn Database, table: &str) -> Result<Option<usize>, StoreError> {
-    if database.query(database.dialect().find_table, &[table.into()])?.is_empty() {
-        return Ok(None);
+fn last_migration(database: &mut dyn Database) -> Result<usize, StoreError> {
+    if database.query(database.dialect().find_table, &["sightgrid_migrations".into()])?.is_empty() {
+        return Ok(0);
     }
-    let rows = database.query(&format!("SELECT version FROM {table} ORDER BY version DESC LIMIT 1"), &[])?;
-    rows.first().map(|row| row.integer(0).map(|version| version as usize)).transpose()
+    let rows = database.query("SELECT version FROM sightgrid_migrations ORDER BY version DESC LIMIT 1", &[])?;
+    rows.first().map_or(Ok(0), |row| row.integer(0).map(|version| version as usize))
+}
+
+fn is_still_usable(database: &mut dyn Database, format: usize) -> Result<bool, StoreError> {
+    if database.query(database.dialect().find_table, &["sightgrid_usable_from".into()])?.is_empty() {
+        return Ok(false);
+    }
+    let sql = "SELECT version FROM sightgrid_usable_from WHERE format = $1 AND version <= $2";
+    Ok(!database.query(sql, &[Value::Integer(format as i64), Value::Integer(FORMAT as i64)])?.is_empty())
 }

@@ -9,15 +9,14 @@ use std::time::Duration;
 use super::{
     Account, Life, Records, StoreError,
     database::{Database, Row, Value},
+    names::{is_taken_by_account, lock_name},
     nodes::fence,
     records::load_account,
 };
+use crate::support::skeleton::Skeletons;
 
 /// The database's clock, so that the nodes' need not agree.
 pub(super) const NOW_MS: &str = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
-
-/// How long a guest's name is kept for it while no node holds it.
-const NAME_KEPT_MS: i64 = 5000;
 
 pub(crate) type TokenHash = [u8; 32];
 
@@ -159,20 +158,8 @@ impl Records {
     }
 }
 
-/// Until the transaction ends, nobody else can take the name. Returns whether no guest has it, besides `player`.
-pub(super) fn lock_name(database: &mut dyn Database, name_key: &str, player: &str) -> Result<bool, StoreError> {
-    database.query("SELECT 'locked' FROM pg_advisory_xact_lock(7778, hashtext($1))", &[name_key.into()])?;
-    let free = format!(
-        "DELETE FROM sightgrid_sessions WHERE name_key = $1 AND life IS NULL AND unheld_at < {NOW_MS} - {NAME_KEPT_MS}"
-    );
-    database.query(&free, &[name_key.into()])?;
-    let find = "SELECT player FROM sightgrid_sessions WHERE name_key = $1 AND player <> $2";
-    Ok(database.query(find, &[name_key.into(), player.into()])?.is_empty())
-}
-
 fn enrol_guest(database: &mut dyn Database, claim: &Claim, name: &str, name_key: &str) -> Result<Claimed, StoreError> {
-    let find_account = "SELECT id FROM sightgrid_accounts WHERE name_key = $1";
-    if !lock_name(database, name_key, &claim.player)? || !database.query(find_account, &[name_key.into()])?.is_empty() {
+    if !lock_name(database, name, name_key, &claim.player)? || is_taken_by_account(database, name, name_key)? {
         return Ok(Claimed::NameTaken);
     }
     let holder = Holder::Guest { name: name.into(), name_key: name_key.into() };
@@ -213,14 +200,18 @@ fn hold(
     luggage: Option<Vec<u8>>,
 ) -> Result<Claimed, StoreError> {
     let shown = if let Ground::Token(token) = &claim.ground { &token[..] } else { &[] };
-    let (name, name_key) = match &holder {
-        Holder::Guest { name, name_key } => (name.as_str().into(), name_key.as_str().into()),
-        Holder::Account(_) => (Value::Null, Value::Null),
+    let [name, name_key, written, folded] = match &holder {
+        Holder::Guest { name, name_key } => {
+            let Skeletons { written, folded } = Skeletons::of(name);
+            [name.clone(), name_key.clone(), written, folded].map(Value::Text)
+        }
+        Holder::Account(_) => [const { Value::Null }; 4],
     };
-    let sql = "INSERT INTO sightgrid_sessions VALUES ($1, $2, $3, $4, 0, $5, NULL, $6) \
-        ON CONFLICT (player) DO UPDATE SET life = $4, tokens = $5, offer = NULL, luggage = $6";
-    let (tokens, kept) =
-        (Value::Bytes([shown, &claim.next_token].concat()), luggage.clone().map_or(Value::Null, Value::Bytes));
-    database.query(sql, &[claim.player.as_str().into(), name, name_key, Value::Integer(claim.life), tokens, kept])?;
+    let sql = "INSERT INTO sightgrid_sessions VALUES ($1, $2, $3, $4, 0, $5, NULL, $6, $7, $8) ON CONFLICT (player) \
+        DO UPDATE SET life = $4, tokens = $5, offer = NULL, luggage = $6, written_skeleton = $7, folded_skeleton = $8";
+    let player = claim.player.as_str().into();
+    let tokens = Value::Bytes([shown, &claim.next_token].concat());
+    let kept = luggage.clone().map_or(Value::Null, Value::Bytes);
+    database.query(sql, &[player, name, name_key, Value::Integer(claim.life), tokens, kept, written, folded])?;
     Ok(Claimed::Got(holder, luggage))
 }

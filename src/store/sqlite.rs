@@ -16,6 +16,7 @@ const WAIT_FOR_A_LOCK: Duration = Duration::from_secs(3);
 
 const DIALECT: Dialect = Dialect {
     bytes_type: "BLOB",
+    is_server: false,
     begin_writing: "BEGIN IMMEDIATE",
     begin_snapshot: "BEGIN",
     lock_schema: "",

@@ -32,6 +32,7 @@ macro_rules! on_both {
 
 on_both!(
     names_and_identities_are_unique,
+    every_format_is_backed_up_and_migrated_with_its_twins,
     an_earlier_session_cannot_save,
     a_commit_is_synced,
     several_can_make_it_at_once,
@@ -96,6 +97,37 @@ fn names_and_identities_are_unique(location: &Location) {
     assert_eq!(records.find(&Key::Identity("a".into())).unwrap().unwrap().name, hostile);
 }
 
+fn every_format_is_backed_up_and_migrated_with_its_twins(location: &Location) {
+    let folder = tempfile::tempdir().unwrap();
+    let (mut old, _) = Records::open_with(location, |database| schema::migrate(database, 1)).unwrap();
+    let names: Vec<_> = (0..1200).map(|n| format!("ace {n}")).chain(["\u{430}ce 0".into()]).collect();
+    let rows: Vec<_> =
+        names.iter().map(|name| format!("('{name}', '{name}', '{name}', NULL, NULL, 0, 1, $1)")).collect();
+    let insert = format!("INSERT INTO sightgrid_accounts VALUES {}", rows.join(","));
+    old.0.query(&insert, &[database::Value::Bytes(Vec::new())]).unwrap();
+
+    let mut stores = vec![location.clone()];
+    for format in 1..=schema::FORMAT {
+        schema::migrate(&mut *old.0, format).unwrap();
+        let path = folder.path().join(format!("{format}.db"));
+        old.back_up(&path).unwrap();
+        stores.push(Location::Sqlite(path));
+        assert_eq!(Records::open_with(&stores[format], schema::format).unwrap().1, format);
+    }
+    for store in &stores {
+        let mut records = Records::open(store).unwrap();
+        for name in &names {
+            assert_eq!(records.id_of(&Key::Name(name.clone())).unwrap().as_ref(), Some(name));
+            assert!(records.is_name_taken(&name.replace('c', "\u{441}"), "another key").unwrap(), "{name}");
+        }
+        records.delete("ace 0").unwrap();
+        assert!(create(&mut records, "ace 0", None).is_none());
+        records.delete("\u{430}ce 0").unwrap();
+        assert_eq!(records.0.query("SELECT account FROM sightgrid_skeletons", &[]).unwrap().len(), names.len() - 2);
+        assert!(create(&mut records, "ace 0", None).is_some());
+    }
+}
+
 fn an_earlier_session_cannot_save(location: &Location) {
     let mut records = Records::open(location).unwrap();
     let first = create(&mut records, "ann", None).unwrap();
@@ -142,12 +174,12 @@ fn a_newer_format_is_refused_untouched(location: &Location) {
 fn a_newer_format_may_say_that_it_is_still_usable(location: &Location) {
     let (mut newer, folder) = (Records::open(location).unwrap(), tempfile::tempdir().unwrap());
     let mut run = |sql: &str| newer.0.run(sql).unwrap();
-    run("INSERT INTO sightgrid_migrations VALUES (99); CREATE TABLE sightgrid_usable_from (version BIGINT)");
-    run(&format!("INSERT INTO sightgrid_usable_from VALUES ({})", schema::FORMAT));
+    run("INSERT INTO sightgrid_migrations VALUES (99)");
+    run(&format!("INSERT INTO sightgrid_usable_from VALUES ({}, 99)", schema::FORMAT));
     let mut older = Records::open_alone(location).unwrap();
     assert!(create(&mut older, "ann", None).is_some());
     assert!(older.back_up(&folder.path().join("copy.db")).unwrap_err().0.contains("format 99"));
-    run(&format!("INSERT INTO sightgrid_usable_from VALUES ({})", schema::FORMAT + 1));
+    run(&format!("UPDATE sightgrid_usable_from SET version = {} WHERE format = 99", schema::FORMAT + 1));
     assert!(Records::open(location).err().unwrap().0.contains("format 99, from a newer release"));
 }
 
@@ -170,7 +202,7 @@ fn a_damaged_account_can_be_listed_and_deleted(location: &Location) {
     records.0.query("UPDATE sightgrid_accounts SET state = $1", &[database::Value::Bytes(vec![0xff])]).unwrap();
     assert!(records.find(&Key::Name("ann".into())).is_err());
     assert_eq!(names_in(&mut records), ["ann"]);
-    let id = records.id_of("ann").unwrap().unwrap();
+    let id = records.id_of(&Key::Name("ann".into())).unwrap().unwrap();
     records.delete(&id).unwrap();
     assert!(names_in(&mut records).is_empty());
 }

@@ -7,6 +7,7 @@ mod link_id;
 mod nag;
 pub(crate) mod pem;
 pub(crate) mod platform;
+pub(crate) mod skeleton;
 pub(crate) mod text;
 pub(crate) mod threads;
 

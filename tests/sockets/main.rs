@@ -13,6 +13,7 @@ mod limits;
 mod lobby;
 #[cfg(unix)]
 mod logs;
+mod names;
 #[cfg(unix)]
 mod operator;
 #[cfg(unix)]

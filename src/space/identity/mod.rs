@@ -1,6 +1,7 @@
 //! Finds out who is logging in. Hashing and queries block, so they run on threads of their own, behind bounded queues.
 
 mod jwt;
+mod look_alikes;
 pub(crate) mod password;
 mod throttle;
 
@@ -9,7 +10,7 @@ use std::{io, sync::Arc};
 use crossbeam_channel::Sender;
 
 pub(crate) use self::jwt::{Jwt, JwtError};
-pub(super) use self::throttle::Throttle;
+pub(super) use self::{look_alikes::LookAlikes, throttle::Throttle};
 use super::{Desk, Event, Name};
 use crate::{
     protocol::{Error, error::Code},
@@ -39,7 +40,7 @@ pub(crate) enum Credential {
 /// How far a login has come.
 pub(super) enum Finding {
     Refused(Error),
-    /// No account has the name.
+    /// No account has the name, or one that looks like it.
     Guest(Name),
     /// The credential is that of the account with this id, which then had this password hash.
     Known(String, Option<String>),
@@ -84,9 +85,9 @@ impl Doorkeeper {
         if !self.policy.guests {
             return self.found(link, Finding::Refused(Error::new(Code::Forbidden, "this server admits no guests")));
         }
-        self.ask(&self.clerk, link, Finding::Refused, move |store| match find(store, Key::Name(name.key.clone()))? {
-            Some(_) => Err(name_taken(&name.shown)),
-            None => Ok(Finding::Guest(name)),
+        self.ask(&self.clerk, link, Finding::Refused, move |store| {
+            check_name_is_free(store, &name)?;
+            Ok(Finding::Guest(name))
         });
     }
 
@@ -95,25 +96,23 @@ impl Doorkeeper {
             return self
                 .found(link, Finding::Refused(Error::new(Code::Forbidden, "this server makes no new accounts")));
         }
-        self.ask(&self.hashers, link, Finding::Refused, move |store| match find(store, Key::Name(name.key.clone()))? {
-            Some(_) if creates => Err(name_taken(&name.shown)),
-            None if creates => {
+        self.ask(&self.hashers, link, Finding::Refused, move |store| {
+            if creates {
+                check_name_is_free(store, &name)?;
                 let hash = password::hash(&password).map_err(|problem| Error::new(Code::InvalidArgument, problem))?;
-                Ok(Finding::New(NewAccount {
+                return Ok(Finding::New(NewAccount {
                     name: name.shown,
                     name_key: name.key,
                     password_hash: Some(hash),
                     identity: None,
-                }))
+                }));
             }
-            account => {
-                let matches = password::verify(&password, account.as_ref().and_then(|it| it.password_hash.as_deref()));
-                let checked = account.filter(|_| matches).ok_or_else(bad_credentials)?;
-                // An operator may have changed the account while the hash was worked out.
-                let current =
-                    find(store, Key::Name(name.key))?.filter(|now| now.password_hash == checked.password_hash);
-                known(current.ok_or_else(bad_credentials)?)
-            }
+            let account = find(store, Key::Name(name.key.clone()))?;
+            let matches = password::verify(&password, account.as_ref().and_then(|it| it.password_hash.as_deref()));
+            let checked = account.filter(|_| matches).ok_or_else(bad_credentials)?;
+            // An operator may have changed the account while the hash was worked out.
+            let current = find(store, Key::Name(name.key))?.filter(|now| now.password_hash == checked.password_hash);
+            known(current.ok_or_else(bad_credentials)?)
         });
     }
 
@@ -205,6 +204,12 @@ fn find(store: &Store, key: Key) -> Result<Option<Account>, Error> {
     store.call(move |records| records.find(&key)).map_err(unavailable)
 }
 
+fn check_name_is_free(store: &Store, name: &Name) -> Result<(), Error> {
+    let wanted = name.clone();
+    let is_taken = store.call(move |records| records.is_name_taken(&wanted.shown, &wanted.key)).map_err(unavailable)?;
+    if is_taken { Err(name_taken(&name.shown)) } else { Ok(()) }
+}
+
 fn known(account: Account) -> Result<Finding, Error> {
     unless_banned(account).map(|account| Finding::Known(account.id, account.password_hash))
 }
@@ -223,7 +228,10 @@ pub(super) fn bad_credentials() -> Error {
 }
 
 pub(super) fn name_taken(name: &str) -> Error {
-    Error::new(Code::NameTaken, format!("an account, or someone who is online, has the name {name:?}"))
+    Error::new(
+        Code::NameTaken,
+        format!("an account, or someone who is online, has the name {name:?} or one that looks like it"),
+    )
 }
 
 /// The cause is for the operator, not the client.

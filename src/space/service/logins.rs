@@ -11,7 +11,7 @@ use crate::{
     protocol::{Error, disconnect::Reason, error::Code},
     space::{
         Answer, Credential, Name,
-        identity::{Finding, Throttle, name_taken},
+        identity::{Finding, LookAlikes, Throttle, name_taken},
         roster::Caller,
     },
     store::{Account, NewAccount},
@@ -38,6 +38,8 @@ enum Wait {
     ForName {
         since: Instant,
         name: Name,
+        /// The key of the name that is in its way: its own, or one that looks like it.
+        blocked_by: String,
         account: Option<NewAccount>,
     },
     ForTurn {
@@ -56,6 +58,7 @@ pub(super) struct Logins {
     /// By account: the connection that gets it once it is loaded.
     loading: HashMap<String, LinkId>,
     throttle: Throttle,
+    look_alikes: LookAlikes,
 }
 
 impl Logins {
@@ -170,8 +173,11 @@ impl Service {
 
     /// Gives a name that has come free to whoever has waited longest.
     pub(super) fn offer_name(&mut self, name_key: &str) {
-        let wants_it =
-            |(_, wait): &mut (LinkId, Wait)| matches!(wait, Wait::ForName { name, .. } if name.key == name_key);
+        self.logins.look_alikes.remove(name_key);
+        let wants_it = |(_, wait): &mut (LinkId, Wait)| match wait {
+            Wait::ForName { name, blocked_by, .. } => name.key == name_key || blocked_by == name_key,
+            Wait::ForTurn { .. } => false,
+        };
         let next = self.logins.waiting.extract_if(.., wants_it).next();
         match next {
             // An account may have been made under it meanwhile.
@@ -184,8 +190,8 @@ impl Service {
     pub(super) fn end_login_waits(&mut self, now: Instant) {
         let is_over = |(_, wait): &mut (LinkId, Wait)| match wait {
             Wait::ForTurn { turn, .. } => *turn <= now,
-            Wait::ForName { since, name, .. } => {
-                *since + if self.roster.is_about_to_be_free(&name.key) { WAIT_FOR_DEPARTURE } else { WAIT_FOR_NEWS }
+            Wait::ForName { since, blocked_by, .. } => {
+                *since + if self.roster.is_about_to_be_free(blocked_by) { WAIT_FOR_DEPARTURE } else { WAIT_FOR_NEWS }
                     <= now
             }
         };
@@ -200,10 +206,16 @@ impl Service {
     }
 
     fn take_name(&mut self, link: LinkId, name: Name, account: Option<NewAccount>) {
-        if self.roster.names.contains_key(&name.key) {
-            return self.logins.waiting.push((link, Wait::ForName { since: clock::now(), name, account }));
+        let rival = if self.roster.names.contains_key(&name.key) {
+            Some(&name.key)
+        } else {
+            self.logins.look_alikes.find(&name)
+        };
+        if let Some(blocked_by) = rival.cloned() {
+            return self.logins.waiting.push((link, Wait::ForName { since: clock::now(), name, blocked_by, account }));
         }
         if let Some(account) = account {
+            self.logins.look_alikes.insert(&name);
             self.roster.names.insert(name.key, None);
             self.doorkeeper.create(link, account);
             return;
@@ -212,6 +224,7 @@ impl Service {
         if self.peers.is_some() {
             self.seek(link, id, Proof::NewGuest(name));
         } else if let Some(caller) = self.logins.withdraw(link) {
+            self.logins.look_alikes.insert(&name);
             let key = self.add_newcomer(self.guest(id, name), caller);
             self.welcome(key, false);
         }

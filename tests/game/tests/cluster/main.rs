@@ -4,6 +4,8 @@ mod failures;
 mod leaving;
 mod lobby;
 mod mishaps;
+mod names;
+mod row_security;
 mod sessions;
 #[allow(dead_code)]
 #[path = "../../../sockets/support.rs"]

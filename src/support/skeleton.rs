@@ -1,0 +1,90 @@
+//! When two names are the same, and when they only look it.
+
+use icu_casemap::CaseMapper;
+use icu_normalizer::{ComposingNormalizer, DecomposingNormalizer};
+use icu_properties::{CodePointSetData, props::DefaultIgnorableCodePoint};
+
+use super::text;
+
+/// Folding a prototype's case can give a letter that has a prototype of its own: Cyrillic `М`, then `M`, `m` and `rn`.
+const ROUNDS: usize = 3;
+
+/// What a name looks like, by Unicode's confusables (UTS #39). Two names look alike if they share a skeleton.
+///
+/// One skeleton cannot serve, because a letter's two cases can resemble different letters. Greek `Ν` passes for `N` and
+/// its lower case `ν` for `v`, so a single key would either miss one of those or take "Dan" for "Dav".
+#[derive(Clone)]
+pub(crate) struct Skeletons {
+    /// Of the name in its own case, with each blank drawn as a space.
+    pub(crate) written: String,
+    /// Of the name in lower case, with each blank drawn as nothing.
+    pub(crate) folded: String,
+}
+
+impl Skeletons {
+    pub(crate) fn of(name: &str) -> Self {
+        Self {
+            written: skeleton(name.replace(text::is_blank, " ")),
+            folded: skeleton(nfkc_casefold(&name.replace(text::is_blank, ""))),
+        }
+    }
+
+    pub(crate) fn both(&self) -> [&str; 2] {
+        [&self.written, &self.folded]
+    }
+}
+
+fn skeleton(mut name: String) -> String {
+    for _ in 0..ROUNDS {
+        name = nfkc_casefold(&unicode_security::skeleton(&name).collect::<String>());
+    }
+    let words: Vec<_> = name.split_whitespace().map(without_hidden_marks).collect();
+    words.join(" ")
+}
+
+/// Many fonts draw a repeated accent on top of itself, and a dot above on top of a letter's own.
+fn without_hidden_marks(word: &str) -> String {
+    let mut kept = String::new();
+    for c in DecomposingNormalizer::new_nfd().normalize(word).chars() {
+        let is_repeated = text::is_combining(c) && kept.ends_with(c);
+        let is_second_dot = c == '\u{307}' && kept.ends_with(['i', 'j']);
+        if !is_repeated && !is_second_dot {
+            kept.push(c);
+        }
+    }
+    kept
+}
+
+/// Drops case, width and invisible characters. Unicode defines it as these steps, repeated until nothing changes.
+pub(crate) fn nfkc_casefold(text: &str) -> String {
+    let ignorable = CodePointSetData::new::<DefaultIgnorableCodePoint>();
+    let mut current = DecomposingNormalizer::new_nfd().normalize(text).into_owned();
+    loop {
+        let folded = CaseMapper::new().fold_string(&current).replace(|c| ignorable.contains(c), "");
+        let next = ComposingNormalizer::new_nfkc().normalize(&folded);
+        if next == current {
+            return current;
+        }
+        current = next.into_owned();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_confusable_character_looks_like_its_prototype() {
+        let mut checked = 0;
+        for c in ('!'..='\u{1ffff}').filter(|&c| !text::is_blank(c)) {
+            let name = format!("a{c}z");
+            let prototype: String = unicode_security::skeleton(&name).collect();
+            if prototype != DecomposingNormalizer::new_nfd().normalize(&name) {
+                let (name, prototype) = (Skeletons::of(&name), Skeletons::of(&prototype));
+                assert!(name.both().iter().any(|it| prototype.both().contains(it)), "U+{:04X}", u32::from(c));
+                checked += 1;
+            }
+        }
+        assert!(checked > 5000, "{checked}");
+    }
+}
