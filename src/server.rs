@@ -125,7 +125,8 @@ impl Server {
                 "{open} can be reached without TLS, so passwords and tokens travel in the clear: add [tls], or a proxy that has it"
             );
         }
-        let entrance = Entrance { tls: settings.tls, proxies: settings.proxies, timeout: server.login_timeout };
+        let proxies = settings.proxies;
+        let entrance = Entrance { tls: settings.tls, proxies: proxies.clone(), timeout: server.login_timeout };
         let net = Net::start_with(listeners, entrance, &settings.limits, dispatcher)?;
         let post = net.mailboxes().iter().cloned().map(|mailbox| Box::new(move |mail| mailbox.send(mail)) as _);
         let options = space::Options {
@@ -151,7 +152,7 @@ impl Server {
             _membership: membership,
         };
         if let Some((listener, settings)) = admin_listener.zip(server.admin.clone()) {
-            running.admin = Some(Admin::start(listener, settings, subject)?);
+            running.admin = Some(Admin::start(listener, settings, proxies, subject)?);
         }
         Ok(running)
     }

@@ -29,8 +29,17 @@ pub(super) fn check_site(settings: &AdminSettings, headers: &HeaderMap) -> Outco
     }
 }
 
-pub(super) fn check_token(settings: &AdminSettings, headers: &HeaderMap) -> Outcome<()> {
-    let Some(token) = &settings.token else { return Ok(()) };
+pub(super) fn check_token(settings: &AdminSettings, headers: &HeaderMap, peer: SocketAddr) -> Outcome<()> {
+    let Some(token) = &settings.token else {
+        // The port is on loopback then, so only a PROXY header can name another machine.
+        if peer.ip().to_canonical().is_loopback() {
+            return Ok(());
+        }
+        return Err(Failure(
+            StatusCode::FORBIDDEN,
+            "a caller on another machine needs `admin_token` under [server]".into(),
+        ));
+    };
     let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let problem = match given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
         // Hashing first hides the length too.

@@ -7,6 +7,7 @@ mod failure;
 mod health;
 mod listing;
 mod orders;
+mod proxied;
 mod routes;
 mod subject;
 mod timeline;
@@ -18,14 +19,14 @@ use std::{
 
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::{net::TcpListener, sync::oneshot, task, time};
+use tokio::{io::AsyncReadExt, net::TcpListener, sync::oneshot, task, time};
 
 use self::routes::Routes;
 pub(crate) use self::{
     subject::{Live, Subject},
     timeline::Timeline,
 };
-use crate::{config::AdminSettings, support::threads};
+use crate::{config::AdminSettings, net::Proxies, support::threads};
 
 const MOST_CONNECTIONS: usize = 64;
 
@@ -45,6 +46,7 @@ impl Admin {
     pub(crate) fn start(
         listener: std::net::TcpListener,
         settings: AdminSettings,
+        proxies: Proxies,
         subject: Subject,
     ) -> io::Result<Self> {
         let (runtime, address) =
@@ -53,7 +55,7 @@ impl Admin {
         let listener = runtime.block_on(async { TcpListener::from_std(listener) })?;
         let (stop, stopped) = oneshot::channel();
         let thread = threads::spawn_vital("admin".into(), move || {
-            runtime.spawn(accept(listener, Arc::new(Routes { settings, subject })));
+            runtime.spawn(accept(listener, proxies, Arc::new(Routes { settings, subject })));
             let _ = runtime.block_on(stopped);
         })?;
         Ok(Self { address, running: Some((stop, thread)) })
@@ -69,7 +71,7 @@ impl Drop for Admin {
     }
 }
 
-async fn accept(listener: TcpListener, routes: Arc<Routes>) {
+async fn accept(listener: TcpListener, proxies: Proxies, routes: Arc<Routes>) {
     let mut open = VecDeque::<task::JoinHandle<()>>::new();
     loop {
         match listener.accept().await {
@@ -80,7 +82,8 @@ async fn accept(listener: TcpListener, routes: Arc<Routes>) {
                     open.pop_front().inspect(|oldest| oldest.abort());
                 }
                 let routes = routes.clone();
-                open.push_back(tokio::spawn(async move { serve(socket, peer, &routes).await }));
+                let is_proxy = proxies.speaks_protocol(peer);
+                open.push_back(tokio::spawn(async move { serve(socket, peer, is_proxy, &routes).await }));
                 task::yield_now().await;
             }
             Err(error) => {
@@ -91,8 +94,17 @@ async fn accept(listener: TcpListener, routes: Arc<Routes>) {
     }
 }
 
-async fn serve(socket: tokio::net::TcpStream, peer: SocketAddr, routes: &Routes) {
+async fn serve(mut socket: tokio::net::TcpStream, mut peer: SocketAddr, is_proxy: bool, routes: &Routes) {
     let _ = socket.set_nodelay(true);
+    let mut already_read = Vec::new();
+    if is_proxy {
+        let header = time::timeout(REQUEST_TIMEOUT, proxied::read_header(&mut socket)).await;
+        let Ok(Ok((client, rest))) = header else { return };
+        peer = client.unwrap_or(peer);
+        already_read = rest;
+    }
+    let (reader, writer) = socket.split();
+    let socket = tokio::io::join(already_read.as_slice().chain(reader), writer);
     let answer = service_fn(|request| async move { Ok::<_, Infallible>(routes.answer(request, peer).await) });
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(REQUEST_TIMEOUT).max_buf_size(64 << 10);

@@ -105,13 +105,18 @@ impl Routes {
 
     async fn try_to_answer(&self, request: Request<Incoming>, peer: SocketAddr) -> Outcome<Response> {
         let (head, body) = request.into_parts();
-        access::check_site(&self.settings, &head.headers)?;
+        // A load balancer's check may be HTTP/1.0 without a Host, which no browser sends.
+        let is_bare_check =
+            matches!(head.uri.path(), "/healthz" | "/readyz") && !head.headers.contains_key(header::HOST);
+        if !is_bare_check {
+            access::check_site(&self.settings, &head.headers)?;
+        }
         let (path, query) = (head.uri.path(), head.uri.query().unwrap_or(""));
         let steps: Vec<_> = path.split('/').skip(1).map(|step| percent_decode_str(step).decode_utf8_lossy()).collect();
         let steps: Vec<&str> = steps.iter().map(AsRef::as_ref).collect();
         let route = route(&head.method, path, &steps).ok_or_else(|| Failure::not_found("there is no such route"))?;
         if !matches!(route, Route::Look(Look::File(..) | Look::Health | Look::Readiness)) {
-            access::check_token(&self.settings, &head.headers)?;
+            access::check_token(&self.settings, &head.headers, peer)?;
         }
         let wrong_method = |right| Err(Failure(StatusCode::METHOD_NOT_ALLOWED, format!("this route takes {right}")));
         match (route, &head.method) {

@@ -116,8 +116,12 @@ fn serve(address: SocketAddr, timeline: Timeline) -> Result<(), Box<dyn Error>> 
     let signals = signals::catch()?;
     let listener = TcpListener::bind(address)
         .map_err(|error| format!("cannot listen on {address}: {error}. Give --admin another address"))?;
-    let admin =
-        Admin::start(listener, AdminSettings { address, token: None, hosts: Vec::new() }, Subject::Replay(timeline))?;
+    let admin = Admin::start(
+        listener,
+        AdminSettings { address, token: None, hosts: Vec::new() },
+        Default::default(),
+        Subject::Replay(timeline),
+    )?;
     let _ = writeln!(io::stdout(), "listening admin={}", admin.address);
     log::info!("the inspector is at http://{}/", super::browsable(admin.address));
     let _ = signals.recv();

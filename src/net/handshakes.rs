@@ -73,7 +73,7 @@ impl Handshakes {
         let stream = Stream::new(socket, self.tls.as_mut().map(Certificate::current))?;
         let transport = site.map_or(Transport::Tcp, |site| Transport::Http { site, uncounted: None });
         let mut accepted = Accepted { stream, peer, transport, ticket: None };
-        let header = (self.census.proxies.protocol && self.census.proxies.include(peer)).then(Vec::new);
+        let header = self.census.proxies.speaks_protocol(peer).then(Vec::new);
         if header.is_none() {
             accepted.count(&self.census)?;
             if !accepted.stream.is_encrypted() {

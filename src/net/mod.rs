@@ -32,7 +32,7 @@ pub use limits::Limits;
 pub use link::{Link, Links};
 pub use listener::Listener;
 pub use mailbox::Mailbox;
-pub(crate) use proxy::Proxies;
+pub(crate) use proxy::{Preamble, Proxies};
 
 use self::{acceptor::Acceptor, event_loop::EventLoop, mailbox::Delivery};
 pub use crate::support::LinkId;
@@ -51,7 +51,8 @@ pub trait Service: Send + 'static {
     /// A whole message has arrived.
     fn message(&mut self, session: &mut Self::Session, link: &mut Link<'_>, message: &[u8]);
 
-    /// A quiet WebSocket has answered the loop's ping, so its client is still there.
+    /// A quiet WebSocket has answered the loop's ping, or has read some of what the ping waits behind, so its client
+    /// is still there.
     fn heartbeat(&mut self, _session: &mut Self::Session, _link: &mut Link<'_>) {}
 
     /// The loop is about to close the connection. What is sent now is the last that the client hears.

@@ -25,6 +25,11 @@ impl Proxies {
         self.addresses.iter().any(|net| net.contains(&peer.ip().to_canonical()))
     }
 
+    /// Whether a PROXY header from `peer` is believed.
+    pub(crate) fn speaks_protocol(&self, peer: SocketAddr) -> bool {
+        self.protocol && self.include(peer)
+    }
+
     /// Follows `X-Forwarded-For` back from `peer`, for as long as each hop is one whose word counts.
     pub(super) fn client_behind(&self, mut peer: SocketAddr, headers: &[Header<'_>]) -> SocketAddr {
         let lists = headers.iter().filter(|header| header.name.eq_ignore_ascii_case("X-Forwarded-For"));
@@ -38,14 +43,37 @@ impl Proxies {
     }
 }
 
+/// What a connection's first bytes turn out to be.
+pub(crate) enum Preamble {
+    /// A PROXY header. A proxy's own health check names no client.
+    Header {
+        client: Option<SocketAddr>,
+        length: usize,
+    },
+    /// The start of one, perhaps. The format keeps it to 64 KiB.
+    Incomplete,
+    Other,
+}
+
+impl Preamble {
+    pub(crate) fn parse(bytes: &[u8]) -> Self {
+        match ProxyHeader::parse(bytes, ParseConfig::default()) {
+            Ok((header, length)) if bytes[0] != b'P' || length <= LONGEST_TEXT_HEADER => {
+                Self::Header { client: header.proxied_address().map(|addresses| addresses.source), length }
+            }
+            Err(Error::BufferTooShort) => Self::Incomplete,
+            _ => Self::Other,
+        }
+    }
+}
+
 /// Some proxies add the port.
 fn parse_hop(entry: &[u8]) -> Option<SocketAddr> {
     let entry = str::from_utf8(entry.trim_ascii()).ok()?;
     entry.parse().ok().or_else(|| Some((entry.trim_matches(['[', ']']).parse::<IpAddr>().ok()?, 0).into()))
 }
 
-/// Takes a PROXY header from the socket, and not a byte more. `WouldBlock` means that only `so_far` has come, which
-/// the format keeps to 64 KiB. A proxy's own health check names no client.
+/// Takes a PROXY header from the socket, and not a byte more. `WouldBlock` means that only `so_far` has come.
 pub(super) fn read_header(socket: &mut TcpStream, so_far: &mut Vec<u8>) -> io::Result<Option<SocketAddr>> {
     let mut buffer = [0; 512];
     loop {
@@ -54,13 +82,15 @@ pub(super) fn read_header(socket: &mut TcpStream, so_far: &mut Vec<u8>) -> io::R
             return Err(ErrorKind::UnexpectedEof.into());
         }
         so_far.extend_from_slice(&buffer[..size]);
-        match ProxyHeader::parse(so_far, ParseConfig::default()) {
-            Ok((header, length)) if so_far[0] != b'P' || length <= LONGEST_TEXT_HEADER => {
+        match Preamble::parse(so_far) {
+            Preamble::Header { client, length } => {
                 socket.read_exact(&mut buffer[..length.saturating_sub(taken)])?;
-                return Ok(header.proxied_address().map(|addresses| addresses.source));
+                return Ok(client);
             }
-            Err(Error::BufferTooShort) => socket.read_exact(&mut buffer[..size])?,
-            _ => return Err(io::Error::new(ErrorKind::InvalidData, "it did not begin with a PROXY header")),
+            Preamble::Incomplete => socket.read_exact(&mut buffer[..size])?,
+            Preamble::Other => {
+                return Err(io::Error::new(ErrorKind::InvalidData, "it did not begin with a PROXY header"));
+            }
         }
     }
 }

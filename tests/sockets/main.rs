@@ -3,6 +3,7 @@
 mod accounts;
 mod admin;
 mod admin_access;
+mod admin_proxy;
 mod admin_support;
 mod admin_why;
 #[cfg(unix)]

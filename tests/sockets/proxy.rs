@@ -16,13 +16,13 @@ fn host(keys: &[&str]) -> Host {
     Host::start(&keys.concat())
 }
 
-fn v1(client: &str) -> Vec<u8> {
+pub fn v1(client: &str) -> Vec<u8> {
     let (family, server) = if client.contains(':') { (6, "2001:db8::1") } else { (4, "203.0.113.1") };
     format!("PROXY TCP{family} {client} {server} 4000 7777\r\n").into()
 }
 
 /// From port 4000, with a long field of padding.
-fn v2(client: [u8; 4]) -> Vec<u8> {
+pub fn v2(client: [u8; 4]) -> Vec<u8> {
     let body = [&client[..], &[203, 0, 113, 1, 15, 160, 30, 97], &[4, 4, 0], &[0; 1024]].concat();
     [&b"\r\n\r\n\0\r\nQUIT\n\x21\x11"[..], &(body.len() as u16).to_be_bytes(), &body].concat()
 }
