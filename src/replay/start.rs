@@ -6,7 +6,7 @@ use super::{
     inputs::{pack_component, unpack_component},
     wire,
 };
-use crate::zone::{Blueprint, Charter, Engine, PlayerKey, Recipe};
+use crate::zone::{Blueprint, Charter, Engine, PlayerKey, Recipe, Revision};
 
 /// What tells one run of a zone from another.
 #[derive(Clone, Copy)]
@@ -14,11 +14,14 @@ pub(crate) struct Birth {
     pub(crate) lanes: usize,
     pub(crate) seed: u64,
     pub(crate) first_id: u64,
+    pub(crate) revision: Revision,
 }
 
 impl Birth {
     pub(crate) fn engine(self, blueprint: &Blueprint) -> Engine {
-        Engine::new(blueprint, self.lanes, self.seed, self.first_id)
+        let mut engine = Engine::new(blueprint, self.lanes, self.seed, self.first_id);
+        engine.revision = self.revision;
+        engine
     }
 }
 
@@ -31,6 +34,7 @@ pub(super) fn pack(blueprint: &Blueprint, recipe: &Recipe, birth: Birth) -> wire
         seed: birth.seed,
         first_entity_id: birth.first_id,
         lanes: birth.lanes as u32,
+        revision: birth.revision.0,
         owned_types: blueprint.settings.owned_types.iter().copied().collect(),
         in_cluster: blueprint.settings.atlas.in_cluster,
         saved: blueprint.saved.iter().map(pack_component).collect(),
@@ -55,5 +59,5 @@ pub(super) fn unpack(start: wire::Start, template: Blueprint) -> Option<(Bluepri
     Arc::make_mut(&mut blueprint.settings.atlas).in_cluster = start.in_cluster;
     let lanes = u16::try_from(start.lanes).ok()?.into();
     let first_id = Some(start.first_entity_id).filter(|id| (1..1 << 53).contains(id))?;
-    Some((blueprint, Birth { lanes, seed: start.seed, first_id }))
+    Some((blueprint, Birth { lanes, seed: start.seed, first_id, revision: Revision(start.revision) }))
 }

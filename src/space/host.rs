@@ -20,7 +20,7 @@ use crate::{
     metrics::ZoneMetrics,
     replay::{Birth, Recorder},
     support::{Nag, clock, threads},
-    zone::{Blueprint, Bulletin, Engine, Input, Report, Snapshot, Wake},
+    zone::{Blueprint, Bulletin, Engine, Input, Report, Revision, Snapshot, Wake},
 };
 
 /// No probe begins once they have had this share of a period.
@@ -79,7 +79,7 @@ impl Host {
             has_slept_on: false,
             blueprint,
             run,
-            birth: Birth { lanes, seed: rand::random(), first_id },
+            birth: Birth { lanes, seed: rand::random(), first_id, revision: Revision::LATEST },
             engine: None,
             wake: Wake::Never,
             inputs: Vec::new(),

@@ -18,6 +18,7 @@ mod outbox;
 mod pose;
 mod relay;
 mod replication;
+mod revision;
 mod room;
 mod rules;
 mod seats;
@@ -61,6 +62,7 @@ pub(crate) use self::{
     input::{Action, Arrival, Attachment, Input, Order, PlayerKey, Post, Product, RoomAction, Transfer},
     outbox::{Batch, Booking, Bulletin, Job, Note, Outbox, Parting, Report, Snapshot},
     replication::{GREATEST_STRAIN, Laps, Reason},
+    revision::Revision,
     room::{Charter, MOST_SEATS, check_password},
     rules::{Catalog, Declared, downcast},
     settings::{Hosting, Limits, Settings},

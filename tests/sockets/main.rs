@@ -29,6 +29,7 @@ mod service;
 mod sessions;
 #[cfg(unix)]
 mod stops;
+mod sleep;
 mod support;
 mod tls;
 mod websocket;

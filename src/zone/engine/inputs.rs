@@ -1,7 +1,7 @@
 //! Routes each input to the part of the engine that handles it.
 
 use super::Engine;
-use crate::zone::{Action, Input, LeaveCause, PlayerKey, replication::Pace};
+use crate::zone::{Action, Input, LeaveCause, PlayerKey, Revision, replication::Pace};
 
 impl Engine {
     /// Whether a server could send this now. Any other input breaks an invariant.
@@ -15,7 +15,10 @@ impl Engine {
     }
 
     pub(super) fn apply(&mut self, input: Input) {
-        self.active_at_ms = self.zone.now_ms;
+        // Strain comes of ticking, so a zone that stayed awake for it would never sleep.
+        if !matches!(input, Input::Strain(_)) || self.revision < Revision::SLEEPS_UNDER_LOAD {
+            self.active_at_ms = self.zone.now_ms;
+        }
         match input {
             Input::Player { player, request_id, at_ms, action } => self.act(player, request_id, at_ms, action),
             Input::JobDone(id, result) => self.hook(|rules, zone| zone.finish_job(rules, id, result)),

@@ -23,7 +23,7 @@ pub(crate) use self::{
 };
 use self::{comings::WaitingJoin, publishing::Crew};
 use super::{
-    EntityId, Input, JobError, LeaveCause, Outbox, PlayerKey, Report, Room, Rules, Tally, Zone,
+    EntityId, Input, JobError, LeaveCause, Outbox, PlayerKey, Report, Revision, Room, Rules, Tally, Zone,
     replication::{Pace, Replicator},
     rules::Permissions,
     seats::Seat,
@@ -54,6 +54,7 @@ impl Wake {
 }
 
 pub(crate) struct Engine {
+    pub(crate) revision: Revision,
     zone: Zone,
     rules: Box<dyn Rules>,
     replicator: Replicator,
@@ -75,6 +76,8 @@ pub(crate) struct Engine {
     vacating_until_ms: Option<u64>,
     /// When anything last happened.
     active_at_ms: u64,
+    /// How many ticks have ended since then.
+    idle_ticks: u64,
     has_slept: bool,
     received: Tally,
     corrections: u64,
@@ -111,6 +114,7 @@ impl Engine {
         zone.world.unsaved.clear();
         let rules = (blueprint.new_rules)();
         Self {
+            revision: Revision::LATEST,
             zone,
             rules,
             replicator,
@@ -127,6 +131,7 @@ impl Engine {
             is_closing: false,
             vacating_until_ms: None,
             active_at_ms: 0,
+            idle_ticks: 0,
             has_slept: false,
             received: Tally::default(),
             corrections: 0,

@@ -13,7 +13,7 @@ use super::Engine;
 use crate::{
     protocol::Error,
     zone::{
-        LastEvents, Outbox, Report, Room, Zone,
+        LastEvents, Outbox, Report, Revision, Room, Zone,
         replication::{Laps, Replicator, Scene},
         seats::{OpenRequest, Seat},
     },
@@ -76,7 +76,8 @@ impl Engine {
     pub(super) fn publish(&mut self, is_timed: bool) -> bool {
         let Zone { world, events, seats, outbox, room, settings, tick, now_ms, .. } = &mut self.zone;
         world.trails.publish(&world.motions, settings.info.steps_per_turn);
-        let scene = Scene { world, events, pace: &self.pace, tick: *tick, now_ms: *now_ms, is_timed };
+        let scene =
+            Scene { world, events, pace: &self.pace, tick: *tick, now_ms: *now_ms, is_timed, revision: self.revision };
         let is_out_of_order = world.trails.changes() > CHANGES_THAT_FIT_THE_CACHE;
         let round = Round { scene, room: room.as_ref(), encoded_room: OnceLock::new(), is_out_of_order };
         let (replicator, most_hands) = (&mut self.replicator, seats.all.len() / (2 * HANDFUL));
@@ -125,7 +126,13 @@ impl Engine {
         seats.forget_what_has_refilled(*now_ms);
         world.end_tick(*now_ms);
         events.end_tick();
-        is_behind
+        self.idle_ticks = if self.active_at_ms == *now_ms { 0 } else { self.idle_ticks + 1 };
+        is_behind || self.is_sight_unjudged()
+    }
+
+    /// Viewers take turns by the tick, so when ticks are slow, a quiet second may not have reached them all.
+    fn is_sight_unjudged(&self) -> bool {
+        self.revision >= Revision::SLEEPS_UNDER_LOAD && self.idle_ticks + 1 < self.replicator.ticks_to_judge_all()
     }
 }
 
@@ -161,6 +168,10 @@ impl Round<'_> {
             is_behind = seat.viewer.link.is_some();
         }
         is_behind |= replicator.update(&self.scene, &mut seat.viewer, &extra, outbox);
+        // An input says when a stalled reader can take more, and that wakes the zone.
+        if seat.viewer.congested && self.scene.revision >= Revision::SLEEPS_UNDER_LOAD {
+            is_behind = false;
+        }
         give_up_on_requests(seat, if is_last { u64::MAX } else { self.scene.now_ms });
         if let Some(link) = seat.viewer.link {
             seat.replies.iter().for_each(|reply| outbox.send(link, reply, None));

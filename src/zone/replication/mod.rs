@@ -36,7 +36,7 @@ pub(super) use self::{
     viewer::{Gaze, Viewer},
 };
 use super::{
-    Outbox, Settings, Tally,
+    Outbox, Revision, Settings, Tally,
     events::Events,
     geometry::{distance_squared, ground},
     world::World,
@@ -51,6 +51,7 @@ pub(super) struct Scene<'a> {
     pub(super) now_ms: u64,
     /// Whether to fill in [`Laps`].
     pub(super) is_timed: bool,
+    pub(super) revision: Revision,
 }
 
 /// How serving the viewers divides. It is only shown, and changes nothing that a zone says.
@@ -127,15 +128,22 @@ impl Replicator {
             self.draft.rows.drain(..).for_each(|row| _ = viewer.holds.let_lag(row[SLOT] as usize, &world.trails));
             self.waiting.drain(..).for_each(|item| item.put_off(world, viewer));
         }
+        // A map of 4 MiB would otherwise use up a minute of `bandwidth`, in which the player would see nobody.
+        let is_first_view = viewer.zone_news.is_none() && scene.revision >= Revision::SLEEPS_UNDER_LOAD;
+        let uncapped_bytes = if is_first_view { Item::Zone.bytes_at_most(world, viewer) } else { 0 };
         self.commit(scene, viewer, &eye, &maker);
         self.add_events(scene, viewer, &eye);
         self.draft.events.extend_from_slice(extra);
-        self.send(scene, viewer, outbox);
+        self.send(scene, viewer, uncapped_bytes, outbox);
         if let Some((started, compared)) = started.zip(compared) {
             self.laps.sight += compared - started;
             self.laps.encoding += compared.elapsed();
         }
         is_behind
+    }
+
+    pub(super) fn ticks_to_judge_all(&self) -> u64 {
+        self.sight.period_ticks
     }
 
     pub(super) fn sent(&self) -> &Tally {
@@ -185,14 +193,17 @@ impl Replicator {
         }
     }
 
-    fn send(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, outbox: &mut Outbox) {
+    fn send(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, uncapped_bytes: usize, outbox: &mut Outbox) {
         let (has_state, event_bytes) = (self.draft.has_state(), self.draft.events.len());
         if let Some(link) = viewer.link.filter(|_| has_state || event_bytes > 0) {
             outbox.write(link, 0, None, |bytes| {
                 let start = bytes.len();
                 self.draft.write(scene.tick, scene.now_ms, bytes);
                 let length = bytes.len() - start;
-                viewer.spend(if has_state { length + prost::length_delimiter_len(length) - event_bytes } else { 0 });
+                if has_state {
+                    let state_bytes = length + prost::length_delimiter_len(length) - event_bytes;
+                    viewer.spend(state_bytes.saturating_sub(uncapped_bytes));
+                }
             });
         }
         self.draft.clear();

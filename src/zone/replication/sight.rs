@@ -76,7 +76,7 @@ impl Eye {
 
 pub(super) struct Sight {
     pub(super) margin: u32,
-    period_ticks: u64,
+    pub(super) period_ticks: u64,
     /// By entity: the judgement in which its viewer held it. Numbering them saves clearing between viewers.
     held_in: Vec<u32>,
     judgement: u32,

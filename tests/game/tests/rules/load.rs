@@ -203,3 +203,23 @@ fn a_capped_view_holds_the_nearest_without_flicker() {
     assert_eq!(seen_after(&|zone| zone.despawn(npcs[0])), [0, 1, 1, 1, 0]);
     assert_eq!(seen_after(&|zone| zone.set_visibility(npcs[4], Visibility::Everywhere)), [0, 1, 0, 1, 1]);
 }
+
+#[test]
+fn neither_strain_nor_a_stalled_reader_keeps_a_still_zone_awake() {
+    let mut world =
+        Harness::with_config(sightgrid::Server::new(), "[[zone]]\nname = 'field'\nfree_spawn = true").unwrap();
+    let [ann, bo] = ["ann", "bo"].map(|name| world.join(name, Vec3::ZERO));
+    world.set_stalled(ann, true);
+    world.move_to(bo, at(1.0, 0.0));
+    let cy = world.join("cy", Vec3::ZERO);
+    for degree in 0..8 {
+        world.set_overload(degree);
+        world.advance(SECOND / 2);
+    }
+    assert!(world.is_asleep("field") && !world.sees(ann, world.id(cy)));
+
+    world.set_stalled(ann, false);
+    world.advance(3 * SECOND);
+    assert!(world.is_asleep("field") && world.sees(ann, world.id(cy)));
+    assert_eq!(world.position(ann, world.id(bo)), Some(at(1.0, 0.0)));
+}
