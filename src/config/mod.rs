@@ -20,6 +20,7 @@ use std::{
     ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 use sightgrid_codegen::text;
@@ -117,7 +118,8 @@ impl Config {
         let server = server::read(&mut server_section)?;
         server_section.refuse_unknown_keys(&homes)?;
         server.admin.iter().try_for_each(|settings| admin::check(&server_section, settings))?;
-        let (limits, zone_limits, room_limits, recording_bytes) = server::read_limits(&mut limits_section)?;
+        let (limits, zone_limits, room_limits, recording_bytes) =
+            server::read_limits(&mut limits_section, server.idle_timeout)?;
         limits_section.refuse_unknown_keys(&homes)?;
         let accounts = accounts::read(&mut accounts_section)?;
         accounts_section.refuse_unknown_keys(&homes)?;
@@ -131,7 +133,7 @@ impl Config {
         cluster_section.refuse_unknown_keys(&homes)?;
         let (mut zones, mut zone_tables, mut folders) = (Vec::<Blueprint>::new(), Vec::new(), Vec::new());
         for mut section in zone_sections {
-            let draft = zone::read(&mut section, rulebook)?;
+            let draft = zone::read(&mut section, rulebook, server.idle_timeout)?;
             let games_own = ("[zone.settings]", rulebook.0[&draft.rules].setting_keys.to_vec());
             section.refuse_unknown_keys(&[&homes[..], &[games_own]].concat())?;
             folders.push(draft.record.as_ref().map(|folder| self.folder.join(folder)));
@@ -194,11 +196,11 @@ impl Config {
         [
             ("[server]", keys(&|section| server::read(section).is_ok())),
             ("[accounts]", keys(&|section| accounts::read(section).is_ok())),
-            ("[limits]", keys(&|section| server::read_limits(section).is_ok())),
+            ("[limits]", keys(&|section| server::read_limits(section, Duration::ZERO).is_ok())),
             ("[tls]", keys(&|section| tls::read(section).is_ok())),
             ("[proxy]", keys(&|section| proxy::read(section).is_ok())),
             ("[cluster]", keys(&|section| cluster::read(section).is_ok())),
-            ("[[zone]]", keys(&|section| zone::read(section, rulebook).is_ok())),
+            ("[[zone]]", keys(&|section| zone::read(section, rulebook, Duration::ZERO).is_ok())),
         ]
     }
 

@@ -55,7 +55,10 @@ pub(super) fn read_store(section: &mut Section<'_>) -> Result<Location, ConfigEr
 }
 
 /// The last is the bytes for each folder of recordings.
-pub(super) fn read_limits(section: &mut Section<'_>) -> Result<(Limits, zone::Limits, RoomLimits, u64), ConfigError> {
+pub(super) fn read_limits(
+    section: &mut Section<'_>,
+    idle_timeout: Duration,
+) -> Result<(Limits, zone::Limits, RoomLimits, u64), ConfigError> {
     let usual = Limits::default();
     let exempt: Vec<_> = usual.exempt_addresses.iter().map(ToString::to_string).collect();
     let mut positive = |key, default: u32| section.or(key, default, whole(1..=u32::MAX));
@@ -64,6 +67,7 @@ pub(super) fn read_limits(section: &mut Section<'_>) -> Result<(Limits, zone::Li
         messages_per_second: positive("messages_per_second", usual.messages_per_second)?,
         bytes_per_second: positive("bytes_per_second", usual.bytes_per_second)?,
         unsent_bytes: positive("unsent_bytes", usual.unsent_bytes)?,
+        stall_timeout: idle_timeout,
         connections_per_address: positive("connections_per_address", usual.connections_per_address)?,
         exempt_addresses: section.or("exempt_addresses", exempt, list(network))?,
     };

@@ -43,19 +43,25 @@ pub(super) struct Draft {
     settings: Option<toml::Value>,
 }
 
-pub(super) fn read(section: &mut Section<'_>, rulebook: &Rulebook) -> Result<Draft, ConfigError> {
+pub(super) fn read(
+    section: &mut Section<'_>,
+    rulebook: &Rulebook,
+    idle_timeout: Duration,
+) -> Result<Draft, ConfigError> {
     let name = section.optional("name", text)?;
     let known_rules: Vec<_> = rulebook.0.keys().map(String::as_str).collect();
     let rules = section.or("rules", "open", |value: &toml::Value| {
         one_of(&known_rules)(value).map_err(|problem| problem + " (a game's own rules are only in its own binary)")
     })?;
     section.fallbacks = rulebook.0[&rules].defaults.clone();
+    // A seat waits for as long as its player may be silent while it loads the scene.
+    let loading_seconds = (4.0 * idle_timeout.as_secs_f64()).clamp(30.0, 1e9);
     let hosting = Hosting {
         lasting: section.or("lasting", true, flag)?,
         rooms: section.or("rooms", false, flag)?,
         join_during_play: section.or("join_during_play", true, flag)?,
         linger: Duration::from_secs_f64(section.or("linger", 20, number(0.0..=1e6))?),
-        reservation_timeout: section.or("reservation_timeout", 30, seconds)?,
+        reservation_timeout: section.or("reservation_timeout", loading_seconds, seconds)?,
     };
     let max_players = match hosting.rooms {
         true => Some(section.or("max_players", USUAL_SEATS, whole(1..=MOST_SEATS as u32))?),

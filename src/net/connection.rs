@@ -9,7 +9,8 @@ use mio::{event::Event, net::TcpStream};
 use socket2::SockRef;
 
 use super::{
-    Fault, Limits, census::Ticket, handshakes::Accepted, stream::Stream, transport::Transport, unsent::Unsent,
+    Fault, Limits, backlog_limit::BacklogLimit, census::Ticket, handshakes::Accepted, stream::Stream,
+    transport::Transport, unsent::Unsent,
 };
 use crate::support::{Bucket, platform::trusts_linux};
 
@@ -43,6 +44,7 @@ pub(super) struct Connection {
     pub(super) undecoded: Vec<u8>,
     pub(super) has_backlog: bool,
     pub(super) unsent: Unsent,
+    pub(super) backlog_limit: BacklogLimit,
     /// Readiness is reported once, so it is remembered until the socket is drained.
     pub(super) readable: bool,
     /// The client has sent all that it ever will.
@@ -77,6 +79,7 @@ impl Connection {
             quiet_since_ms: now_ms,
             undecoded: Vec::new(),
             unsent: Unsent::default(),
+            backlog_limit: BacklogLimit::new(limits.unsent_bytes, limits.stall_timeout, now_ms),
             at_end: false,
             congested: false,
             end_announced: false,
@@ -89,6 +92,15 @@ impl Connection {
 
     pub(super) fn is_closing(&self) -> bool {
         matches!(self.phase, Phase::Closing | Phase::Lingering)
+    }
+
+    /// Whether the client's messages must wait until it has read more.
+    pub(super) fn is_input_held(&self) -> bool {
+        self.phase == Phase::Open && self.backlog_limit.holds_input(self.unsent.len())
+    }
+
+    pub(super) fn is_too_slow(&self, now_ms: u64) -> bool {
+        !self.is_closing() && self.backlog_limit.is_exceeded(self.unsent.len(), now_ms)
     }
 
     pub(super) fn note(&mut self, event: &Event) {
@@ -155,6 +167,24 @@ impl Connection {
         if self.unsent.send(&mut self.stream, messages).is_err() {
             self.give_up_writing();
         }
+        if self.unsent.is_empty() {
+            self.backlog_limit.reset();
+        }
+    }
+
+    /// Writes more of the backlog. Returns whether the client had made room for any.
+    pub(super) fn drain_backlog(&mut self, now_ms: u64) -> bool {
+        let before = self.unsent.len();
+        self.held_back |= self.is_input_held();
+        self.flush();
+        let has_read = self.unsent.len() < before;
+        if has_read {
+            self.backlog_limit.note_read(now_ms);
+        }
+        if self.unsent.is_empty() {
+            self.backlog_limit.reset();
+        }
+        has_read
     }
 
     /// Whether the kernel has all that was sent.

@@ -131,7 +131,6 @@ impl<S: Service> EventLoop<S> {
             entry.session = Some(self.service.connected(&mut link));
         }
         if let Some(session) = &mut entry.session {
-            link.connection.flush();
             let served = serve(&mut self.service, session, &mut link, limits, &mut self.buffer);
             if let (Err(fault), false) = (served, link.connection.is_closing()) {
                 self.service.fault(session, &mut link, fault);
@@ -147,7 +146,8 @@ impl<S: Service> EventLoop<S> {
                 return drop(entries.remove(index));
             }
         }
-        if entry.connection.readable && !matches!(entry.connection.phase, Phase::Paused { .. }) {
+        let is_paused = matches!(entry.connection.phase, Phase::Paused { .. }) || entry.connection.is_input_held();
+        if entry.connection.readable && !is_paused {
             self.links.revisit(index);
         }
     }
@@ -159,15 +159,22 @@ impl<S: Service> EventLoop<S> {
         }
         self.next_sweep = now + SWEEP;
         let (mut silent, mut quiet) = (Vec::new(), Vec::new());
-        self.links.entries.retain(|_, Entry { id, connection, session, .. }| {
+        let mut stalled = Vec::new();
+        self.links.entries.retain(|index, Entry { id, connection, session, .. }| {
             let is_overdue = connection.deadline_ms <= now_ms;
-            if is_overdue && connection.phase == Phase::Open && !connection.readable {
+            if session.is_some() && connection.is_too_slow(now_ms) {
+                stalled.push(index);
+            } else if is_overdue && connection.phase == Phase::Open && !connection.readable {
                 silent.push(*id);
             } else if connection.take_ping_turn(now_ms) {
                 quiet.push(*id);
             }
             session.is_some() || !is_overdue
         });
+        // Each gets a last chance to take some of its backlog.
+        for index in stalled {
+            self.links.revisit(index);
+        }
         for id in quiet {
             self.links.with(id, |_, link| websocket::put_ping(link.staged));
         }

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use ipnet::IpNet;
 
 use crate::support::Rate;
@@ -15,8 +17,10 @@ pub struct Limits {
     pub messages_per_second: u32,
     /// From one client, in bursts of four seconds.
     pub bytes_per_second: u32,
-    /// How much may wait for a client that does not read.
+    /// How much may wait for a client that does not read. A message of over an eighth of this raises it until read.
     pub unsent_bytes: u32,
+    /// How long a client may read nothing while large messages keep more than `unsent_bytes` waiting.
+    pub(crate) stall_timeout: Duration,
     /// From one IPv4 address, or one IPv6 /64.
     pub connections_per_address: u32,
     /// Those to which `connections_per_address` does not apply.
@@ -30,6 +34,7 @@ impl Default for Limits {
             messages_per_second: 500,
             bytes_per_second: 262_144,
             unsent_bytes: 1_048_576,
+            stall_timeout: Duration::from_secs(30),
             connections_per_address: 256,
             exempt_addresses: ["127.0.0.0/8", "::1/128"].map(|net| net.parse().expect("a valid network")).into(),
         }

@@ -65,6 +65,8 @@ impl Link<'_> {
     /// Sends one message. After [`close`](Self::close) it does nothing.
     pub fn send(&mut self, message: &[u8]) {
         if !self.connection.is_closing() {
+            let backlog = self.connection.unsent.len();
+            self.connection.backlog_limit.note_message(message.len(), backlog, self.clock.now_ms);
             self.connection.transport.put(self.staged, message);
         }
     }

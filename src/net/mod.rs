@@ -3,6 +3,7 @@
 //! This part knows nothing of games. `examples/echo.rs` is the smallest service.
 
 mod acceptor;
+mod backlog_limit;
 mod census;
 mod certificate;
 mod connection;

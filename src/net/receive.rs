@@ -21,12 +21,18 @@ pub(super) fn serve<S: Service>(
     limits: &Limits,
     buffer: &mut [u8],
 ) -> Result<(), Fault> {
-    if link.connection.phase == Phase::Open {
+    let was_held = link.connection.is_input_held();
+    let has_read = link.connection.drain_backlog(link.clock.now_ms);
+    // The client cannot be heard while a ping waits behind the backlog, or while its own messages are held.
+    if has_read && (was_held || link.is_websocket()) {
+        service.heartbeat(session, link);
+    }
+    if link.connection.phase == Phase::Open && !link.connection.is_input_held() {
         receive(service, session, link, limits, buffer)?;
         link.write_staged();
     }
     let connection = &mut *link.connection;
-    if connection.unsent.len() > limits.unsent_bytes as usize && !connection.is_closing() {
+    if connection.is_too_slow(link.clock.now_ms) {
         connection.unsent.abandon();
         return Err(Fault::TooSlow(limits.unsent_bytes));
     }

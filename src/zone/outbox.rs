@@ -10,6 +10,9 @@ use crate::{
     support::LinkId,
 };
 
+/// A batch keeps this much memory at most, so that a rush of large first views is not paid for ever after.
+const MAX_KEPT_BYTES: usize = 8 << 20;
+
 /// What a message means for the session that it passes through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Note {
@@ -50,11 +53,13 @@ impl Batch {
         let offset = self.bytes.len();
         let shift = |parcel: Parcel| Parcel { start: parcel.start + offset, end: parcel.end + offset, ..parcel };
         self.parcels.extend(other.parcels.drain(..).map(shift));
-        self.bytes.append(&mut other.bytes);
+        self.bytes.extend_from_slice(&other.bytes);
+        other.clear();
     }
 
     pub(crate) fn clear(&mut self) {
         self.bytes.clear();
+        self.bytes.shrink_to(MAX_KEPT_BYTES);
         self.parcels.clear();
     }
 }

@@ -10,6 +10,7 @@ mod admin_why;
 mod binary;
 mod certificates;
 mod framing;
+mod large_views;
 mod limits;
 mod lobby;
 #[cfg(unix)]
@@ -27,9 +28,9 @@ mod saving;
 mod secure;
 mod service;
 mod sessions;
+mod sleep;
 #[cfg(unix)]
 mod stops;
-mod sleep;
 mod support;
 mod tls;
 mod websocket;
