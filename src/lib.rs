@@ -48,9 +48,9 @@ pub use space::check_name;
 pub use start_error::StartError;
 pub use store::StoreError;
 pub use zone::{
-    Admission, Applicant, ComponentOptions, Defaults, Departure, Driver, EntityId, JobError, LeaveCause, Outcome, Pose,
-    Refusal, Reply, Room, RoomRequest, Routes, Rules, TimerId, Verdict, Viewpoint, Visibility, WalkMap, Zone,
-    ZoneError,
+    Admission, Applicant, ComponentOptions, Defaults, Departure, Driver, EntityId, Entry, JobError, LeaveCause,
+    Outcome, Pose, Refusal, Reply, Room, RoomRequest, Routes, Rules, SettingsCheck, SettingsError, Throttled, TimerId,
+    Verdict, Viewpoint, Visibility, WalkMap, Zone, ZoneError,
 };
 
 /// Brings in the code that `sightgrid_codegen::build` generated: a module for each protobuf package.

@@ -43,6 +43,8 @@ pub struct Config {
     text: String,
     /// Where relative paths start.
     folder: PathBuf,
+    /// It comes from a recording, which must replay even if the rules have grown stricter since.
+    is_recorded: bool,
 }
 
 /// Without the text, which may hold secrets.
@@ -100,7 +102,7 @@ impl Config {
 
     /// Takes TOML text, which errors will call `file`.
     pub fn parse(text: &str, file: &str) -> Result<Self, ConfigError> {
-        let config = Self { file: file.into(), text: text.into(), folder: PathBuf::new() };
+        let config = Self { file: file.into(), text: text.into(), folder: PathBuf::new(), is_recorded: false };
         config.document()?;
         Ok(config)
     }
@@ -131,7 +133,7 @@ impl Config {
         let tls = root.has("tls").then(|| tls::load(&tls_section, tls_paths)).transpose()?;
         let cluster = cluster::read(&mut cluster_section)?;
         cluster_section.refuse_unknown_keys(&homes)?;
-        let (mut zones, mut zone_tables, mut folders) = (Vec::<Blueprint>::new(), Vec::new(), Vec::new());
+        let (mut zones, mut drafts, mut folders) = (Vec::<Blueprint>::new(), Vec::new(), Vec::new());
         for mut section in zone_sections {
             let draft = zone::read(&mut section, rulebook, server.idle_timeout)?;
             let games_own = ("[zone.settings]", rulebook.0[&draft.rules].setting_keys.to_vec());
@@ -144,7 +146,7 @@ impl Config {
                 );
             }
             zones.push(zone);
-            zone_tables.push(section.into_effective());
+            drafts.push((draft, section));
         }
         if zones.is_empty() {
             return Err(self.error(None, "there is no zone: add a [[zone]] with a `name`"));
@@ -164,6 +166,13 @@ impl Config {
             settings.declared_anywhere = declared_anywhere.clone();
             (settings.atlas, settings.owned_types) = (atlas.clone(), Arc::clone(&owned_types));
             settings.save_interval_ms = server.save_interval.as_millis() as u64;
+        }
+        let mut zone_tables = Vec::new();
+        for ((draft, section), zone) in drafts.into_iter().zip(&zones) {
+            if !self.is_recorded {
+                draft.check_settings(&section, &zone.settings, rulebook)?;
+            }
+            zone_tables.push(section.into_effective());
         }
         let mut effective = toml::Table::from_iter([
             ("server".into(), server_section.into_effective()),

@@ -2,7 +2,7 @@
 
 use toml::{Table, Value};
 
-use super::Config;
+use super::{Config, ConfigError};
 use crate::zone::Settings;
 
 /// `effective` is the whole configuration, of which nothing that holds a secret of the server's is taken.
@@ -24,8 +24,14 @@ pub(super) fn write(effective: &Table, position: usize, settings: &Settings) -> 
 }
 
 impl Config {
+    /// `None` for text that [`write()`] did not write.
+    pub(crate) fn from_recipe(text: &str) -> Result<Option<Self>, ConfigError> {
+        let config = Self { is_recorded: true, ..Self::parse(text, "the recorded configuration")? };
+        Ok(Some(config).filter(Self::is_recipe))
+    }
+
     /// Whether it has only what [`write()`] does. Any other could make a replay read a file, or look a host up.
-    pub(crate) fn is_recipe(&self) -> bool {
+    fn is_recipe(&self) -> bool {
         let has_own_map = |zone: &Value| zone.get("map").and_then(Value::as_str).is_none_or(|map| map.contains('\n'));
         let is_written = |(key, value): (&String, &Value)| match (key.as_str(), value) {
             ("server", Value::Table(server)) => server.keys().all(|key| key == "save_interval"),

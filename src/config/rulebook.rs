@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use toml::Value;
 
 use super::game::{self, Mistake};
-use crate::{Defaults, Rules, zone::Catalog};
+use crate::{Defaults, Rules, SettingsCheck, SettingsError, zone::Catalog};
 
 pub(super) type NewRules = Arc<dyn Fn() -> Box<dyn Rules> + Send + Sync>;
 type Configure = Box<dyn Fn(&Value) -> Result<NewRules, Mistake> + Send + Sync>;
@@ -17,6 +17,7 @@ pub(super) struct Entry {
     pub(super) setting_keys: &'static [&'static str],
     /// Checks a zone's `settings`, and gives what makes its rules from them.
     pub(super) configure: Configure,
+    pub(super) check_settings: fn(&mut SettingsCheck<'_>) -> Result<(), SettingsError>,
 }
 
 #[derive(Default)]
@@ -44,6 +45,7 @@ impl Rulebook {
                 setting_keys: game::field_names::<S>(),
                 catalog: Arc::new(Catalog::of::<R>()),
                 configure: Box::new(configure),
+                check_settings: R::check_settings,
             },
         );
     }

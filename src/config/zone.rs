@@ -6,11 +6,15 @@ use sightgrid_codegen::text as file;
 
 use super::{
     ConfigError, Rulebook, Section,
+    game::Mistake,
     values::{flag, folder, list, number, one_of, point, seconds, table, text, whole},
 };
 use crate::{
     protocol::ZoneInfo,
-    zone::{Blueprint, Charter, HIGHEST_METRES, Hosting, LARGEST_COORDINATE, Limits, MOST_SEATS, Settings, WalkMap},
+    zone::{
+        Blueprint, Charter, Entry, HIGHEST_METRES, Hosting, LARGEST_COORDINATE, Limits, MOST_SEATS, Settings,
+        SettingsCheck, SettingsError, WalkMap,
+    },
 };
 
 const LONGEST_NAME: usize = 64;
@@ -28,6 +32,7 @@ pub(super) struct Draft {
     view_radius: f64,
     view_margin: f64,
     max_speed: f64,
+    max_climb_speed: Option<f64>,
     lag_allowance: f64,
     max_players: Option<u32>,
     spawn_points: Vec<[f64; 3]>,
@@ -40,7 +45,7 @@ pub(super) struct Draft {
     seed: Option<u32>,
     map: Option<String>,
     pub(super) record: Option<String>,
-    settings: Option<toml::Value>,
+    settings: toml::Value,
 }
 
 pub(super) fn read(
@@ -56,9 +61,12 @@ pub(super) fn read(
     section.fallbacks = rulebook.0[&rules].defaults.clone();
     // A seat waits for as long as its player may be silent while it loads the scene.
     let loading_seconds = (4.0 * idle_timeout.as_secs_f64()).clamp(30.0, 1e9);
+    let (lasting, rooms) = (section.or("lasting", true, flag)?, section.or("rooms", false, flag)?);
+    let entry = section.or("entry", if rooms { "anyone" } else { "server" }, one_of(&["server", "anyone"]))?;
     let hosting = Hosting {
-        lasting: section.or("lasting", true, flag)?,
-        rooms: section.or("rooms", false, flag)?,
+        lasting,
+        rooms,
+        entry: if entry == "anyone" { Entry::Anyone } else { Entry::Server },
         join_during_play: section.or("join_during_play", true, flag)?,
         linger: Duration::from_secs_f64(section.or("linger", 20, number(0.0..=1e6))?),
         reservation_timeout: section.or("reservation_timeout", loading_seconds, seconds)?,
@@ -80,6 +88,7 @@ pub(super) fn read(
         steps_per_metre: section.or("steps_per_metre", 100, whole(1..=100_000))?,
         steps_per_turn: section.or("steps_per_turn", 1024, whole(1..=1 << 30))?,
         max_speed: section.or("max_speed", 10, number(0.0..=1e9))?,
+        max_climb_speed: section.optional("max_climb_speed", number(0.0..=1e9))?,
         lag_allowance: section.or("lag_allowance", 3, number(0.0..=3600.0))?,
         max_players,
         hosting,
@@ -92,13 +101,13 @@ pub(super) fn read(
         seed: section.optional("seed", whole(0..=u32::MAX))?,
         map: section.optional("map", text)?,
         record: section.optional("record", folder)?,
-        settings: section.optional("settings", table)?,
+        settings: section.optional("settings", table)?.unwrap_or(toml::Table::new().into()),
     })
 }
 
 impl Draft {
     pub(super) fn check(
-        self,
+        &self,
         section: &Section<'_>,
         limits: Limits,
         rulebook: &Rulebook,
@@ -146,11 +155,13 @@ impl Draft {
         if let Some(point) = self.spawn_points.iter().find(|&&[x, _, z]| !map.is_floor([steps(x), steps(z)])) {
             return Err(section.error("spawn_points", format_args!("has {point:?}, which is inside a wall")));
         }
-        let (rules, table) = (&rulebook.0[&self.rules], self.settings.unwrap_or(toml::Table::new().into()));
-        let new_rules = (rules.configure)(&table).map_err(|mistake| section.error_below("settings", mistake))?;
+        let rules = &rulebook.0[&self.rules];
+        let new_rules =
+            (rules.configure)(&self.settings).map_err(|mistake| section.error_below("settings", mistake))?;
         let settings = Settings {
             info,
             max_speed: self.max_speed * scale,
+            max_climb_speed: self.max_climb_speed.map(|speed| speed * scale),
             lag_allowance_seconds: self.lag_allowance,
             max_players: self.max_players.map_or(usize::MAX, |most| most as usize),
             spawn_points: self.spawn_points.iter().map(|point| point.map(steps)).collect(),
@@ -169,6 +180,25 @@ impl Draft {
         };
         let room = self.hosting.rooms.then(|| Charter::plain(&settings));
         Ok(Blueprint { settings, catalog: rules.catalog.clone(), saved: Vec::new(), new_rules, room, recipe: None })
+    }
+
+    /// The rules' own check, which needs all the zones to have been read.
+    pub(super) fn check_settings(
+        &self,
+        section: &Section<'_>,
+        zone: &Settings,
+        rulebook: &Rulebook,
+    ) -> Result<(), ConfigError> {
+        let locate = |SettingsError { key, problem }| {
+            let path = key.split('.').filter(|step| !step.is_empty()).map(String::from).collect();
+            section.error_below("settings", Mistake { path, problem })
+        };
+        let mut check = SettingsCheck::new(&self.settings, zone);
+        (rulebook.0[&self.rules].check_settings)(&mut check).map_err(locate)?;
+        for warning in check.warnings {
+            log::warn!("{}", locate(warning));
+        }
+        Ok(())
     }
 }
 

@@ -66,7 +66,8 @@ impl Dispatcher {
             Answer::Matched(seat) => return reply(link, 0, Body::Matched(*seat)),
             Answer::Transferred(zone) | Answer::Restarted(zone) => return self.evict(session, link, transfer(zone)),
             Answer::End(reason, detail) => {
-                let request_id = session.awaited.filter(|_| reason == Reason::LoggedOut).unwrap_or(0);
+                let answers_logout = matches!(reason, Reason::LoggedOut | Reason::TimedOut);
+                let request_id = session.awaited.filter(|_| answers_logout).unwrap_or(0);
                 return self.disconnect(link, request_id, reason, detail);
             }
         };

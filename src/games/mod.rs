@@ -6,7 +6,7 @@ pub mod relay;
 pub mod snake;
 pub mod tanks;
 
-use crate::{Routes, Rules, Server};
+use crate::{Defaults, Entry, Routes, Rules, Server};
 
 mod generated {
     crate::include_protos!();
@@ -20,6 +20,10 @@ struct Open;
 impl Rules for Open {
     fn routes(routes: &mut Routes<Self>) {
         routes.open();
+    }
+
+    fn defaults(zone: &mut Defaults) {
+        zone.entry(Entry::Anyone);
     }
 }
 

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::{ReplayError, wire::Frame};
 
 const TITLE: &str = "sightgrid recording ";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// The length, its checksum, and the payload's.
 const HEAD_BYTES: usize = 12;
@@ -37,6 +37,7 @@ impl Framer {
 
 pub(super) struct Reader<R> {
     file: R,
+    pub(super) version: u32,
     frames: u64,
     offset: u64,
     /// Where the latest frame began.
@@ -49,9 +50,13 @@ impl<R: BufRead> Reader<R> {
         file.by_ref().take(64).read_until(b'\n', &mut line)?;
         let version = line.strip_prefix(TITLE.as_bytes()).and_then(|rest| str::from_utf8(rest).ok());
         match version.and_then(|version| version.strip_suffix('\n')?.parse().ok()) {
-            Some(VERSION) => Ok(Self { file, frames: 0, offset: line.len() as u64, frame_offset: 0 }),
-            Some(version @ 2..) => Err(ReplayError::Newer { version }),
-            _ if format!("{TITLE}{VERSION}").as_bytes().starts_with(&line) => Err(ReplayError::Empty),
+            Some(version @ 1..=VERSION) => {
+                Ok(Self { file, version, frames: 0, offset: line.len() as u64, frame_offset: 0 })
+            }
+            Some(version @ 1..) => Err(ReplayError::Newer { version }),
+            _ if (1..=VERSION).any(|version| format!("{TITLE}{version}").as_bytes().starts_with(&line)) => {
+                Err(ReplayError::Empty)
+            }
             _ => Err(ReplayError::NotARecording),
         }
     }

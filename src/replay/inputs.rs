@@ -23,7 +23,8 @@ pub(super) fn pack(input: &Input, tick_ms: u64) -> wire::Input {
         }
         Input::Post(post) => Kind::Post(wire::Post { from: post.from.clone(), message: Some(post.message.clone()) }),
         Input::Saved(receipt) => Kind::Saved(*receipt),
-        Input::Close => Kind::Close(Nothing {}),
+        Input::PrepareToStop => Kind::PrepareToStop(Nothing {}),
+        Input::Stop => Kind::Stop(Nothing {}),
         Input::Vacate => Kind::Vacate(Nothing {}),
         Input::Checkpoint => Kind::Checkpoint(Nothing {}),
         Input::Strain(degree) => Kind::Strain((*degree).into()),
@@ -73,6 +74,7 @@ fn pack_action(action: &Action) -> Kind {
         Action::Detach => Kind::Detach(Nothing {}),
         Action::Quit { logged_out } => Kind::Quit(*logged_out),
         Action::Stay => Kind::Stay(Nothing {}),
+        Action::ChangeDevice => Kind::ChangeDevice(Nothing {}),
         Action::Reserve(name) => Kind::Reserve(name.to_string()),
         Action::Release => Kind::Release(Nothing {}),
         Action::Room(action) => match &**action {
@@ -115,6 +117,7 @@ pub(super) fn unpack(input: wire::Input, tick_ms: u64, lanes: usize) -> Option<I
         Kind::Detach(_) => act(Action::Detach),
         Kind::Quit(logged_out) => act(Action::Quit { logged_out }),
         Kind::Stay(_) => act(Action::Stay),
+        Kind::ChangeDevice(_) => act(Action::ChangeDevice),
         Kind::Reserve(name) => act(Action::Reserve(name.into())),
         Kind::Release(_) => act(Action::Release),
         Kind::SetReady(is_ready) => room(RoomAction::SetReady(is_ready)),
@@ -124,9 +127,10 @@ pub(super) fn unpack(input: wire::Input, tick_ms: u64, lanes: usize) -> Option<I
         Kind::KickMember(kick) => room(RoomAction::Kick(kick)),
         Kind::Post(post) => Input::Post(Box::new(Post { from: post.from, message: post.message? })),
         Kind::Saved(receipt) => Input::Saved(receipt),
-        Kind::Close(_) => Input::Close,
+        Kind::PrepareToStop(_) => Input::PrepareToStop,
+        Kind::Stop(_) => Input::Stop,
         Kind::Vacate(_) => Input::Vacate,
-        Kind::Checkpoint(_) => Input::Checkpoint,
+        Kind::Checkpoint(_) | Kind::Close(_) => Input::Checkpoint,
         Kind::Strain(degree) => Input::Strain(degree.try_into().ok().filter(|&degree| degree <= GREATEST_STRAIN)?),
         Kind::End(_) => Input::End,
         Kind::Kick(wire::Kick { entity, reason }) => order(Order::Kick { entity, reason }),
@@ -172,6 +176,7 @@ fn pack_arrival(arrival: &Arrival) -> wire::Arrival {
         transfer: arrival.transfer.clone().map(pack_transfer),
         message: arrival.message.clone(),
         has_reservation: arrival.has_reservation,
+        throttles: arrival.throttles.iter().cloned().collect(),
     }
 }
 
@@ -193,6 +198,7 @@ fn unpack_arrival(arrival: wire::Arrival, lanes: usize) -> Option<Arrival> {
         transfer: arrival.transfer.map(unpack_transfer),
         message: arrival.message,
         has_reservation: arrival.has_reservation,
+        throttles: arrival.throttles.into_iter().collect(),
     })
 }
 

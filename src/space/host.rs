@@ -20,7 +20,7 @@ use crate::{
     metrics::ZoneMetrics,
     replay::{Birth, Recorder},
     support::{Nag, clock, threads},
-    zone::{Blueprint, Bulletin, Engine, Input, Report, Revision, Snapshot, Wake},
+    zone::{Blueprint, Bulletin, Engine, Input, Report, Revision, Wake},
 };
 
 /// No probe begins once they have had this share of a period.
@@ -161,7 +161,7 @@ impl Host {
                 continue;
             }
             // The server may stop as soon as the space has this, and the recording must be whole by then.
-            if matches!(report, Report::Closed | Report::Snapshot(Snapshot { is_final: true, .. })) {
+            if matches!(report, Report::Closed) {
                 self.recorder = None;
             }
             desk.tell(Event::Zone(self.run, News::Report(report)));

@@ -53,7 +53,7 @@ pub(crate) enum Answer {
     Moved(Box<Transfer>),
     /// The session may be about to leave for another node, so the space wants [`Request::Halted`].
     Halt(Urgency),
-    /// Why a transfer has come to nothing.
+    /// Why the player is about to be sent to another zone than it was meant for.
     Stranded(protocol::Error),
     Dismissed(Left),
     Matched(Box<Reservation>),

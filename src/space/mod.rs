@@ -5,6 +5,7 @@
 mod console;
 mod host;
 mod identity;
+mod itinerary;
 mod jobs;
 mod lobby;
 mod messages;
@@ -41,6 +42,7 @@ use self::{
 pub(crate) use self::{
     console::{Console, LinkReport, NodeReport, Status},
     identity::{Credential, Jwt, JwtError, Policy, password},
+    itinerary::Itinerary,
     lobby::{GameVersion, LobbyRequest, RoomLimits},
     messages::{Answer, Mail, Post, Request, Urgency},
     meter::Reading,

@@ -7,12 +7,15 @@ use std::{
     time::Instant,
 };
 
-use super::{GameVersion, lobby::Ticket, service::Passage, zones::ZoneKey};
+use super::{GameVersion, Itinerary, lobby::Ticket, saved, service::Passage, zones::ZoneKey};
 use crate::{
     protocol::{Left, Reservation},
-    store::{Life, saved::Place},
+    store::{
+        Life,
+        saved::{SavedPlayer, Throttle},
+    },
     support::{Bucket, LinkId},
-    zone::{Component, LastEvents, PlayerKey, Transfer},
+    zone::{Component, LastEvents, PlayerKey},
 };
 
 /// What a player has asked its zone for.
@@ -30,6 +33,7 @@ pub(super) enum Exit {
 pub(super) struct Caller {
     pub(super) link: LinkId,
     pub(super) resumable: bool,
+    pub(super) address: IpAddr,
     /// Its address, as `connections_per_address` counts it.
     pub(super) origin: IpAddr,
     pub(super) is_exempt: bool,
@@ -69,11 +73,10 @@ pub(super) struct Player {
     /// When its grace ends, and the origin that it counts against.
     pub(super) away: Option<(Instant, IpAddr)>,
     pub(super) last_request_id: u32,
-    /// The id of the zone where a `Join` without one leads. It may be an instance that has closed.
-    pub(super) home: String,
-    /// The last lasting zone that it was in.
-    pub(super) anchor: String,
-    /// It has come from another node to join this zone, which stands in for `home` until then, but is never saved.
+    pub(super) itinerary: Itinerary,
+    /// Its `Join` named no zone, and its home has yet to admit it.
+    pub(super) is_heading_home: bool,
+    /// It has come from another node to join this zone, which stands in for its home until then, but is never saved.
     pub(super) bound_for: Option<String>,
     pub(super) passage: Option<Box<Passage>>,
     /// Its session is on another node, and this only keeps its seat.
@@ -87,15 +90,15 @@ pub(super) struct Player {
     pub(super) exit: Option<Exit>,
     /// As its zone last reported them.
     pub(super) components: Vec<Component>,
-    pub(super) places: Vec<Place>,
-    pub(super) transfer: Option<Transfer>,
+    pub(super) throttles: Vec<Throttle>,
     /// How it came to be outside, unless by a transfer, for a connection that has missed it.
     pub(super) left: Option<Left>,
     /// Of the zone that it has left, until it joins another.
     pub(super) last_events: Option<Arc<LastEvents>>,
     /// It was sent out between a resume's `LoggedIn` and its `Join`, which must not seat it elsewhere unawares.
     pub(super) is_owed_left: bool,
-    /// That of its latest connection.
+    /// That of its latest connection, as is the next.
+    pub(super) address: Option<IpAddr>,
     pub(super) game_version: GameVersion,
     pub(super) reservation: Option<Reserved>,
     pub(super) seat_elsewhere: Option<Box<SeatElsewhere>>,
@@ -113,6 +116,24 @@ impl Player {
     /// Whether the client has given up on this login, and come back over another connection.
     pub(super) fn has_later_attempt(&self, than: Caller) -> bool {
         than.attempt != 0 && self.successor.or(self.caller).is_some_and(|holder| holder.attempt > than.attempt)
+    }
+
+    pub(super) fn to_saved(&self) -> SavedPlayer {
+        let (components, throttles) = (saved::pack(&self.components), self.throttles.clone());
+        SavedPlayer { components, throttles, ..self.itinerary.save() }
+    }
+
+    pub(super) fn log_start(&self, has_resumed: bool) {
+        let verb = if has_resumed { "has resumed" } else { "has logged in" };
+        log::info!("{:?} ({}) {verb} from {}", self.name, self.id, self.shown_address());
+    }
+
+    pub(super) fn log_end(&self, cause: &str) {
+        log::info!("{:?} ({}) from {} has logged out: {cause}", self.name, self.id, self.shown_address());
+    }
+
+    fn shown_address(&self) -> String {
+        self.address.map_or("another node".into(), |address| address.to_string())
     }
 
     /// What stays the same if it logs in again.

@@ -1,9 +1,13 @@
 //! Between what zones hold and what the store keeps.
 
+use std::time::SystemTime;
+
+use glam::Vec3;
+
 use crate::{
     protocol::{Pose, Typed, ZoneInfo},
-    store::saved::{Place, SavedComponent, saved_component::Audience},
-    zone::{Component, Scope},
+    store::saved::{self, Place, SavedComponent, Throttle, saved_component::Audience},
+    zone::{Component, Scope, Transfer},
 };
 
 pub(super) fn pack(components: &[Component]) -> Vec<SavedComponent> {
@@ -37,6 +41,32 @@ pub(super) fn unpack_as(components: Vec<SavedComponent>, saved: bool) -> Vec<Com
         Component { value: Typed { r#type, payload }, scope, saved, set_by_client }
     };
     components.into_iter().map(unpack).collect()
+}
+
+pub(super) fn pack_transfer(Transfer { from, to, position, origin }: &Transfer) -> saved::Transfer {
+    let point = |point: &Option<Vec3>| point.iter().flat_map(Vec3::to_array).collect();
+    saved::Transfer { from: from.clone(), to: to.clone(), position: point(position), origin: point(origin) }
+}
+
+pub(super) fn unpack_transfer(saved::Transfer { from, to, position, origin }: &saved::Transfer) -> Transfer {
+    let point = |point: &[f32]| point.try_into().ok().map(Vec3::from_array);
+    Transfer { from: from.clone(), to: to.clone(), position: point(position), origin: point(origin) }
+}
+
+/// Outside a zone, a throttle refills by the calendar, so that it goes on through a logout and on another node.
+pub(super) fn pack_throttles(remaining: Vec<(String, u64)>) -> Vec<Throttle> {
+    remaining.into_iter().map(|(name, ms)| Throttle { name, refilled_at_ms: unix_ms().saturating_add(ms) }).collect()
+}
+
+pub(super) fn unpack_throttles(throttles: &[Throttle]) -> Vec<(String, u64)> {
+    throttles
+        .iter()
+        .map(|throttle| (throttle.name.clone(), throttle.refilled_at_ms.saturating_sub(unix_ms())))
+        .collect()
+}
+
+fn unix_ms() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
 }
 
 pub(super) fn place(zone: &ZoneInfo, pose: Pose) -> Place {

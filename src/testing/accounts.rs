@@ -1,7 +1,7 @@
 use super::{Harness, Hosted, Player, client::Client};
 use crate::{
     Vec3,
-    zone::{Blueprint, Input, Snapshot},
+    zone::{Blueprint, Input, PlayerSnapshot, Snapshot},
 };
 
 /// # Accounts and restarts
@@ -20,6 +20,20 @@ impl Harness {
         player
     }
 
+    /// The server stops as it does on a signal, with `on_leave` for everyone and then `on_stop`, and
+    /// [starts again](Self::restart).
+    pub fn stop_and_restart(&mut self) {
+        self.clients.iter_mut().for_each(|client| client.link = None);
+        let zones: Vec<_> = self.open_zones().collect();
+        zones.iter().for_each(|&zone| self.zones[zone].inputs.push(Input::PrepareToStop));
+        while zones.iter().any(|&zone| !self.zones[zone].has_closed && !self.zones[zone].is_ready_to_stop) {
+            self.tick();
+        }
+        zones.iter().for_each(|&zone| self.zones[zone].inputs.push(Input::Stop));
+        self.tick();
+        self.restart();
+    }
+
     /// The server crashes after its last tick was saved, and starts again with new rules. Instances and guests are
     /// gone. Zones have their saved components, and so do accounts when they [join](Self::join_account) again.
     pub fn restart(&mut self) {
@@ -34,14 +48,15 @@ impl Harness {
             }
         }
         for client in &mut self.clients {
-            let Client { name, connections, has_account, saved, places, .. } = std::mem::take(client);
+            let Client { name, connections, has_account, saved, itinerary, throttles, .. } = std::mem::take(client);
             *client = Client {
                 name,
                 connections,
                 has_account,
                 components: saved.clone(),
                 saved,
-                places,
+                itinerary,
+                throttles,
                 ..Client::default()
             };
         }
@@ -49,13 +64,16 @@ impl Harness {
     }
 
     pub(super) fn save(&mut self, zone: usize, snapshot: Snapshot) {
-        for (key, pose, components) in snapshot.players {
-            if let client @ Client { has_account: true, .. } = &mut self.clients[key.0 as usize] {
+        let zone = &mut self.zones[zone];
+        for PlayerSnapshot { player, pose, components, throttles } in snapshot.players {
+            let client = &mut self.clients[player.0 as usize];
+            client.itinerary.note_presence(zone.engine.info(), zone.is_guarded, pose);
+            client.is_heading_home = false;
+            client.throttles = throttles.into_iter().map(|(name, ms)| (name, self.now_ms.saturating_add(ms))).collect();
+            if client.has_account {
                 client.saved = components;
-                client.places.extend(pose.map(|pose| (zone, pose)));
             }
         }
-        let zone = &mut self.zones[zone];
         snapshot.zone.into_iter().for_each(|components| zone.saved = components);
         zone.inputs.extend(snapshot.receipt.map(Input::Saved));
     }

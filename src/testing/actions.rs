@@ -2,8 +2,9 @@ use super::{Harness, Pending, Player, client::Client};
 use crate::{
     GameMessage, Pose, Vec3,
     protocol::{self, Emit, Error, Typed, error::Code},
+    space::Itinerary,
     support::LinkId,
-    zone::{Action, Arrival, Attachment, Input, Transfer},
+    zone::{Action, Arrival, Attachment, Input},
 };
 
 /// # What players do
@@ -27,7 +28,7 @@ impl Harness {
     /// A new player asks to join a zone with a message for [`Rules::admit`](crate::Rules::admit).
     pub fn try_join_with(&mut self, name: &str, zone: &str, message: impl GameMessage) -> Result<Player, Error> {
         let player = self.add_client(name);
-        self.start_join(player, self.joinable(player, zone)?, None, None, Some(Typed::pack(&message)));
+        self.start_join(player, self.joinable(player, zone)?, None, Some(Typed::pack(&message)));
         self.await_refusal(player, None).map(|()| player)
     }
 
@@ -35,7 +36,7 @@ impl Harness {
     pub fn join_many(&mut self, positions: impl IntoIterator<Item = Vec3>) -> Vec<Player> {
         let mut join = |position| {
             let player = self.add_client(&format!("p{}", self.clients.len()));
-            self.start_join(player, 0, Some(position), None, None);
+            self.start_join(player, 0, Some(position), None);
             player
         };
         let players: Vec<_> = positions.into_iter().map(&mut join).collect();
@@ -45,7 +46,7 @@ impl Harness {
 
     /// A player that has left asks to join a zone, with its saved components.
     pub fn rejoin(&mut self, player: Player, zone: &str, position: Option<Vec3>) -> Result<(), Error> {
-        self.start_join(player, self.joinable(player, zone)?, position, None, None);
+        self.start_join(player, self.joinable(player, zone)?, position, None);
         self.await_refusal(player, None)
     }
 
@@ -133,21 +134,18 @@ impl Harness {
         self.submit(player, 0, Action::Congested(stalled));
     }
 
-    pub(super) fn start_join(
-        &mut self,
-        player: Player,
-        zone: usize,
-        position: Option<Vec3>,
-        transfer: Option<Transfer>,
-        message: Option<Typed>,
-    ) {
+    pub(super) fn start_join(&mut self, player: Player, zone: usize, position: Option<Vec3>, message: Option<Typed>) {
         let client = &mut self.clients[player.0];
         assert!(client.zone.is_none(), "{} is in a zone already", client.name);
         (client.zone, client.last_sequence, client.left) = (Some(zone), 0, None);
         let has_reservation = client.reservation.take_if(|(held, _)| *held == zone).is_some();
         let (name, components) = (client.name.clone(), client.components.clone());
         let pose: Option<protocol::Pose> = position.map(|position| self.zones[zone].engine.info().to_steps(position));
-        let (has_account, last_pose) = (client.has_account, client.places.get(&zone).copied());
+        let (info, has_account) = (self.zones[zone].engine.info(), client.has_account);
+        let (last_pose, transfer) = (client.itinerary.last_pose(info), client.itinerary.transfer_into(&info.id));
+        let remaining =
+            |(name, refilled_at_ms): &(String, u64)| (name.clone(), refilled_at_ms.saturating_sub(self.now_ms));
+        let throttles = client.throttles.iter().map(remaining).collect();
         let player_id = format!("{}-{}", if has_account { "account" } else { "guest" }, player.0);
         let attachment = self.attachment(player);
         self.submit(
@@ -164,6 +162,7 @@ impl Harness {
                 transfer,
                 message,
                 has_reservation,
+                throttles,
             })),
         );
     }
@@ -176,7 +175,8 @@ impl Harness {
 
     pub(super) fn add_client(&mut self, name: &str) -> Player {
         let player = Player(self.clients.len());
-        self.clients.push(Client { name: name.into(), ..Client::default() });
+        let itinerary = Itinerary::new(&self.zones[0].id);
+        self.clients.push(Client { name: name.into(), itinerary, ..Client::default() });
         self.connect(player);
         player
     }

@@ -6,7 +6,8 @@ use prost::Message;
 
 use super::Traffic;
 use crate::{
-    protocol::{Correction, Error, Event, Left, Pose, ServerMessage, Typed, Update, server_message::Body},
+    protocol::{Correction, Error, Event, Left, ServerMessage, Typed, Update, server_message::Body},
+    space::Itinerary,
     support::LinkId,
     view::View,
     zone::Component,
@@ -24,9 +25,13 @@ pub(super) struct Client {
     pub(super) zone: Option<usize>,
     pub(super) components: Vec<Component>,
     pub(super) has_account: bool,
-    /// What the store has of an account: its components, and where it last stood in each zone.
+    /// What the store has of an account's components.
     pub(super) saved: Vec<Component>,
-    pub(super) places: HashMap<usize, Pose>,
+    pub(super) itinerary: Itinerary,
+    /// It follows a transfer, so a refusal sends it back.
+    pub(super) is_heading_home: bool,
+    /// By name: when each will have refilled, on the harness's clock.
+    pub(super) throttles: Vec<(String, u64)>,
     pub(super) view: Option<View>,
     pub(super) epoch: u32,
     pub(super) last_request_id: u32,

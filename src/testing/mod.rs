@@ -34,7 +34,7 @@ pub use crate::replay::{Ending, Replay, ReplayError};
 use crate::{
     Config, JobError, Rules, Server, StartError, Zone,
     protocol::{Error, error::Code},
-    zone::{Blueprint, Input, Parting, Report, Transfer},
+    zone::{Blueprint, Input, Parting, Rejection, Report},
 };
 
 /// A fake player. It stays the same through transfers, while its entity's id does not.
@@ -47,7 +47,7 @@ pub struct Pending(Player, u32);
 
 /// Zones with their rules, and the fake players in them.
 ///
-/// Every zone has `free_spawn`, and the same `seed` in every run. A job runs at the end of the tick that starts it,
+/// Every zone has `free_spawn`, takes anyone whatever its `entry`, and has the same `seed` in every run. A job runs at the end of the tick that starts it,
 /// and a save takes one tick.
 pub struct Harness {
     templates: Vec<Blueprint>,
@@ -166,6 +166,7 @@ impl Harness {
                 let result = self.book(booking);
                 self.zones[zone].inputs.push(Input::Booked(Box::new(result)));
             }
+            Report::ReadyToStop => self.zones[zone].is_ready_to_stop = true,
             Report::Closed => {
                 self.zones[zone].has_closed = true;
                 for client in self.clients.iter_mut().filter(|client| client.zone == Some(zone)) {
@@ -173,9 +174,16 @@ impl Harness {
                 }
             }
             Report::Held(key, error) => self.clients[key.0 as usize].refusal = Some(error),
-            Report::NotAdmitted(key, error) => {
+            Report::NotAdmitted(key, rejection) => {
                 let client = &mut self.clients[key.0 as usize];
-                (client.zone, client.refusal) = (None, Some(error));
+                let may_fall_back = client.is_heading_home && matches!(rejection, Rejection::ByZone(_));
+                let (Rejection::ByZone(error) | Rejection::OfPlayer(error)) = rejection;
+                client.zone = None;
+                client.refusal = Some(error);
+                client.is_heading_home = false;
+                if may_fall_back {
+                    self.fall_back(Player(key.0 as usize));
+                }
             }
             Report::Departed(key, parting, components) => {
                 let client = &mut self.clients[key.0 as usize];
@@ -183,8 +191,9 @@ impl Harness {
                 match parting {
                     Parting::Kicked(reason) => client.kicked_for = Some(reason),
                     Parting::Dismissed(left) => client.left = Some(left),
-                    Parting::Transferred(transfer) if client.link.is_some() => {
-                        self.transfer(Player(key.0 as usize), zone, transfer)
+                    Parting::Transferred(transfer) => {
+                        client.itinerary.send(transfer);
+                        self.head_home(Player(key.0 as usize));
                     }
                     _ => {}
                 }
@@ -192,11 +201,26 @@ impl Harness {
         }
     }
 
-    fn transfer(&mut self, player: Player, from: usize, mut transfer: Transfer) {
-        let wanted = self.try_find(&transfer.to).filter(|&zone| self.hold_seat(player, zone));
-        if wanted.is_none() {
-            (transfer.to, transfer.position) = (transfer.from.clone(), transfer.origin);
+    /// The player sends a `Join` without a zone, as a client does after a `Transfer`.
+    fn head_home(&mut self, player: Player) {
+        if self.clients[player.0].link.is_none() {
+            return;
         }
-        self.start_join(player, wanted.unwrap_or(from), None, Some(transfer), None);
+        match self.try_find(self.clients[player.0].itinerary.home()).filter(|&zone| self.hold_seat(player, zone)) {
+            Some(zone) => {
+                self.clients[player.0].is_heading_home = true;
+                self.start_join(player, zone, None, None);
+            }
+            None => self.fall_back(player),
+        }
+    }
+
+    fn fall_back(&mut self, player: Player) {
+        let itinerary = &mut self.clients[player.0].itinerary;
+        let Some(zone) = itinerary.fallbacks(&self.zones[0].id).next().map(String::from) else {
+            return itinerary.forget_refusals();
+        };
+        itinerary.fall_back_to(zone);
+        self.head_home(player);
     }
 }

@@ -1,7 +1,7 @@
 use std::{fs::File, io::Read, path::Path};
 
 use super::{Replay, ReplayError};
-use crate::{Config, Server, StartError};
+use crate::{Config, Server};
 
 impl Replay {
     /// Makes the zone as it was before its first tick, from the recorded settings and the rules that `server` knows.
@@ -12,9 +12,8 @@ impl Replay {
     /// From where `file` stands.
     pub(crate) fn read(server: &Server, file: impl Read + Send + 'static) -> Result<Self, ReplayError> {
         Self::begin(file, |text| {
-            let config = Config::parse(text, "the recorded configuration")?;
-            let zone = || Ok::<_, StartError>(server.settings(&config)?.zones.swap_remove(0));
-            Ok(config.is_recipe().then(zone).transpose()?)
+            let Some(config) = Config::from_recipe(text)? else { return Ok(None) };
+            Ok(Some(server.settings(&config)?.zones.swap_remove(0)))
         })
     }
 }

@@ -16,7 +16,7 @@ impl Harness {
         let charter = Charter::asked(&template.settings, &request, Some(player.key()))?;
         let zone = self.add_instance(&template, charter);
         self.reserve(player, zone);
-        self.start_join(player, zone, None, None, None);
+        self.start_join(player, zone, None, None);
         self.await_refusal(player, None).map(|()| player)
     }
 
@@ -29,7 +29,7 @@ impl Harness {
         self.zones[zone].invited = Some(Vec::new());
         players.iter().for_each(|&player| self.reserve(player, zone));
         for (player, name) in players.into_iter().zip(names) {
-            self.start_join(player, zone, None, None, None);
+            self.start_join(player, zone, None, None);
             self.await_refusal(player, None).unwrap_or_else(|error| panic!("{name} could not join: {error}"));
         }
         players

@@ -72,6 +72,11 @@ impl Events {
         }
     }
 
+    /// The last event of the ticks before this one.
+    pub(super) fn last_published(&self) -> u64 {
+        self.last_sequence - self.encoded.len() as u64
+    }
+
     /// Adds to `heard` what was emitted near any of `held`.
     pub(super) fn near(&self, held: impl Iterator<Item = u32>, heard: &mut Vec<u32>) {
         if !self.near_entity.is_empty() {
@@ -124,6 +129,16 @@ impl Backlog {
         {
             (self.bytes, self.last_forgotten) = (self.bytes - oldest.bytes.len(), oldest.sequence);
             self.events.pop_front();
+        }
+    }
+
+    /// These have been handled, so they do not count as lost.
+    pub(super) fn discard_through(&mut self, sequence: u64) {
+        while let Some((_, oldest)) = self.events.pop_front_if(|(_, oldest)| oldest.sequence <= sequence) {
+            self.bytes -= oldest.bytes.len();
+        }
+        if self.last_forgotten <= sequence {
+            self.last_forgotten = 0;
         }
     }
 

@@ -27,8 +27,11 @@ pub(crate) enum Input {
     Post(Box<Post>),
     /// The snapshot with this receipt is on disk.
     Saved(u64),
-    /// The server is stopping, and wants a last snapshot.
-    Close,
+    /// The server is stopping, so every player leaves. An instance then closes, and a lasting zone answers with
+    /// [`Report::ReadyToStop`](super::Report::ReadyToStop).
+    PrepareToStop,
+    /// Every zone is ready, and their last posts have been delivered: this is the zone's last tick.
+    Stop,
     /// Another node is to host the zone: every player is transferred to it, and then this run closes.
     Vacate,
     /// Every pose that has changed is to be in this tick's snapshot.
@@ -75,6 +78,8 @@ pub(crate) enum Action {
     },
     /// A new login has taken the session over before it was gone.
     Stay,
+    /// That login showed a password or a JWT, so its client is not one that has had this session's events.
+    ChangeDevice,
     Move {
         pose: Pose,
         epoch: u32,
@@ -120,13 +125,15 @@ pub(crate) struct Arrival {
     pub(crate) player_id: String,
     pub(crate) pose: Option<Pose>,
     pub(crate) has_account: bool,
-    /// Where its account last stood in this zone.
+    /// Where it last stood in this zone.
     pub(crate) last_pose: Option<Pose>,
     pub(crate) components: Vec<Component>,
-    /// Present if another zone's rules sent the player here.
+    /// Present if another zone's rules sent the player here, now or when it first came.
     pub(crate) transfer: Option<Transfer>,
     pub(crate) message: Option<Typed>,
     pub(crate) has_reservation: bool,
+    /// By name: the milliseconds until each of its throttles has refilled.
+    pub(crate) throttles: Vec<(String, u64)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

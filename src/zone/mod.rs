@@ -24,8 +24,10 @@ mod rules;
 mod seats;
 mod settings;
 mod tally;
+mod throttles;
 mod timers;
 mod timing;
+mod unknown_fields;
 mod visibility;
 mod walk_map;
 mod world;
@@ -45,9 +47,10 @@ pub use self::{
     pose::Pose,
     room::Room,
     rules::{
-        Admission, Applicant, ComponentOptions, Defaults, Departure, LeaveCause, Outcome, Refusal, Reply, RoomRequest,
-        Routes, Rules, Verdict,
+        Admission, Applicant, ComponentOptions, Defaults, Departure, Entry, LeaveCause, Outcome, Refusal, Reply,
+        RoomRequest, Routes, Rules, SettingsCheck, SettingsError, Verdict,
     },
+    throttles::Throttled,
     timers::TimerId,
     visibility::Visibility,
     walk_map::WalkMap,
@@ -60,7 +63,7 @@ pub(crate) use self::{
     events::LastEvents,
     geometry::{HIGHEST_METRES, LARGEST_COORDINATE},
     input::{Action, Arrival, Attachment, Input, Order, PlayerKey, Post, Product, RoomAction, Transfer},
-    outbox::{Batch, Booking, Bulletin, Job, Note, Outbox, Parting, Report, Snapshot},
+    outbox::{Batch, Booking, Bulletin, Job, Note, Outbox, Parting, PlayerSnapshot, Rejection, Report, Snapshot},
     replication::{GREATEST_STRAIN, Laps, Reason},
     revision::Revision,
     room::{Charter, MOST_SEATS, check_password},

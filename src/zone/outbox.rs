@@ -67,7 +67,7 @@ impl Batch {
 /// For the space service, which must get these after the same tick's batches have been sent.
 #[derive(Debug)]
 pub(crate) enum Report {
-    NotAdmitted(PlayerKey, protocol::Error),
+    NotAdmitted(PlayerKey, Rejection),
     /// The rules keep the player from leaving for now.
     Held(PlayerKey, protocol::Error),
     /// It comes before the player's departure.
@@ -80,8 +80,19 @@ pub(crate) enum Report {
     /// For one zone, or for all.
     Post(Option<String>, Post),
     Booking(Booking),
-    /// An instance, or a zone that was vacated, has run its last tick.
+    /// Nobody is left in a lasting zone that was told to prepare for a stop.
+    ReadyToStop,
+    /// The zone has run its last tick.
     Closed,
+}
+
+/// Why a zone has not admitted a player.
+#[derive(Debug)]
+pub(crate) enum Rejection {
+    /// The zone is full or closed, or its rules refuse. Another zone may do.
+    ByZone(protocol::Error),
+    /// The `Join` or the player's saved state is at fault, which another zone would not mend.
+    OfPlayer(protocol::Error),
 }
 
 /// For the space service, which must get these before the same tick's batches are sent: a client that has been told
@@ -105,13 +116,22 @@ pub(crate) struct Booking {
 /// What has changed since the last one, of all that outlives a zone.
 #[derive(Debug, Default)]
 pub(crate) struct Snapshot {
-    /// Each with its pose, unless it is a spectator, and all its saved components.
-    pub(crate) players: Vec<(PlayerKey, Option<protocol::Pose>, Vec<Component>)>,
+    /// A player is in the snapshot of the tick that admits it, and in that of the tick in which it leaves.
+    pub(crate) players: Vec<PlayerSnapshot>,
     pub(crate) zone: Option<Vec<Component>>,
     /// To be sent back in [`Input::Saved`](super::Input::Saved).
     pub(crate) receipt: Option<u64>,
-    /// It answers [`Input::Close`](super::Input::Close).
-    pub(crate) is_final: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct PlayerSnapshot {
+    pub(crate) player: PlayerKey,
+    /// A spectator has none.
+    pub(crate) pose: Option<protocol::Pose>,
+    /// All that are saved.
+    pub(crate) components: Vec<Component>,
+    /// As in [`Arrival`](super::Arrival).
+    pub(crate) throttles: Vec<(String, u64)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -120,6 +140,8 @@ pub(crate) enum Parting {
     Transferred(Transfer),
     Kicked(String),
     Dismissed(Left),
+    /// The server is stopping.
+    Stopped,
 }
 
 /// Work for another thread. Its result comes back as [`Input::JobDone`](super::Input::JobDone).

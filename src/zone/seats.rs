@@ -11,6 +11,7 @@ use super::{
     movement::SpeedGuard,
     relay::Budgets,
     replication::Viewer,
+    throttles::Throttles,
     timing::Timing,
 };
 use crate::protocol::{self, Correction, Done, ServerMessage, Typed, correction::Cause, server_message::Body};
@@ -27,6 +28,11 @@ pub(super) struct Seat {
     pub(super) timing: Timing,
     pub(super) viewer: Viewer,
     pub(super) budgets: Budgets,
+    pub(super) throttles: Throttles,
+    /// The last event that had been sent when its latest connection ended.
+    pub(super) last_event_sent: u64,
+    /// The events up to this one went to another device, and are not to be sent again.
+    pub(super) last_event_elsewhere: u64,
     /// They follow the tick's update, in the same write.
     pub(super) replies: Vec<ServerMessage>,
     /// The requests that the rules have yet to answer.

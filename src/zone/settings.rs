@@ -4,10 +4,12 @@ use glam::Vec3;
 use rustc_hash::FxHashSet;
 
 use super::{
-    Atlas, Declared, MOST_SEATS, Pose, WalkMap,
+    Atlas, Declared, Entry, MOST_SEATS, Pose, WalkMap,
     geometry::{self, Axes, Ground, HIGHEST_METRES, LARGEST_COORDINATE},
 };
 use crate::protocol::{self, ZoneInfo};
+
+const BOTTOM_METRES: i32 = 500;
 
 /// One zone's settings, already checked. Lengths are in steps.
 #[derive(Clone, Debug)]
@@ -15,6 +17,8 @@ pub(crate) struct Settings {
     pub(crate) info: ZoneInfo,
     /// Steps a second; zero turns the check off.
     pub(crate) max_speed: f64,
+    /// The same upwards. Without one it follows from each player's speed.
+    pub(crate) max_climb_speed: Option<f64>,
     pub(crate) lag_allowance_seconds: f64,
     pub(crate) max_players: usize,
     pub(crate) spawn_points: Vec<[i32; 3]>,
@@ -39,6 +43,7 @@ pub(crate) struct Settings {
 pub(crate) struct Hosting {
     pub(crate) lasting: bool,
     pub(crate) rooms: bool,
+    pub(crate) entry: Entry,
     pub(crate) join_during_play: bool,
     pub(crate) linger: Duration,
     pub(crate) reservation_timeout: Duration,
@@ -70,6 +75,11 @@ impl Limits {
 impl Settings {
     pub(crate) fn is_instance(&self) -> bool {
         self.info.is_instance()
+    }
+
+    /// Whether only the server puts players here. An instance has a door of its own instead.
+    pub(crate) fn is_guarded(&self) -> bool {
+        self.hosting.entry == Entry::Server && !self.is_instance()
     }
 
     pub(crate) fn most_seats(&self) -> u32 {
@@ -112,9 +122,22 @@ impl Settings {
         (0..3).all(|axis| (low[axis]..=high[axis]).contains(&pose[axis]))
     }
 
+    /// Whether a player here has fallen out of the level. Its last lawful move may be well short of the very bottom.
+    pub(super) fn is_at_bottom(&self, pose: Axes) -> bool {
+        let margin = BOTTOM_METRES * self.info.steps_per_metre as i32;
+        let lowest_spawn = self.spawn_points.iter().map(|point| point[1]).min().unwrap_or(self.spawn_height);
+        pose[1] < (self.corners().0[1] + margin).min(lowest_spawn - margin)
+    }
+
     pub(super) fn explain_bounds(&self) -> String {
         let (low, high) = self.corners();
         format!("the pose is out of bounds: in steps, [x, y, z] may be {low:?} to {high:?}")
+    }
+
+    /// The lowest and the highest corner, in metres.
+    pub(super) fn bounds(&self) -> (Vec3, Vec3) {
+        let (low, high) = self.corners();
+        [low, high].map(|[x, y, z]| self.metres([x, y, z, 0, 0, 0]).position).into()
     }
 
     pub(super) fn corners(&self) -> ([i32; 3], [i32; 3]) {

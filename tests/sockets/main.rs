@@ -14,6 +14,8 @@ mod large_views;
 mod limits;
 mod lobby;
 #[cfg(unix)]
+mod logouts;
+#[cfg(unix)]
 mod logs;
 mod names;
 #[cfg(unix)]

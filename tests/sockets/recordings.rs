@@ -81,7 +81,7 @@ fn the_command_tells_whole_from_cut_from_damaged() {
         (&whole[..], 0, "every hash matches. The recording is complete"),
         (&whole[..whole.len() - 20], 0, "cut short"),
         (&damaged, 1, "damaged"),
-        (b"sightgrid recording 2\n", 1, "newer sightgrid"),
+        (b"sightgrid recording 3\n", 1, "newer sightgrid"),
         (b"[server]\n", 1, "not a sightgrid recording"),
     ] {
         fs::write(folder.path().join("copy"), bytes).unwrap();

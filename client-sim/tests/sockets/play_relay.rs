@@ -52,7 +52,7 @@ fn the_zone_is_the_flags_or_the_one_named_after_the_game_or_the_first() {
             assert_eq!(summary(&run_bots(server, &format!("{ONE_ROUND} {flag}")), 0)["players"], players);
         });
     }
-    with_server("[[zone]]\nname = 'arena'\nrules = 'arena'", |server| {
+    with_server("[[zone]]\nname = 'arena'\nrules = 'arena'\nentry = 'anyone'", |server| {
         assert_eq!(summary(&run_bots(server, "play arena --json --seconds 0"), 0)["done"]["joins"], 7);
     });
 }

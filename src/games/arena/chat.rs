@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Arena, Said, Say, wait_until};
+use super::{Arena, Said, Say, not_ready};
 use crate::{EntityId, Refusal, Zone};
 
 pub(super) const LONGEST_TEXT: usize = 200;
@@ -18,8 +18,8 @@ impl Arena {
         if !(1..=LONGEST_TEXT).contains(&text.chars().count()) || text.contains(char::is_control) {
             return Err(Refusal::Invalid(format!("the text must be one line of 1 to {LONGEST_TEXT} characters")));
         }
-        let fighter = self.fighter(from);
-        wait_until(zone, fighter.talked_until.saturating_sub(BURST))?;
+        let cost = if say.world { WORLD_LINE } else { LOCAL_LINE };
+        zone.throttle(from, "arena.chat", cost, BURST).map_err(|throttled| not_ready(throttled.wait))?;
         let name = zone.name(from).unwrap_or_default().into();
         let said = Said { name, text: text.into(), world: say.world, zone: zone.id().into() };
         if say.world {
@@ -27,7 +27,6 @@ impl Arena {
         } else {
             zone.emit_near(from, said);
         }
-        fighter.talked_until = fighter.talked_until.max(zone.time()) + if say.world { WORLD_LINE } else { LOCAL_LINE };
         Ok(())
     }
 

@@ -12,7 +12,10 @@ use std::{collections::BTreeMap, time::Duration};
 use serde::Deserialize;
 
 pub use super::generated::arena::v1::*;
-use crate::{Admission, Applicant, Departure, EntityId, LeaveCause, Pose, Refusal, Routes, Rules, Vec3, Zone};
+use crate::{
+    Admission, Applicant, Departure, EntityId, LeaveCause, Pose, Refusal, Routes, Rules, SettingsCheck, SettingsError,
+    Vec3, Zone,
+};
 
 const MAX_SPEED: f32 = 10.0;
 
@@ -42,8 +45,6 @@ struct Fighter {
     can_strike_at: Duration,
     fights_until: Duration,
     is_prey_until: Duration,
-    /// It runs ahead of the clock with each line said.
-    talked_until: Duration,
 }
 
 pub(super) struct Arena {
@@ -79,6 +80,14 @@ impl Rules for Arena {
         routes.component::<Health>().saved();
         routes.component::<Tally>().for_owner().saved();
         routes.component::<Sneaking>().for_owner();
+    }
+
+    fn check_settings(check: &mut SettingsCheck<'_>) -> Result<(), SettingsError> {
+        let settings: Settings = check.settings()?;
+        if let Some([x, z]) = settings.camp {
+            check.on_floor("camp", Vec3::new(x, 0.0, z))?;
+        }
+        settings.portals.iter().enumerate().try_for_each(|(number, portal)| portal.check(number, check))
     }
 
     fn on_start(&mut self, zone: &mut Zone) {
@@ -132,8 +141,12 @@ impl Rules for Arena {
 fn wait_until(zone: &Zone, time: Duration) -> Result<(), Refusal> {
     match time.saturating_sub(zone.time()) {
         Duration::ZERO => Ok(()),
-        wait => Err(Refusal::because(NotReady { wait_ms: wait.as_millis() as u32 })),
+        wait => Err(not_ready(wait)),
     }
+}
+
+fn not_ready(wait: Duration) -> Refusal {
+    Refusal::because(NotReady { wait_ms: wait.as_millis() as u32 })
 }
 
 /// A random place in sight of `centre`, or that itself.

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::{Arena, Portal, Travel, wait_until};
-use crate::{EntityId, Refusal, Vec3, Visibility, Zone};
+use crate::{EntityId, Refusal, SettingsCheck, SettingsError, Vec3, Visibility, Zone};
 
 const REACH: f32 = 4.0;
 
@@ -12,6 +12,20 @@ pub(super) struct PortalSettings {
     /// x and z.
     at: [f32; 2],
     to: String,
+}
+
+impl PortalSettings {
+    pub(super) fn check(&self, number: usize, check: &mut SettingsCheck<'_>) -> Result<(), SettingsError> {
+        let (key, position) = (format!("portals.{number}.at"), Vec3::new(self.at[0], 0.0, self.at[1]));
+        check.in_bounds(&key, position)?;
+        // A portal may stand in a wall as a door does, so the floor around it is tried, a quarter of a metre apart.
+        let offsets = || (-16..=16).map(|step| step as f32 / 16.0 * REACH);
+        let mut around = offsets().flat_map(|x| offsets().map(move |z| Vec3::new(x, 0.0, z)));
+        if !around.any(|offset| offset.length() <= REACH && check.walk_map().is_walkable(position + offset)) {
+            return Err(SettingsError::new(&key, format!("has no floor within {REACH} m")));
+        }
+        check.lasting_zone(&format!("portals.{number}.to"), &self.to)
+    }
 }
 
 impl Arena {

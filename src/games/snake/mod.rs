@@ -14,7 +14,9 @@ mod viewers;
 use std::{collections::BTreeMap, time::Duration};
 
 pub use super::generated::snake::v1::*;
-use crate::{Admission, Applicant, Defaults, EntityId, LeaveCause, Pose, Refusal, Routes, Rules, Server, Vec3, Zone};
+use crate::{
+    Admission, Applicant, Defaults, EntityId, Entry, LeaveCause, Pose, Refusal, Routes, Rules, Server, Vec3, Zone,
+};
 use body::Snake;
 use settings::Settings;
 
@@ -96,7 +98,7 @@ impl Rules for Snakes {
 
     fn defaults(zone: &mut Defaults) {
         let reach = f64::from(settings::LARGEST_RADIUS);
-        zone.bounds([-reach; 2], [reach; 2]).tick_rate(60).view_radius(30.0).max_players(200);
+        zone.bounds([-reach; 2], [reach; 2]).tick_rate(60).view_radius(30.0).max_players(200).entry(Entry::Anyone);
     }
 
     fn admit(&mut self, _: &mut Zone, _: &Applicant<'_>) -> Result<Admission, Refusal> {

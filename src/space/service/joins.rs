@@ -16,9 +16,10 @@ impl Service {
         if let Some(left) = player.left.clone().filter(|_| is_owed_left && join.zone_id.is_empty()) {
             return self.answer(link, Answer::Dismissed(left));
         }
-        let usual = player.bound_for.take().unwrap_or_else(|| player.home.clone());
+        let usual = player.bound_for.take().unwrap_or_else(|| player.itinerary.home().into());
         let usual = current.map_or(usual, |zone| self.zones.info(zone).id.clone());
         let id = if join.zone_id.is_empty() { usual } else { join.zone_id.clone() };
+        player.is_heading_home = current.is_none() && join.zone_id.is_empty() && id == player.itinerary.home();
         let zone = match (self.locate(&id), current) {
             (Site::Here(zone), _) => zone,
             // It is moving to another node, and word of the player's departure will answer this.
@@ -34,17 +35,23 @@ impl Service {
         };
         if self.zones.keeps_hanging(zone) {
             let detail = format!("zone {:?} is closed: its rules keep hanging", self.zones.info(zone).id);
-            return self.refuse(link, Code::Unavailable, detail);
+            return self.turn_down_join_to(key, zone, Error::new(Code::Unavailable, detail));
         }
         let attachment = Attachment { link, epoch, resumable: caller.resumable, after_sequence: join.after_sequence };
         let action = match current {
             Some(current) if current != zone => return self.refuse_second_zone(link, current),
             Some(_) => Action::Resume(Box::new(attachment)),
+            None if !self.may_enter(key, zone) => {
+                let detail = format!("zone {id:?} takes only players that the server has put there: see its `entry`");
+                return self.refuse(link, Code::Forbidden, detail);
+            }
             None => match self.take_seat(key, zone, &join.password) {
                 Ok(has_reservation) => {
                     Action::Join(Box::new(self.arrival(key, zone, join, attachment, has_reservation)))
                 }
-                Err(error) => return self.answer(link, Answer::Refused(error)),
+                // The client can mend a wrong password.
+                Err(error) if !join.password.is_empty() => return self.answer(link, Answer::Refused(error)),
+                Err(error) => return self.turn_down_join_to(key, zone, error),
             },
         };
         self.roster
@@ -59,19 +66,47 @@ impl Service {
         self.refuse(link, Code::AlreadyInZone, detail);
     }
 
+    fn may_enter(&self, key: PlayerKey, zone: ZoneKey) -> bool {
+        let is_lasting = |id: &str| self.describe_zone(id).is_some_and(|zone| !zone.is_instance());
+        !self.zones.is_guarded(zone)
+            || self.roster.players[&key].itinerary.may_enter(&self.zones.info(zone).id, is_lasting)
+    }
+
     pub(super) fn answer_for_missing(&mut self, key: PlayerKey, join: &Join) {
-        let player = &self.roster.players[&key];
-        let other = self.describe_zone(&player.anchor).or_else(|| self.describe_zone(&self.zones.first().id));
-        let answer = match other.cloned() {
-            _ if !join.zone_id.is_empty() => Answer::Refused(self.explain_absence(&join.zone_id)),
-            None => Answer::Refused(self.explain_absence(&self.zones.first().id)),
-            // The client has loaded the scene of a room that has closed since.
-            Some(zone) => {
-                self.roster.players.entry(key).and_modify(|player| player.home.clone_from(&zone.id));
-                Answer::Transferred(zone)
-            }
-        };
-        self.tell(key, answer);
+        if !join.zone_id.is_empty() {
+            return self.tell(key, Answer::Refused(self.explain_absence(&join.zone_id)));
+        }
+        // The client has loaded the scene of a room that has closed since.
+        let home = self.roster.players[&key].itinerary.home().to_owned();
+        if self.describe_zone(&home).is_some() || self.fall_back(key) {
+            self.send_home(key);
+        } else {
+            self.tell(key, Answer::Refused(self.explain_absence(&home)));
+        }
+    }
+
+    pub(super) fn turn_down_join_to(&mut self, key: PlayerKey, zone: ZoneKey, error: Error) {
+        if let Some(player) = self.roster.players.get_mut(&key) {
+            player.itinerary.note_refusal(&self.zones.info(zone).id);
+        }
+        self.turn_down_join(key, error);
+    }
+
+    /// A plain `Join` strands nobody: while another zone is left to try, the answer is a `Transfer` to that.
+    pub(super) fn turn_down_join(&mut self, key: PlayerKey, error: Error) {
+        // A client whose connection has ended has not heard, and will ask for the same zone again.
+        let is_plain = self.roster.players.get(&key).is_some_and(|it| it.is_heading_home && it.caller.is_some());
+        if is_plain && self.fall_back(key) {
+            self.tell(key, Answer::Stranded(error));
+            self.send_home(key);
+        } else {
+            self.tell(key, Answer::Refused(error));
+        }
+    }
+
+    /// The player's zone could not answer its `Join`. Returns whether that was a plain one, and one too many.
+    pub(super) fn gives_up_on_home(&mut self, key: PlayerKey) -> bool {
+        self.roster.players.get_mut(&key).is_some_and(|it| it.is_heading_home && it.itinerary.note_failed_join())
     }
 
     fn arrival(
@@ -89,11 +124,12 @@ impl Service {
             player_id: player.id.clone(),
             pose: join.pose,
             has_account: player.generation.is_some(),
-            last_pose: player.places.iter().find(|place| place.zone == info.id).map(|place| saved::pose(info, place)),
+            last_pose: player.itinerary.last_pose(info),
             components: player.components.clone(),
-            transfer: player.transfer.clone().filter(|transfer| transfer.to == info.id),
+            transfer: player.itinerary.transfer_into(&info.id),
             message: join.message,
             has_reservation,
+            throttles: saved::unpack_throttles(&player.throttles),
         }
     }
 

@@ -234,6 +234,7 @@ impl Service {
     pub(super) fn take_over_anew(&mut self, key: PlayerKey, caller: Caller) {
         self.tokens.revoke(key);
         self.cancel_match(key);
+        self.change_device(key);
         self.take_over(key, caller);
     }
 

@@ -5,15 +5,17 @@ mod endings;
 mod joins;
 mod lobby;
 mod logins;
+mod logouts;
 mod newcomers;
 mod saving;
 mod seating;
 mod sessions;
+mod shutdown;
 mod travel;
 mod whereabouts;
 
 use std::{
-    collections::{BTreeSet, HashMap, HashSet, VecDeque},
+    collections::{BTreeSet, HashMap, VecDeque},
     net::IpAddr,
     time::{Duration, Instant},
 };
@@ -21,14 +23,14 @@ use std::{
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 
 pub(super) use self::cluster::{Passage, Peers};
-use self::logins::Logins;
+use self::{logins::Logins, logouts::Logouts, shutdown::Shutdown};
 use super::{
     Answer, Errand, Event, Mail, Post, Request, RoomLimits, Status,
     identity::Doorkeeper,
     lobby::Lobby,
     roster::{Caller, Roster},
     tokens::Tokens,
-    zones::{Run, ZoneKey, Zones},
+    zones::{Run, Zones},
 };
 use crate::{
     net::{self, Limits},
@@ -58,8 +60,8 @@ pub(super) struct Service {
     store: Store,
     /// Each save's number in the store, with the zone that waits for it and the zone's own number for it.
     receipts: VecDeque<(u64, Run, u64)>,
-    /// Once stopping: the zones whose last snapshot has yet to come.
-    unfinished_zones: Option<HashSet<ZoneKey>>,
+    logouts: Logouts,
+    shutdown: Option<Shutdown>,
     is_draining: bool,
     post: Post,
     /// In a cluster.
@@ -75,7 +77,7 @@ impl Service {
         (resume_grace, limits, room_limits): (Duration, Limits, RoomLimits),
         peers: Option<Peers>,
     ) -> Self {
-        let (roster, logins, tokens, away, away_by_origin, receipts, unfinished_zones) = Default::default();
+        let (roster, logins, tokens, away, away_by_origin, receipts) = Default::default();
         Self {
             roster,
             logins,
@@ -92,7 +94,8 @@ impl Service {
             chores_due: clock::now(),
             store,
             receipts,
-            unfinished_zones,
+            logouts: Logouts::default(),
+            shutdown: None,
             is_draining: false,
             post,
             peers: peers.map(Box::new),
@@ -100,7 +103,7 @@ impl Service {
     }
 
     pub(super) fn run(mut self, events: &Receiver<Event>) {
-        while !self.unfinished_zones.as_ref().is_some_and(HashSet::is_empty) {
+        while !self.shutdown.as_ref().is_some_and(Shutdown::is_complete) {
             let event = match self.next_deadline() {
                 Some(deadline) => events.recv_deadline(deadline),
                 None => events.recv().map_err(RecvTimeoutError::from),
@@ -110,12 +113,20 @@ impl Service {
             }
             self.step(event.ok());
         }
-        self.leave_sessions_behind();
+        if self.peers.is_some() {
+            self.leave_sessions_behind();
+        } else {
+            self.roster.players.values().for_each(|player| player.log_end("the server stops"));
+        }
     }
 
     /// When it needs a step, if no event comes first.
     pub(super) fn next_deadline(&self) -> Option<Instant> {
-        let deadlines = [self.away.first().map(|&(end, _)| end), self.lobby.deadlines.first().map(|&(at, _)| at)];
+        let deadlines = [
+            self.away.first().map(|&(end, _)| end),
+            self.lobby.deadlines.first().map(|&(at, _)| at),
+            self.logouts.next_deadline(),
+        ];
         let is_busy = self.logins.is_anyone_waiting() || self.peers.is_some();
         is_busy.then_some(self.chores_due).or(deadlines.into_iter().flatten().min().map(|at| at.max(self.chores_due)))
     }
@@ -129,7 +140,7 @@ impl Service {
             Some(Event::Cluster(notice)) => self.follow_cluster(notice),
             Some(Event::Relay(link, answer)) => self.relay(link, answer),
             Some(Event::Errand(errand)) => self.run_errand(errand),
-            Some(Event::Stop) => self.unfinished_zones = Some(self.zones.close()),
+            Some(Event::Stop) => self.shutdown = Some(Shutdown::begin(&self.zones)),
             None => {}
         }
         let now = clock::now();
@@ -137,6 +148,9 @@ impl Service {
             self.chores_due = now + CHORES_EVERY;
             self.end_login_waits(now);
             self.end_graces(now);
+            for (link, answer) in self.logouts.take_overdue(now) {
+                self.answer(link, answer);
+            }
             self.meet_deadlines(now);
             self.do_cluster_chores(now);
         }
@@ -149,7 +163,7 @@ impl Service {
             (Request::Login { credential, resumable, address, game_version, is_websocket, attempt }, _) => {
                 let (origin, is_exempt) = (net::origin(address), self.limits.is_exempt(address));
                 self.login(
-                    Caller { link, resumable, origin, is_exempt, game_version, is_websocket, attempt },
+                    Caller { link, resumable, address, origin, is_exempt, game_version, is_websocket, attempt },
                     credential,
                 );
             }

@@ -4,7 +4,7 @@ use super::Service;
 use crate::{
     protocol::Error,
     space::{
-        Name,
+        Itinerary, Name,
         roster::{Caller, Player},
         saved,
     },
@@ -15,8 +15,8 @@ use crate::{
 
 impl Service {
     pub(super) fn guest(&self, id: String, name: Name) -> Player {
-        let (home, anchor) = (self.zones.first().id.clone(), self.zones.first().id.clone());
-        Player { name: name.shown, id, guest_name_key: Some(name.key), home, anchor, ..Player::default() }
+        let itinerary = Itinerary::new(&self.zones.first().id);
+        Player { name: name.shown, id, guest_name_key: Some(name.key), itinerary, ..Player::default() }
     }
 
     pub(super) fn admit_account(&mut self, link: LinkId, account: Result<Account, Error>) {
@@ -31,26 +31,29 @@ impl Service {
     }
 
     pub(super) fn as_saved(&self, Account { id, name, generation, state, .. }: Account) -> Player {
-        // One that was saved in a lasting zone that is gone starts in the first.
-        let was_in_instance = state.places.last().is_some_and(|place| place.in_instance)
-            || state.places.iter().all(|place| place.zone != state.zone);
-        let stood_in = state.places.iter().rev().filter(|_| was_in_instance).map(|place| &place.zone);
-        let lasting = |id: &String| self.describe_zone(id).filter(|zone| !zone.is_instance());
-        let anchor =
-            [&state.zone].into_iter().chain(stood_in).find_map(lasting).unwrap_or(self.zones.first()).id.clone();
-        let home = self.describe_zone(&state.zone).map_or(&anchor, |zone| &zone.id).clone();
-        let (generation, components) = (Some(generation), saved::unpack(state.components));
-        Player { name, id, generation, home, anchor, components, places: state.places, ..Player::default() }
+        // A zone that only other nodes offer is taken to be guarded, which is the default for a game's own.
+        let is_guarded = |id: &str| self.zones.find_template(id).is_none_or(|it| self.zones.template(it).is_guarded());
+        Player {
+            name,
+            id,
+            generation: Some(generation),
+            itinerary: Itinerary::load(&state, &self.zones.first().id, is_guarded),
+            components: saved::unpack(state.components),
+            throttles: state.throttles,
+            ..Player::default()
+        }
     }
 
-    /// If its home is a room on this node, a seat is held for it there, or it has another home.
+    /// If its home is a room on this node, a seat is held for it there. If it has no such seat, or its home is gone, it
+    /// gets another.
     pub(super) fn add_newcomer(&mut self, player: Player, caller: Caller) -> PlayerKey {
-        let room =
-            self.zones.find(&player.home).filter(|_| player.bound_for.as_ref().is_none_or(|id| *id == player.home));
-        let is_sent = player.transfer.as_ref().is_some_and(|transfer| transfer.to == player.home);
+        let home = player.itinerary.home();
+        let is_gone = self.describe_zone(home).is_none();
+        let here = self.zones.find(home).filter(|_| player.bound_for.as_ref().is_none_or(|id| id == home));
+        let is_sent = player.itinerary.destination() == Some(home);
         let key = self.roster.add(Player { caller: Some(caller), game_version: caller.game_version, ..player });
-        if room.is_some_and(|room| !self.hold_seat(key, room, is_sent)) {
-            self.turn_back(key);
+        if is_gone || here.is_some_and(|zone| !self.hold_seat(key, zone, is_sent)) {
+            self.fall_back(key);
         }
         self.store.watch_for_evictions(self.roster.accounts > 0);
         key

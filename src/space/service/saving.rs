@@ -4,32 +4,21 @@ use super::Service;
 use crate::{
     protocol::disconnect::Reason,
     space::{saved, zones::Run},
-    store::{
-        Changes, Notice, SessionChange,
-        saved::{SavedPlayer, SavedZone},
-    },
-    zone::{Input, PlayerKey, Snapshot},
+    store::{Changes, Notice, SessionChange, saved::SavedZone},
+    zone::{Input, PlayerKey, PlayerSnapshot, Snapshot},
 };
-
-const PLACES_KEPT: usize = 64;
 
 impl Service {
     /// All of one snapshot goes into one transaction.
     pub(super) fn save(&mut self, run: Run, snapshot: Snapshot) {
         let mut changes = Changes::default();
-        for (key, pose, components) in snapshot.players {
-            let (Some(player), zone) = (self.roster.players.get_mut(&key), self.zones.info(run.zone)) else { continue };
+        let (zone, is_guarded) = (self.zones.info(run.zone), self.zones.is_guarded(run.zone));
+        for PlayerSnapshot { player: key, pose, components, throttles } in snapshot.players {
+            let Some(player) = self.roster.players.get_mut(&key) else { continue };
             player.components = components;
-            player.home.clone_from(&zone.id);
-            let is_instance = self.zones.is_instance(run.zone);
-            if !is_instance {
-                player.anchor.clone_from(&zone.id);
-            }
-            if let Some(pose) = pose.filter(|_| player.generation.is_some()) {
-                player.places.retain(|place| place.zone != zone.id && !(is_instance && place.in_instance));
-                player.places.push(saved::place(zone, pose));
-                player.places.drain(..player.places.len().saturating_sub(PLACES_KEPT));
-            }
+            player.throttles = saved::pack_throttles(throttles);
+            player.itinerary.note_presence(zone, is_guarded, pose);
+            player.is_heading_home = false;
             self.add_player(key, &mut changes);
         }
         if let Some(components) = snapshot.zone {
@@ -41,16 +30,6 @@ impl Service {
         if !changes.is_empty() || snapshot.receipt.is_some() {
             let number = self.commit(changes);
             self.receipts.extend(snapshot.receipt.map(|receipt| (number, run, receipt)));
-        }
-        if snapshot.is_final {
-            self.finish(run);
-        }
-    }
-
-    /// While stopping, notes that nothing more is to be had from a zone.
-    pub(super) fn finish(&mut self, run: Run) {
-        if let Some(zones) = &mut self.unfinished_zones {
-            zones.remove(&run.zone);
         }
     }
 
@@ -83,6 +62,9 @@ impl Service {
                     self.receipts.pop_front();
                     self.zones.submit_to_run(run, Input::Saved(receipt));
                 }
+                for (link, answer) in self.logouts.take_saved(through) {
+                    self.answer(link, answer);
+                }
                 self.follow_commits(through);
             }
             Notice::Fenced(life) => self.lose_life(life),
@@ -96,15 +78,10 @@ impl Service {
     }
 
     pub(super) fn add_player(&self, key: PlayerKey, changes: &mut Changes) {
-        if let Some((player, generation)) =
-            self.roster.players.get(&key).and_then(|player| Some((player, player.generation?)))
+        if let Some(player) = self.roster.players.get(&key)
+            && let Some(generation) = player.generation
         {
-            let zone = if self.describe_zone(&player.home).is_some() { &player.home } else { &player.anchor };
-            let (zone, places) = (zone.clone(), player.places.clone());
-            changes.players.insert(
-                player.id.clone(),
-                (generation, SavedPlayer { zone, places, components: saved::pack(&player.components) }),
-            );
+            changes.players.insert(player.id.clone(), (generation, player.to_saved()));
         }
     }
 }

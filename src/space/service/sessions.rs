@@ -10,7 +10,7 @@ use crate::{
         roster::{Caller, Exit, Player},
         tokens,
     },
-    store::SessionChange,
+    store::{Changes, SessionChange},
     support::{LinkId, clock},
     zone::{Action, PlayerKey},
 };
@@ -25,6 +25,15 @@ impl Service {
             }
             Some(key) => self.take_over(key, caller),
             None => self.refuse(caller.link, Code::BadCredentials, DEAD_TOKEN.into()),
+        }
+    }
+
+    /// A password or a JWT is about to take the session over, from a client that has had none of its events.
+    pub(super) fn change_device(&mut self, key: PlayerKey) {
+        let Some(player) = self.roster.players.get_mut(&key) else { return };
+        player.last_events = None;
+        if let Some(zone) = player.zone {
+            self.zones.tell(zone, key, 0, Action::ChangeDevice);
         }
     }
 
@@ -116,19 +125,29 @@ impl Service {
 
     /// Ends the connection, if there is one. The player may stay in its zone.
     pub(super) fn hang_up(&mut self, key: PlayerKey, reason: Reason, detail: String) {
-        if let Some(caller) = self.roster.players.get_mut(&key).and_then(|player| player.caller.take()) {
-            self.roster.by_link.remove(&caller.link);
-            self.answer(caller.link, Answer::End(reason, detail));
+        let Some(player) = self.roster.players.get_mut(&key) else { return };
+        let Some(Caller { link, .. }) = player.caller.take() else { return };
+        self.roster.by_link.remove(&link);
+        if reason == Reason::LoggedOut && (player.generation.is_some() || self.peers.is_some()) {
+            let save = self.commit(Changes::default());
+            self.logouts.add(link, Some(save), detail, clock::now());
+        } else {
+            self.answer(link, Answer::End(reason, detail));
         }
     }
 
     /// Ends a session whose player is in no zone.
     pub(super) fn forget(&mut self, key: PlayerKey, reason: Reason, detail: String) {
         self.forbid_return(key);
-        self.hang_up(key, reason, detail);
         if let Some(player) = self.roster.players.get(&key) {
+            player.log_end(match (reason, player.caller) {
+                (Reason::Kicked, _) => "it was kicked",
+                (_, Some(_)) => "it asked to",
+                (_, None) => "its connection has ended",
+            });
             self.change_session(&player.id, SessionChange::End);
         }
+        self.hang_up(key, reason, detail);
         self.strike_off(key);
     }
 
@@ -173,7 +192,8 @@ impl Service {
         let player = self.roster.players.get_mut(&key).expect("it has just been seen");
         player.is_owed_left = false;
         player.game_version = player.caller.map_or(player.game_version, |caller| caller.game_version);
-        log::debug!("{:?} has {}", player.name, if resumed { "resumed" } else { "logged in" });
+        player.address = player.caller.map(|caller| caller.address);
+        player.log_start(resumed);
         let has_token = resumed || player.caller.is_some_and(|caller| caller.resumable);
         let token = if has_token { self.issue_token(key) } else { Vec::new() };
         let player = &self.roster.players[&key];

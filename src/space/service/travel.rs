@@ -2,13 +2,13 @@
 
 use super::{Service, cluster::Purpose, whereabouts::Site};
 use crate::{
-    protocol::{Left, disconnect::Reason},
+    protocol::{Left, disconnect::Reason, left::Cause},
     space::{
         Answer, News,
         roster::Exit,
         zones::{Run, ZoneKey},
     },
-    zone::{Action, Component, Input, Parting, PlayerKey, Report, Transfer},
+    zone::{Action, Component, Input, Parting, PlayerKey, Rejection, Report, Transfer},
 };
 
 impl Service {
@@ -40,8 +40,11 @@ impl Service {
         match report {
             Report::Snapshot(snapshot) => self.save(run, snapshot),
             Report::Post(to, post) => self.send_post(to, post),
-            Report::NotAdmitted(key, error) => {
-                self.tell(key, Answer::Refused(error));
+            Report::NotAdmitted(key, rejection) => {
+                match rejection {
+                    Rejection::ByZone(error) => self.turn_down_join_to(key, run.zone, error),
+                    Rejection::OfPlayer(error) => self.tell(key, Answer::Refused(error)),
+                }
                 self.settle_outside(key);
             }
             Report::LastEvents(key, events) => {
@@ -49,6 +52,9 @@ impl Service {
                 self.tell_last_events(key);
             }
             Report::Departed(key, parting, components) => self.depart(key, run.zone, parting, components),
+            Report::ReadyToStop => {
+                self.shutdown.as_mut().expect("only a stop is prepared for").note_ready(run.zone, &self.zones);
+            }
             Report::Closed => self.free(run, ""),
             Report::Booking(booking) if self.peers.is_some() => self.book_in_cluster(run, booking),
             Report::Booking(booking) => {
@@ -82,14 +88,22 @@ impl Service {
     fn depart(&mut self, key: PlayerKey, zone: ZoneKey, parting: Parting, components: Vec<Component>) {
         self.unseat(key, zone);
         let Some(player) = self.roster.players.get_mut(&key) else { return };
-        (player.components, player.zone, player.transfer) = (components, None, None);
+        player.components = components;
+        player.zone = None;
         // A session that ends in an instance may find it again at the next login.
         let has_left_instance = self.zones.is_instance(zone) && !matches!(player.exit, Some(Exit::Quit { .. }));
-        player.home.clone_from(if has_left_instance { &player.anchor } else { &self.zones.info(zone).id });
+        if has_left_instance {
+            player.itinerary.leave_instance();
+        }
         match parting {
             Parting::Transferred(transfer) => self.transfer(key, transfer),
             Parting::Dismissed(left) => self.dismiss(key, left),
             Parting::AsAsked => player.left = Some(Left::default()),
+            Parting::Stopped if has_left_instance => {
+                player.left = Some(Left::new(Cause::Closed, "the room's node has stopped"));
+            }
+            // In a cluster its token is good on another node, where it joins the same zone again.
+            Parting::Stopped => player.left = None,
             Parting::Kicked(reason) => {
                 has_left_instance.then(|| self.save_player(key));
                 return self.forget(key, Reason::Kicked, reason);
@@ -102,28 +116,38 @@ impl Service {
     fn transfer(&mut self, key: PlayerKey, transfer: Transfer) {
         let Some(player) = self.roster.players.get_mut(&key) else { return };
         let (to, has_joined, is_staying) = (transfer.to.clone(), player.has_joined, player.exit.is_none());
-        (player.home, player.transfer, player.left) = (to.clone(), Some(transfer), None);
+        player.itinerary.send(transfer);
+        player.left = None;
         if !self.may_be_sent_to(key, &to) {
-            self.turn_back(key);
+            self.fall_back(key);
         }
         let home = self.home_of(&self.roster.players[&key]).clone();
         if has_joined && is_staying && self.zones.find(&home.id).is_none() {
-            // Its offer saves it.
-            return self.begin_passage(key, Purpose::Transfer);
+            self.begin_passage(key, Purpose::Transfer);
+        } else if has_joined {
+            self.tell(key, Answer::Transferred(home));
         }
-        has_joined.then(|| self.tell(key, Answer::Transferred(home)));
         self.save_player(key);
     }
 
-    /// Its home will not have it, so it goes back to where the rules sent it from, or to its last lasting zone.
-    pub(super) fn turn_back(&mut self, key: PlayerKey) {
-        let Some(player) = self.roster.players.get_mut(&key) else { return };
-        let back = player.transfer.as_mut().filter(|it| it.to == player.home && it.to != it.from).map(|transfer| {
-            (transfer.to, transfer.position) = (transfer.from.clone(), transfer.origin);
-            transfer.from.clone()
-        });
-        let back = back.filter(|id| self.may_be_sent_to(key, id));
-        self.roster.players.entry(key).and_modify(|it| it.home = back.unwrap_or_else(|| it.anchor.clone()));
+    /// Its home will not have it, so it gets the best of the others. Returns `false` if none is left to try.
+    pub(super) fn fall_back(&mut self, key: PlayerKey) -> bool {
+        let Some(player) = self.roster.players.get(&key) else { return false };
+        let fallbacks: Vec<String> = player.itinerary.fallbacks(&self.zones.first().id).map(Into::into).collect();
+        let found = fallbacks.into_iter().find(|id| self.may_be_sent_to(key, id));
+        let itinerary = &mut self.roster.players.get_mut(&key).expect("it has just been seen").itinerary;
+        let Some(zone) = found else {
+            itinerary.forget_refusals();
+            return false;
+        };
+        itinerary.fall_back_to(zone);
+        true
+    }
+
+    /// Tells the client which scene to load.
+    pub(super) fn send_home(&mut self, key: PlayerKey) {
+        self.tell(key, Answer::Transferred(self.home_of(&self.roster.players[&key]).clone()));
+        self.save_player(key);
     }
 
     /// A room on another node has its say when the player arrives.
@@ -149,7 +173,9 @@ impl Service {
             self.unseat(key, zone);
         }
         let Some(player) = self.roster.players.get_mut(&key) else { return };
-        (player.zone, player.has_joined) = (None, false);
+        player.zone = None;
+        player.has_joined = false;
+        player.is_heading_home = false;
         match player.exit.take() {
             None => {}
             Some(Exit::Leave) => self.tell(key, Answer::Left),

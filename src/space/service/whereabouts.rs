@@ -31,6 +31,8 @@ impl Service {
 
     /// Where a `Join` without a zone would lead.
     pub(super) fn home_of(&self, player: &Player) -> &ZoneInfo {
-        self.describe_zone(&player.home).or_else(|| self.describe_zone(&player.anchor)).unwrap_or(self.zones.first())
+        let (itinerary, first) = (&player.itinerary, self.zones.first());
+        let mut candidates = [itinerary.home()].into_iter().chain(itinerary.fallbacks(&first.id));
+        candidates.find_map(|id| self.describe_zone(id)).unwrap_or(first)
     }
 }

@@ -124,6 +124,10 @@ impl Zones {
         }
     }
 
+    pub(super) fn is_guarded(&self, key: ZoneKey) -> bool {
+        !self.is_instance(key) && self.template(self.template_of(key)).is_guarded()
+    }
+
     /// Whether it can still be joined.
     pub(super) fn exists(&self, key: ZoneKey) -> bool {
         self.zones.get(&key).is_some_and(|zone| self.templates[zone.template].running.contains(&key))

@@ -64,10 +64,15 @@ impl Zones {
         self.zones[&key].port.submit([Input::Vacate]);
     }
 
-    /// Asks each zone for a last snapshot, and returns those asked.
-    pub(in crate::space) fn close(&self) -> HashSet<ZoneKey> {
+    /// Has each zone send its players away, and returns those asked.
+    pub(in crate::space) fn prepare_to_stop(&self) -> HashSet<ZoneKey> {
         let open = self.zones.iter().filter(|&(&key, _)| !self.keeps_hanging(key));
-        open.inspect(|(_, zone)| zone.port.submit([Input::Close])).map(|(&key, _)| key).collect()
+        open.inspect(|(_, zone)| zone.port.submit([Input::PrepareToStop])).map(|(&key, _)| key).collect()
+    }
+
+    /// Asks a zone that is ready to stop for its last tick.
+    pub(in crate::space) fn stop(&self, key: ZoneKey) {
+        self.zones[&key].port.submit([Input::Stop]);
     }
 
     /// Stops every zone without another tick.

@@ -93,6 +93,10 @@ impl Jobs {
     pub(in crate::zone) fn is_unfinished(&self, id: u64) -> bool {
         self.unfinished.contains(&id)
     }
+
+    pub(in crate::zone) fn is_any_awaited(&self) -> bool {
+        !self.awaited.is_empty()
+    }
 }
 
 /// # Beyond the zone
@@ -104,10 +108,9 @@ impl Zone {
 
     /// Sends a player to a zone with all its components, once the running hook returns. Its client gets `Transfer`,
     /// loads the scene and joins; the player then appears at `position`, or without one as at any join:
-    /// an account where it last stood there, and a guest at a spawn.
+    /// where it last stood there, or at a spawn. The transfer is saved, so it holds even if the player logs out first.
     ///
-    /// If that zone refuses it, the player keeps its components and may join again, there or elsewhere.
-    /// One that is sent to an instance that has gone, or has no seat for it, comes straight back.
+    /// If that zone is full or closed, or refuses it, the player comes back to where it stood.
     pub fn transfer(&mut self, player: EntityId, zone: &str, position: Option<Vec3>) -> Result<(), ZoneError> {
         let transfer =
             Transfer { from: self.id().into(), to: self.known_zone(zone)?, position, origin: self.position(player) };

@@ -1,6 +1,6 @@
 use crate::{
     GameMessage,
-    zone::{Component, EntityId, Zone, world::NOBODY},
+    zone::{Component, EntityId, Zone, unknown_fields, world::NOBODY},
 };
 
 /// # Components
@@ -9,8 +9,11 @@ use crate::{
 /// [`Routes::component`](crate::Routes::component) says who is sent it.
 impl Zone {
     /// Attaches a component, or replaces the one of its type. Setting an equal value sends nothing.
+    ///
+    /// A saved component keeps the fields that this build does not know. One that does not decode is not replaced:
+    /// see [`Routes::migrate`](crate::Routes::migrate).
     pub fn set<M: GameMessage>(&mut self, entity: EntityId, component: M) -> bool {
-        self.world.find(entity).map(|index| self.store(index, &component)).is_some()
+        self.world.find(entity).is_some_and(|index| self.store(index, &component))
     }
 
     /// A copy of the entity's component.
@@ -51,12 +54,27 @@ impl Zone {
         self.permissions.read(self.world.entity(index).components.get(M::TYPE)?)
     }
 
-    fn store<M: GameMessage>(&mut self, index: u32, component: &M) {
-        let carried = self.world.entity(index).components.get(M::TYPE).map(|held| (held.scope, held.saved));
+    /// Returns `false` if that would overwrite a save which this build cannot read.
+    fn store<M: GameMessage>(&mut self, index: u32, component: &M) -> bool {
+        let held = self.world.entity(index).components.get(M::TYPE);
         let declared = self.permissions.declared(M::TYPE).map(|policy| (policy.scope, policy.saved));
-        let (scope, saved) =
-            declared.or(carried).or_else(|| self.settings.declared_anywhere.get(&M::TYPE).copied()).unwrap_or_default();
-        let value = self.permissions.pack(component);
+        let (scope, saved) = declared
+            .or(held.map(|held| (held.scope, held.saved)))
+            .or_else(|| self.settings.declared_anywhere.policy(M::TYPE).map(|policy| (policy.scope, policy.saved)))
+            .unwrap_or_default();
+        let mut value = self.permissions.pack(component);
+        if let Some(held) = held.filter(|held| held.saved) {
+            match self.permissions.read::<M>(held) {
+                Some(known) => value.payload = unknown_fields::carry_over(&held.value.payload, &known, value.payload),
+                // A client has planted it, and the rules are taking the type back.
+                None if held.set_by_client => {}
+                None => {
+                    log::warn!("zone {:?} leaves a saved {} as it is, because it does not decode", self.id(), M::NAME);
+                    return false;
+                }
+            }
+        }
         self.world.set_component(index, Component { value, scope, saved, set_by_client: false });
+        true
     }
 }

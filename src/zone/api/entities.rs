@@ -2,7 +2,7 @@ use glam::Vec3;
 
 use crate::{
     protocol::correction::Cause,
-    zone::{EntityId, Pose, Visibility, Zone, geometry::ground},
+    zone::{EntityId, Pose, Visibility, Zone},
 };
 
 /// # Entities
@@ -118,7 +118,7 @@ impl Zone {
         let (index, (axes, exact)) = (self.world.find(entity)?, self.settings.confine(pose)?);
         let has_moved = self.world.place(index, axes, Some(exact), self.now_ms, teleports);
         if let Some(seat) = self.world.entity(index).seat.map(|key| &mut self.seats.all[key]) {
-            seat.speed.displace(ground(axes));
+            seat.speed.displace(axes);
             // A teleport to where the player stands must still stop the moves that are on their way.
             if seat.moves_itself() && (has_moved || teleports) {
                 seat.correct(0, axes, Cause::Teleported, &mut self.outbox);

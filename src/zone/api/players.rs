@@ -1,8 +1,10 @@
+use std::time::Duration;
+
 use glam::Vec3;
 
 use crate::{
     protocol::correction::Cause,
-    zone::{EntityId, Parting, Visibility, Zone, replication::Gaze, seats::Seat},
+    zone::{EntityId, Parting, Throttled, Visibility, Zone, replication::Gaze, seats::Seat},
 };
 
 /// Who moves a player's entity.
@@ -72,10 +74,42 @@ impl Zone {
 
     /// Gives one player its own limit in metres a second, in place of the zone's `max_speed`. As there, 0 turns
     /// the check off; to root a player, block its moves in [`Rules::on_move`](crate::Rules::on_move).
+    ///
+    /// A higher limit counts only for as long as it is set, so a dash buys its own length and no more.
     pub fn set_max_speed(&mut self, player: EntityId, metres_per_second: f32) -> bool {
         let steps = f64::from(metres_per_second) * f64::from(self.settings.info.steps_per_metre);
+        let now_ms = self.now_ms;
         let seat = self.seat_mut(player).filter(|_| steps.is_finite() && steps >= 0.0);
-        seat.map(|seat| seat.speed.set_max_speed(steps)).is_some()
+        seat.map(|seat| seat.speed.set_max_speed(steps, now_ms)).is_some()
+    }
+
+    /// Limits how often a player does something. Each use has a `cost` in time, and the player may run up to `burst`
+    /// ahead of the clock. A cooldown is a `burst` of zero.
+    ///
+    /// What is spent under `name` follows the player to every zone and, with an account, to its next login. So unlike
+    /// a field of the rules', it cannot be refilled by leaving and joining.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # fn shout(zone: &mut sightgrid::Zone, from: sightgrid::EntityId) -> Result<(), sightgrid::Refusal> {
+    /// // One a second, and up to five at once.
+    /// zone.throttle(from, "shout", Duration::from_secs(1), Duration::from_secs(4))?;
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub fn throttle(
+        &mut self,
+        player: EntityId,
+        name: &'static str,
+        cost: Duration,
+        burst: Duration,
+    ) -> Result<(), Throttled> {
+        let now_ms = self.now_ms;
+        let seat = self.seat_mut(player).ok_or(Throttled { wait: cost })?;
+        seat.throttles.spend(name, cost, burst, now_ms)?;
+        // It is saved with the next poses, or sooner with any saved component that changes.
+        seat.saved_pose = None;
+        Ok(())
     }
 
     /// Gives one player its own radius of sight, in place of the zone's `view_radius`.

@@ -60,8 +60,7 @@ impl Zone {
 
     /// The zone's lowest and highest corners.
     pub fn bounds(&self) -> (Vec3, Vec3) {
-        let (low, high) = self.settings.corners();
-        [low, high].map(|[x, y, z]| self.settings.metres([x, y, z, 0, 0, 0]).position).into()
+        self.settings.bounds()
     }
 
     /// The walls, for lines of sight and paths.

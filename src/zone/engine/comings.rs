@@ -1,10 +1,12 @@
 //! Joins and resumes.
 
+use std::time::Duration;
+
 use super::Engine;
 use crate::{
     protocol::{self, Error, Joined, ServerMessage, error::Code, member::Status, server_message::Body},
     zone::{
-        Admission, Applicant, Arrival, Attachment, Note, PlayerKey, Report, Zone,
+        Admission, Applicant, Arrival, Attachment, Note, PlayerKey, Refusal, Rejection, Report, Settings, Zone,
         components::Scope,
         geometry::{self, Axes, ground},
         movement::SpeedGuard,
@@ -12,6 +14,7 @@ use crate::{
         replication::Viewer,
         rules::Permissions,
         seats::Seat,
+        throttles::Throttles,
         timing::Timing,
     },
 };
@@ -19,6 +22,10 @@ use crate::{
 /// Under strain, so many join in a tick, and any that have waited so long: less than a client's patience.
 const STRAINED_JOINS: usize = 16;
 const LONGEST_WAIT_MS: u64 = 5000;
+
+/// A real fall to the bottom of the bounds takes longer. One who is there again sooner is only lifted to a spawn's
+/// height, or falling would be a way to teleport.
+const RESCUE_INTERVAL: Duration = Duration::from_secs(30);
 
 pub(super) struct WaitingJoin {
     player: PlayerKey,
@@ -59,19 +66,22 @@ impl Engine {
         self.zone.seats.find(player)
     }
 
-    fn join(&mut self, player: PlayerKey, request_id: u32, arrival: Arrival) {
-        let (pose, admission) = match self.admit(player, &arrival) {
+    fn join(&mut self, player: PlayerKey, request_id: u32, mut arrival: Arrival) {
+        let (start, admission) = match self.admit(player, &mut arrival) {
             Ok(admitted) => admitted,
-            Err(error) => {
+            Err(rejection) => {
                 self.zone.with_room(|room| room.remove(player));
-                return self.zone.outbox.report(Report::NotAdmitted(player, error));
+                return self.zone.outbox.report(Report::NotAdmitted(player, rejection));
             }
         };
+        let mut throttles = Throttles::new(std::mem::take(&mut arrival.throttles), self.zone.now_ms);
+        let pose = start.unwrap_or_else(|| self.zone.usual_start(&arrival, &mut throttles));
         let attachment = arrival.attachment;
-        let seat = self.zone.seat_newcomer(player, arrival, pose, admission == Admission::Player);
+        let seat = self.zone.seat_newcomer(player, arrival, throttles, pose, admission == Admission::Player);
         let entity = self.entity_in(seat);
         self.hook(|rules, zone| {
             rules.on_join(zone, entity);
+            zone.seats.all[seat].speed.settle();
             zone.attach(seat, request_id, Attachment { after_sequence: 0, ..attachment });
         });
     }
@@ -86,40 +96,88 @@ impl Engine {
         });
     }
 
-    fn admit(&mut self, player: PlayerKey, arrival: &Arrival) -> Result<(Axes, Admission), Error> {
-        self.zone.check_door(player, arrival)?;
-        let settings = &self.zone.settings;
-        let sent_to = arrival.transfer.as_ref().and_then(|transfer| settings.confine(transfer.position?.into()));
-        let asked = arrival.pose.filter(|_| settings.free_spawn && sent_to.is_none()).map(|pose| settings.axes(pose));
-        match asked {
-            Some(pose) if !settings.contains(pose) => {
-                return Err(Error::new(Code::InvalidArgument, settings.explain_bounds()));
-            }
-            Some(pose) if !settings.map.is_floor(ground(pose)) => {
-                return Err(Error::new(Code::InvalidArgument, "the pose is inside a wall"));
-            }
-            _ => {}
+    /// Returns where the player starts, if its transfer or its `Join` says.
+    fn admit(&mut self, player: PlayerKey, arrival: &mut Arrival) -> Result<(Option<Axes>, Admission), Rejection> {
+        if let Some(problem) = &self.unreadable_save {
+            return Err(Rejection::ByZone(Error::new(Code::Unavailable, problem)));
         }
+        self.zone.check_door(player, arrival).map_err(Rejection::ByZone)?;
+        let settings = &self.zone.settings;
+        let start = given_start(settings, arrival).map_err(Rejection::OfPlayer)?;
         if self.zone.seats.all.len() >= settings.max_players {
             let detail = format!("zone {:?} holds {} players at most", settings.info.id, settings.max_players);
-            return Err(Error::new(Code::Full, detail));
+            return Err(Rejection::ByZone(Error::new(Code::Full, detail)));
         }
-        // The zone's bounds or walls may have changed since.
-        let is_valid = |&pose: &Axes| settings.contains(pose) && settings.map.is_floor(ground(pose));
-        let last = arrival.last_pose.map(|pose| settings.axes(pose)).filter(is_valid);
+        if let Err(problem) = settings.declared_anywhere.migrate(&mut arrival.components) {
+            log::warn!(
+                "zone {:?} refuses {:?} ({}), whose {problem}",
+                settings.info.id,
+                arrival.name,
+                arrival.player_id
+            );
+            return Err(Rejection::OfPlayer(Error::new(Code::Unavailable, format!("the player's {problem}"))));
+        }
         let permissions = Permissions::new(self.zone.permissions.catalog.clone(), Default::default());
-        let admission =
-            self.hook(|rules, zone| rules.admit(zone, &Applicant { arrival, permissions: &permissions }))?;
-        if self.zone.is_ending {
-            return Err(Error::new(Code::NotFound, "the room has closed"));
+        match self.hook(|rules, zone| rules.admit(zone, &Applicant { arrival, permissions: &permissions })) {
+            Err(refusal @ Refusal::Invalid(_)) if arrival.message.is_some() => Err(Rejection::OfPlayer(refusal.into())),
+            Err(refusal) => Err(Rejection::ByZone(refusal.into())),
+            Ok(_) if self.zone.is_ending => Err(Rejection::ByZone(Error::new(Code::NotFound, "the room has closed"))),
+            Ok(admission) => Ok((start, admission)),
         }
-        Ok((sent_to.map(|(pose, _)| pose).or(asked).or(last).unwrap_or_else(|| self.zone.spawn_place()), admission))
+    }
+}
+
+/// The transfer's position, or else the `Join`'s pose where that is honoured.
+fn given_start(settings: &Settings, arrival: &Arrival) -> Result<Option<Axes>, Error> {
+    let position = arrival.transfer.as_ref().and_then(|transfer| transfer.position);
+    if let Some((pose, _)) = position.and_then(|position| settings.confine(position.into())) {
+        return Ok(Some(pose));
+    }
+    match arrival.pose.filter(|_| settings.free_spawn).map(|pose| settings.axes(pose)) {
+        Some(pose) if !settings.contains(pose) => Err(Error::new(Code::InvalidArgument, settings.explain_bounds())),
+        Some(pose) if !settings.map.is_floor(ground(pose)) => {
+            Err(Error::new(Code::InvalidArgument, "the pose is inside a wall"))
+        }
+        asked => Ok(asked),
     }
 }
 
 impl Zone {
+    /// Where the player last stood, or else a spawn.
+    fn usual_start(&mut self, arrival: &Arrival, throttles: &mut Throttles) -> Axes {
+        let settings = &self.settings;
+        // The zone's bounds or walls may have changed since.
+        let is_valid = |&pose: &Axes| settings.contains(pose) && settings.map.is_floor(ground(pose));
+        let Some(mut last) = arrival.last_pose.map(|pose| settings.axes(pose)).filter(is_valid) else {
+            return self.spawn_place();
+        };
+        if !settings.is_at_bottom(last) {
+            return last;
+        }
+        let spawn = self.spawn_place();
+        if throttles.spend("sightgrid.fall", RESCUE_INTERVAL, Duration::ZERO, self.now_ms).is_ok() {
+            return spawn;
+        }
+        last[1] = spawn[1];
+        last
+    }
+
+    /// The events that earlier connections were sent are not for the next one.
+    pub(super) fn change_device(&mut self, seat: usize) {
+        let seat = &mut self.seats.all[seat];
+        let is_connected = seat.viewer.link.is_some();
+        seat.last_event_elsewhere = if is_connected { self.events.last_published() } else { seat.last_event_sent };
+    }
+
     /// The seat has no connection yet, so the rules can place the player without a `Correction`.
-    fn seat_newcomer(&mut self, player: PlayerKey, arrival: Arrival, pose: Axes, has_body: bool) -> usize {
+    fn seat_newcomer(
+        &mut self,
+        player: PlayerKey,
+        arrival: Arrival,
+        throttles: Throttles,
+        pose: Axes,
+        has_body: bool,
+    ) -> usize {
         let now_ms = self.now_ms;
         let avatar =
             self.world.spawn(if has_body { "player" } else { "spectator" }, &arrival.name, pose, has_body, now_ms);
@@ -144,10 +202,13 @@ impl Zone {
             saved_pose: None,
             epoch: 0,
             corrections: 0,
-            speed: SpeedGuard::new(settings.max_speed, settings.lag_allowance_seconds, ground(pose), now_ms),
+            speed: SpeedGuard::new(settings, pose, now_ms),
             timing: Timing::default(),
             viewer: Viewer::new(avatar, has_body, self.events.last_sequence, settings, now_ms),
             budgets: Budgets::new(&settings.limits, now_ms),
+            throttles,
+            last_event_sent: 0,
+            last_event_elsewhere: 0,
             replies: Vec::new(),
             open_requests: Vec::new(),
             stowed,
@@ -157,6 +218,8 @@ impl Zone {
             is_expelled: false,
         });
         self.world.entities[avatar as usize].seat = Some(seat);
+        // The space learns from this tick's snapshot that the player has been admitted.
+        self.world.unsaved.push(avatar);
         seat
     }
 
@@ -164,6 +227,10 @@ impl Zone {
     fn attach(&mut self, seat: usize, request_id: u32, attachment: Attachment) {
         let seat = &mut self.seats.all[seat];
         (seat.epoch, seat.timing) = (attachment.epoch, Timing::default());
+        // A client that names its last event knows better what it has had.
+        if let Some(backlog) = seat.viewer.backlog.as_mut().filter(|_| attachment.after_sequence == 0) {
+            backlog.discard_through(seat.last_event_elsewhere);
+        }
         let events_lost = seat.viewer.attach(&attachment, &self.world, &self.settings);
         let entity = self.world.entity(seat.avatar());
         let avatar = entity.has_body.then(|| protocol::Entity {

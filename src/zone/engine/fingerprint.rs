@@ -149,7 +149,7 @@ fn reach(seat: &Seat) -> Hash {
         Gaze::From([x, z]) => [2, u64::from(x.cast_unsigned()) << 32 | u64::from(z.cast_unsigned())],
     };
     let is_driven = viewer.driver == Driver::Server;
-    Hash(0).numbers([seat.player.0, viewer.radius.into(), gaze, at, is_driven.into(), seat.speed.max_speed.to_bits()])
+    Hash(0).numbers([seat.player.0, viewer.radius.into(), gaze, at, is_driven.into(), seat.speed.max_speed().to_bits()])
 }
 
 fn events(zone: &Zone) -> Hash {
@@ -198,6 +198,7 @@ fn reported(report: &Report) -> Hash {
             Parting::AsAsked => Hash(player.0).words([0]),
             Parting::Kicked(reason) => Hash(player.0).words([1]).bytes(reason),
             Parting::Dismissed(left) => Hash(player.0).words([2, left.cause as u32]),
+            Parting::Stopped => Hash(player.0).words([3]),
             Parting::Transferred(transfer) => {
                 let position = transfer.position.map_or([u32::MAX; 3], |at| at.to_array().map(f32::to_bits));
                 Hash(player.0).words(position).bytes(&transfer.to)

@@ -5,13 +5,10 @@ use std::time::Duration;
 use super::Engine;
 use crate::{
     protocol::{Error, error::Code, member::Status},
-    zone::{
-        Component, Departure, EntityId, LeaveCause, Parting, PlayerKey, Report, Transfer, Zone, seats::Seat,
-        timers::Task,
-    },
+    zone::{Component, Departure, EntityId, LeaveCause, Parting, PlayerKey, Report, Zone, seats::Seat, timers::Task},
 };
 
-const LONGEST_LINGER_MS: u64 = 5000;
+pub(super) const LONGEST_LINGER_MS: u64 = 5000;
 
 impl Engine {
     pub(super) fn detach(&mut self, player: PlayerKey, seat: Option<usize>) {
@@ -20,6 +17,7 @@ impl Engine {
             return;
         };
         seat.viewer.detach(true);
+        seat.last_event_sent = self.zone.events.last_published();
         seat.replies.clear();
         seat.open_requests.iter_mut().for_each(|open| open.request_id = None);
         let entity = self.zone.world.id(seat.avatar());
@@ -47,28 +45,6 @@ impl Engine {
                 true => self.lingering.push((entity, cause, until_ms)),
                 false => self.try_to_leave(entity, cause),
             }
-        }
-    }
-
-    pub(super) fn begin_vacating(&mut self) {
-        self.vacating_until_ms = Some(self.zone.now_ms + LONGEST_LINGER_MS);
-    }
-
-    /// Each player goes once it has no open request, since one that is cut short would seem not to have happened.
-    pub(super) fn vacate(&mut self) {
-        let Some(until_ms) = self.vacating_until_ms else { return };
-        self.hook(|_, zone| {
-            for player in zone.players() {
-                if zone.now_ms >= until_ms || zone.seat_mut(player).is_some_and(|seat| seat.open_requests.is_empty()) {
-                    let (id, position) = (zone.id().to_owned(), zone.position(player));
-                    let transfer = Transfer { from: id.clone(), to: id, position, origin: position };
-                    zone.expel(player, Parting::Transferred(transfer));
-                }
-            }
-        });
-        if self.zone.seats.all.is_empty() && self.waiting_joins.is_empty() {
-            self.is_closing = true;
-            self.late_reports.push(Report::Closed);
         }
     }
 
@@ -105,6 +81,7 @@ impl Engine {
         let cause = match parting {
             Parting::Kicked(_) => LeaveCause::Kicked,
             Parting::Dismissed(_) => LeaveCause::Dismissed,
+            Parting::Stopped => LeaveCause::Stopped,
             Parting::Transferred(_) | Parting::AsAsked => LeaveCause::Transferred,
         };
         self.depart(entity, cause, parting);

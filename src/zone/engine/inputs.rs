@@ -1,6 +1,6 @@
 //! Routes each input to the part of the engine that handles it.
 
-use super::Engine;
+use super::{Engine, winding_down::Cause};
 use crate::zone::{Action, Input, LeaveCause, PlayerKey, Revision, replication::Pace};
 
 impl Engine {
@@ -26,13 +26,15 @@ impl Engine {
             Input::Strain(strain) => (self.strain, self.pace) = (strain, Pace::new(&self.zone.settings, strain)),
             Input::Checkpoint => self.poses_due_ms = 0,
             Input::Order(order) => self.obey(*order),
-            Input::Close => self.is_closing = true,
-            Input::Vacate => self.begin_vacating(),
+            Input::PrepareToStop => self.begin_winding_down(Cause::Stop),
+            Input::Stop => self.is_stopping = true,
+            Input::Vacate => self.begin_winding_down(Cause::Vacate),
             Input::End => _ = self.hook(|_, zone| zone.close("")),
             Input::Booked(result) => {
                 let done = self.zone.bookings.pop_front().expect("only a booking is answered");
                 self.hook(|rules, zone| done(rules, zone, *result));
             }
+            Input::Post(_) if self.unreadable_save.is_some() => {}
             Input::Post(post) => {
                 if let Some(handler) = self.zone.permissions.catalog.clone().post_handlers.get(&post.message.r#type) {
                     self.hook(|rules, zone| handler(rules, zone, &post));
@@ -61,6 +63,7 @@ impl Engine {
             (Action::Resume(attachment), Some(seat)) => self.resume(seat, request_id, *attachment),
             (Action::Leave, Some(seat)) => self.ask_to_leave(seat, LeaveCause::Left),
             (Action::Stay, Some(seat)) => self.stay(seat),
+            (Action::ChangeDevice, Some(seat)) => self.zone.change_device(seat),
             (Action::Quit { logged_out }, Some(seat)) => {
                 self.ask_to_leave(seat, if logged_out { LeaveCause::LoggedOut } else { LeaveCause::Disconnected });
             }

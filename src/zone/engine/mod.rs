@@ -11,6 +11,7 @@ mod publishing;
 mod requests;
 mod rooms;
 mod saving;
+mod winding_down;
 
 use std::collections::VecDeque;
 
@@ -21,14 +22,14 @@ pub(crate) use self::{
     blueprint::{Blueprint, Recipe},
     fingerprint::Fingerprinter,
 };
-use self::{comings::WaitingJoin, publishing::Crew};
+use self::{comings::WaitingJoin, publishing::Crew, winding_down::WindingDown};
 use super::{
     EntityId, Input, JobError, LeaveCause, Outbox, PlayerKey, Report, Revision, Room, Rules, Tally, Zone,
     replication::{Pace, Replicator},
     rules::Permissions,
     seats::Seat,
     timers::Task,
-    world::{NOBODY, World},
+    world::World,
 };
 use crate::{protocol::ZoneInfo, support::Bucket};
 
@@ -53,6 +54,11 @@ impl Wake {
     }
 }
 
+/// What runs in place of the game in a zone whose saved state cannot be read.
+struct Closed;
+
+impl Rules for Closed {}
+
 pub(crate) struct Engine {
     pub(crate) revision: Revision,
     zone: Zone,
@@ -71,9 +77,11 @@ pub(crate) struct Engine {
     requests_opened: u64,
     starts: Bucket,
     poses_due_ms: u64,
-    is_closing: bool,
-    /// Until when players with open requests may stay in a zone that is being vacated.
-    vacating_until_ms: Option<u64>,
+    winding_down: Option<WindingDown>,
+    /// This tick ends with `on_stop`.
+    is_stopping: bool,
+    /// Why the zone is closed: a saved component of its own cannot be read, and play without it would do harm.
+    unreadable_save: Option<String>,
     /// When anything last happened.
     active_at_ms: u64,
     /// How many ticks have ended since then.
@@ -110,9 +118,8 @@ impl Engine {
             previous_ms: 0,
             settings,
         };
-        blueprint.saved.iter().for_each(|component| zone.restore(NOBODY, component.clone()));
-        zone.world.unsaved.clear();
-        let rules = (blueprint.new_rules)();
+        let unreadable_save = zone.restore_own(blueprint.saved.clone()).err();
+        let rules = if unreadable_save.is_none() { (blueprint.new_rules)() } else { Box::new(Closed) };
         Self {
             revision: Revision::LATEST,
             zone,
@@ -128,8 +135,9 @@ impl Engine {
             requests_opened: 0,
             starts: Bucket::full(rooms::start_rate(), 0),
             poses_due_ms: 0,
-            is_closing: false,
-            vacating_until_ms: None,
+            winding_down: None,
+            is_stopping: false,
+            unreadable_save,
             active_at_ms: 0,
             idle_ticks: 0,
             has_slept: false,
@@ -194,7 +202,8 @@ impl Engine {
         if !self.zone.seats.all.is_empty() {
             self.hook(|rules, zone| rules.on_tick(zone));
         }
-        self.vacate();
+        self.wind_down();
+        self.finish_stopping();
         self.report_room();
         self.report_snapshot(self.is_quiet());
     }
@@ -202,7 +211,8 @@ impl Engine {
     /// The second half: all that the viewers are sent.
     pub(crate) fn end_tick(&mut self, is_timed: bool) -> Wake {
         let (is_quiet, is_behind) = (self.is_quiet(), self.publish(is_timed) || !self.lingering.is_empty());
-        self.has_slept = self.waiting_joins.is_empty() && (self.zone.seats.all.is_empty() || (is_quiet && !is_behind));
+        let has_work = !self.waiting_joins.is_empty() || self.winding_down.is_some();
+        self.has_slept = !has_work && (self.zone.seats.all.is_empty() || (is_quiet && !is_behind));
         match self.has_slept {
             true => self.zone.timers.next_due_ms().map_or(Wake::Never, Wake::AtMs),
             false => Wake::EveryTick,
@@ -216,7 +226,7 @@ impl Engine {
     }
 
     fn is_quiet(&self) -> bool {
-        self.vacating_until_ms.is_none()
+        self.winding_down.is_none()
             && self.zone.is_resting
             && self.active_at_ms + QUIET_BEFORE_SLEEP_MS <= self.zone.now_ms
     }

@@ -33,7 +33,7 @@ impl Engine {
         let (avatar, to) = (seat.avatar(), settings.axes(pose));
         let mut refusal = match () {
             () if !settings.contains(to) => Some(Cause::OutOfBounds),
-            () if !seat.speed.allows(ground(to), at_ms) => Some(Cause::TooFast),
+            () if !seat.speed.allows(to, at_ms) => Some(Cause::TooFast),
             () if !settings.map.allows(ground(zone.world.pose(avatar)), ground(to)) => Some(Cause::Blocked),
             () => None,
         };
@@ -52,7 +52,7 @@ impl Engine {
                     return true;
                 }
                 None => {
-                    seat.speed.charge(ground(to));
+                    seat.speed.charge(to);
                     zone.world.place(avatar, to, None, seat.timing.true_at(client_time_ms, at_ms), false);
                 }
             }

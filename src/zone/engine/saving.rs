@@ -2,18 +2,15 @@
 //! so what is stored is always the zone between two ticks, and a trade is whole or absent.
 
 use super::Engine;
-use crate::{
-    protocol::Pose,
-    zone::{Component, PlayerKey, Report, Snapshot, Zone, geometry, seats::Seat, world::NOBODY},
-};
+use crate::zone::{Component, PlayerSnapshot, Report, Snapshot, Zone, geometry, seats::Seat, world::NOBODY};
 
 impl Engine {
     /// A zone that `may_sleep` cannot leave its poses for later.
     pub(super) fn report_snapshot(&mut self, may_sleep: bool) {
         let zone = &mut self.zone;
-        let mut snapshot = Snapshot { is_final: std::mem::take(&mut self.is_closing), ..Snapshot::default() };
+        let mut snapshot = Snapshot::default();
         let mut changed = std::mem::take(&mut zone.world.unsaved);
-        if zone.now_ms >= self.poses_due_ms || snapshot.is_final || may_sleep {
+        if zone.now_ms >= self.poses_due_ms || may_sleep {
             // A little early, to leave time for the write.
             self.poses_due_ms = zone.now_ms + zone.settings.save_interval_ms * 3 / 4;
             let has_moved = |seat: &&Seat| seat.has_account && seat.saved_pose != Some(zone.world.pose(seat.avatar()));
@@ -32,7 +29,7 @@ impl Engine {
         }
         snapshot.players.extend(self.departing.iter().map(|(seat, _)| zone.saved_player(seat)));
         snapshot.receipt = zone.receipts.take_unreported();
-        if !snapshot.players.is_empty() || snapshot.zone.is_some() || snapshot.receipt.is_some() || snapshot.is_final {
+        if !snapshot.players.is_empty() || snapshot.zone.is_some() || snapshot.receipt.is_some() {
             zone.outbox.report(Report::Snapshot(snapshot));
         }
     }
@@ -45,10 +42,21 @@ impl Engine {
 }
 
 impl Zone {
+    pub(super) fn restore_own(&mut self, mut saved: Vec<Component>) -> Result<(), String> {
+        if let Err(problem) = self.settings.declared_anywhere.migrate(&mut saved) {
+            let problem = format!("zone {:?} is closed: its {problem}", self.id());
+            log::error!("{problem}");
+            return Err(problem);
+        }
+        saved.into_iter().for_each(|component| self.restore(NOBODY, component));
+        self.world.unsaved.clear();
+        Ok(())
+    }
+
     /// The rules' present declaration outranks what a component was stored with.
     pub(super) fn restore(&mut self, index: u32, component: Component) {
         let (kind, is_the_rules) = (component.value.r#type, component.saved && !component.set_by_client);
-        if is_the_rules && !self.settings.declared_anywhere.contains_key(&kind) {
+        if is_the_rules && self.settings.declared_anywhere.policy(kind).is_none() {
             log::warn!(
                 "no rules declare the saved component {kind:#010x}: if its message was renamed, pin the old name"
             );
@@ -58,8 +66,12 @@ impl Zone {
         self.world.set_component(index, Component { scope, saved, ..component });
     }
 
-    fn saved_player(&self, seat: &Seat) -> (PlayerKey, Option<Pose>, Vec<Component>) {
-        let pose = seat.viewer.has_body.then(|| geometry::to_wire(self.world.pose(seat.avatar())));
-        (seat.player, pose, self.luggage(seat, false))
+    fn saved_player(&self, seat: &Seat) -> PlayerSnapshot {
+        PlayerSnapshot {
+            player: seat.player,
+            pose: seat.viewer.has_body.then(|| geometry::to_wire(self.world.pose(seat.avatar()))),
+            components: self.luggage(seat, false),
+            throttles: seat.throttles.remaining(self.now_ms),
+        }
     }
 }

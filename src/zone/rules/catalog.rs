@@ -4,7 +4,10 @@ use std::{collections::BTreeMap, marker::PhantomData, sync::Arc};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Reply, Routes, Rules};
+use super::{
+    Reply, Routes, Rules,
+    declared::{Declaration, Declared, Migration},
+};
 use crate::{
     GameMessage, Zone,
     protocol::{Announcement, Error, Family, Typed, UnpackError, error::Code},
@@ -27,15 +30,13 @@ pub(in crate::zone) struct Policy {
     pub(super) set_by_client: bool,
 }
 
-/// How all the rules of a server keep each component: as secret as any has it, and saved if any does.
-pub(crate) type Declared = FxHashMap<u32, (Scope, bool)>;
-
 /// All by type hash.
 #[derive(Default)]
 pub(crate) struct Catalog {
     pub(in crate::zone) handlers: FxHashMap<u32, Handler>,
     pub(in crate::zone) post_handlers: FxHashMap<u32, PostHandler>,
-    components: FxHashMap<u32, (Policy, Check)>,
+    components: FxHashMap<u32, (Declaration, Check)>,
+    migrations: FxHashMap<u32, Declaration>,
     relayed: FxHashSet<u32>,
     pub(super) is_open: bool,
     pub(in crate::zone) relays_to_all: bool,
@@ -65,9 +66,11 @@ impl Catalog {
 
     pub(crate) fn declared_by_any<'a>(catalogs: impl IntoIterator<Item = &'a Self>) -> Declared {
         let mut declared = Declared::default();
-        for (&kind, (policy, _)) in catalogs.into_iter().flat_map(|catalog| &catalog.components) {
-            let (scope, saved) = declared.entry(kind).or_default();
-            (*scope, *saved) = (policy.scope.max(*scope), policy.saved || *saved);
+        for catalog in catalogs {
+            let components = catalog.components.iter().map(|(kind, (declaration, _))| (kind, declaration));
+            for (&kind, declaration) in components.chain(&catalog.migrations) {
+                declared.add(kind, declaration);
+            }
         }
         declared
     }
@@ -90,9 +93,20 @@ impl Catalog {
         self.note_handled::<M>(is_second);
     }
 
-    pub(super) fn declare_component<M: GameMessage>(&mut self) -> &mut Policy {
+    pub(super) fn declare_component<M: GameMessage>(&mut self) -> &mut Declaration {
         self.learn_family::<M>();
-        &mut self.components.entry(M::TYPE).or_insert((Policy::default(), |value| value.unpack::<M>().map(drop))).0
+        let check: Check = |value| value.unpack::<M>().map(drop);
+        &mut self.components.entry(M::TYPE).or_insert((Declaration::of::<M>(), check)).0
+    }
+
+    /// It is kept apart from `components`, so that it does not outrank other rules' word on secrecy and saving.
+    pub(super) fn add_migration<M: GameMessage>(&mut self, migration: Migration) {
+        self.learn_family::<M>();
+        let mut declaration = Declaration::of::<M>();
+        declaration.migration = Some(migration);
+        if self.migrations.insert(M::TYPE, declaration).is_some() {
+            self.mistake.get_or_insert(format!("{} has two migrations", M::NAME));
+        }
     }
 
     pub(super) fn declare_relayed<M: GameMessage>(&mut self) {
@@ -148,7 +162,7 @@ impl Permissions {
     }
 
     pub(in crate::zone) fn declared(&self, kind: u32) -> Option<Policy> {
-        self.catalog.components.get(&kind).map(|&(policy, _)| policy)
+        self.catalog.components.get(&kind).map(|(declaration, _)| declaration.policy)
     }
 
     /// The rules read a client's value only if they asked for one, so that nobody can plant a component of theirs.

@@ -1,5 +1,16 @@
 use toml::Value;
 
+/// Who may join a lasting zone: the values of its `entry`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Entry {
+    /// Only those whom the server has put there: a new player in the first zone, one that rules have transferred, and
+    /// one that is coming back.
+    Server,
+    /// Any client that names it in a `Join`.
+    Anyone,
+}
+
 /// What a zone's keys are if its configuration leaves them out, from [`Rules::defaults`](crate::Rules::defaults).
 ///
 /// Each method is the key of that name, in the same units.
@@ -21,10 +32,15 @@ impl Defaults {
         self.set("min", min.to_vec()).set("max", max.to_vec())
     }
 
+    /// `entry`.
+    pub fn entry(&mut self, entry: Entry) -> &mut Self {
+        self.set("entry", if entry == Entry::Anyone { "anyone" } else { "server" })
+    }
+
     keys!(
         tick_rate: u32, view_radius: f64, view_margin: f64, far_rate: f64, bandwidth: u32, max_speed: f64,
-        lag_allowance: f64, steps_per_metre: u32, steps_per_turn: u32, max_players: u32, max_in_view: u32, rooms: bool,
-        join_during_play: bool, linger: f64, reservation_timeout: f64
+        max_climb_speed: f64, lag_allowance: f64, steps_per_metre: u32, steps_per_turn: u32, max_players: u32,
+        max_in_view: u32, rooms: bool, join_during_play: bool, linger: f64, reservation_timeout: f64
     );
 
     fn set(&mut self, key: &str, value: impl Into<Value>) -> &mut Self {

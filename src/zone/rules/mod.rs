@@ -1,21 +1,21 @@
 //! What a game implements.
 
 mod catalog;
+mod declared;
 mod defaults;
 mod refusal;
 mod routes;
+mod settings_check;
 
 use std::{any::Any, time::Duration};
 
+pub(crate) use self::{catalog::Catalog, declared::Declared, routes::downcast};
 pub(super) use self::{catalog::Permissions, routes::Sealed};
-pub(crate) use self::{
-    catalog::{Catalog, Declared},
-    routes::downcast,
-};
 pub use self::{
-    defaults::Defaults,
+    defaults::{Defaults, Entry},
     refusal::Refusal,
     routes::{ComponentOptions, Outcome, Reply, Routes},
+    settings_check::{SettingsCheck, SettingsError},
 };
 use super::{Arrival, EntityId, Pose, Zone};
 use crate::{GameMessage, protocol::EditRoom};
@@ -38,6 +38,15 @@ pub trait Rules: Any + Send {
     where
         Self: Sized,
     {
+    }
+
+    /// Holds a zone's `settings` against the world: that a portal leads somewhere, or a camp is on floor. Called for
+    /// each zone at start-up and by `check`, which an error stops with the key's line.
+    fn check_settings(check: &mut SettingsCheck<'_>) -> Result<(), SettingsError>
+    where
+        Self: Sized,
+    {
+        Ok(())
     }
 
     /// The zone has started, or restarted: the place to spawn its NPCs.
@@ -68,7 +77,7 @@ pub trait Rules: Any + Send {
     fn on_resume(&mut self, zone: &mut Zone, player: EntityId) {}
 
     /// A player wants to leave, or its session has ended, and its deferred requests have been answered or have had
-    /// five seconds more. A kick or a transfer does not ask.
+    /// five seconds more. A kick, a transfer and the server's stop do not ask.
     fn may_leave(&mut self, zone: &mut Zone, player: EntityId) -> Departure {
         Departure::Now
     }
@@ -79,6 +88,10 @@ pub trait Rules: Any + Send {
 
     /// The last player has left. Until the next joins, only timers, jobs and posts wake the zone.
     fn on_empty(&mut self, zone: &mut Zone) {}
+
+    /// The server is stopping, or the zone is moving to another node. Every player has left, and what this sets in
+    /// the zone's saved components is stored. No timer or callback comes after it, so a job that it starts may not run.
+    fn on_stop(&mut self, zone: &mut Zone) {}
 
     /// A member has made a request of the room, and has the right to.
     fn permit(&mut self, zone: &mut Zone, player: EntityId, request: RoomRequest<'_>) -> Result<(), Refusal> {
@@ -151,12 +164,13 @@ impl Applicant<'_> {
         self.arrival.has_account
     }
 
-    /// The zone whose rules sent it here. `None` if it came by itself: any client can ask to join any zone.
+    /// The zone whose rules sent it here, or `None` if it came by itself. That stays the same for as long as the
+    /// player belongs here: through a `Leave`, a logout, a restart, and a visit to an instance.
     pub fn transferred_from(&self) -> Option<&str> {
         self.arrival.transfer.as_ref().map(|transfer| transfer.from.as_str())
     }
 
-    /// Whether its account has stood in this zone before, and so will appear there unless the rules place it.
+    /// Whether it has stood in this zone before, and so will appear there unless the rules place it.
     pub fn is_returning(&self) -> bool {
         self.arrival.last_pose.is_some()
     }
@@ -220,4 +234,6 @@ pub enum LeaveCause {
     Kicked,
     /// By [`Zone::dismiss`] or [`Zone::close`], or by the room's owner.
     Dismissed,
+    /// The server is stopping, and the player was still there: waiting to resume, or held by [`Rules::may_leave`].
+    Stopped,
 }

@@ -91,7 +91,17 @@ impl<R: Rules> Routes<R> {
     /// Declares a component. One that no rules of the server declare is sent to everyone who has its entity in sight,
     /// is not saved, and is set only by the rules. One that only other rules declare is as secret and as saved as there.
     pub fn component<M: GameMessage>(&mut self) -> ComponentOptions<'_> {
-        ComponentOptions(self.catalog.declare_component::<M>())
+        ComponentOptions(&mut self.catalog.declare_component::<M>().policy)
+    }
+
+    /// Says how to read a [`saved`](ComponentOptions::saved) component whose bytes no longer decode as an `M`, as
+    /// after a field has changed its type. It runs before any hook sees the player or the zone, and in all the zones
+    /// of the server.
+    ///
+    /// Without a migration, or if it returns `None`, the bytes are kept as they are: such a player's `Join` is refused,
+    /// and such a zone stays closed.
+    pub fn migrate<M: GameMessage>(&mut self, migration: impl Fn(&[u8]) -> Option<M> + Send + Sync + 'static) {
+        self.catalog.add_migration::<M>(Arc::new(move |old| migration(old).map(|new| new.encode_to_vec())));
     }
 
     /// Lets clients emit messages of type `M` to each other, unseen by the rules and within the relay budgets.

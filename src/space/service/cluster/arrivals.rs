@@ -177,7 +177,6 @@ impl Service {
         let is_resumed = luggage.is_some();
         if let Some(luggage) = luggage {
             player = luggage::unpack(luggage, caller.game_version, player);
-            player.home = self.home_of(&player).id.clone();
         }
         if !matches!(proof, Proof::Token(_)) {
             (player.ticket, player.bound_for) = (None, None);

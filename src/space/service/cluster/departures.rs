@@ -133,13 +133,23 @@ impl Service {
         match site {
             Site::There(life, zone) => self.offer(key, life, zone.clone(), caller.is_websocket),
             Site::Unsettled(_) if waited < WAIT_FOR_A_HOST => {}
-            Site::Unsettled(zone) => self.fail_passage(key, format!("zone {:?} is between hosts: try again", zone.id)),
+            Site::Unsettled(zone) => {
+                let detail = format!("zone {:?} is between hosts: try again", zone.id);
+                let is_joining = matches!(purpose, Purpose::Join { .. });
+                if is_joining && self.gives_up_on_home(key) {
+                    self.end_passage(key);
+                    self.turn_down_join(key, Error::new(Code::Unavailable, detail));
+                } else {
+                    self.fail_passage(key, detail);
+                }
+            }
             Site::Nowhere if waited < WAIT_FOR_NEWS => self.peers().cluster.leases.nudge(),
             site @ (Site::Here(_) | Site::Nowhere) => {
                 let is_here = matches!(site, Site::Here(_));
                 match self.end_passage(key) {
                     Some(Purpose::Join { id, join, request_id, epoch }) if is_here => {
-                        self.join(key, Join { zone_id: id, ..join }, request_id, epoch);
+                        self.roster.players.entry(key).and_modify(|player| player.bound_for = Some(id));
+                        self.join(key, join, request_id, epoch);
                     }
                     Some(Purpose::Join { join, .. }) => self.answer_for_missing(key, &join),
                     Some(Purpose::Transfer) => self.send_home(key),
@@ -183,15 +193,10 @@ impl Service {
             Some(Purpose::Join { .. }) => self.tell(key, Answer::Refused(error)),
             Some(Purpose::Transfer) => {
                 self.tell(key, Answer::Stranded(error));
-                self.turn_back(key);
+                self.fall_back(key);
                 self.send_home(key);
             }
             _ => self.tell(key, Answer::CarryOn),
         }
-    }
-
-    fn send_home(&mut self, key: PlayerKey) {
-        self.tell(key, Answer::Transferred(self.home_of(&self.roster.players[&key]).clone()));
-        self.save_player(key);
     }
 }

@@ -1,51 +1,47 @@
 //! Between a player and what other nodes are told of it.
 
-use glam::Vec3;
 use prost::Message;
 
 use crate::{
     cluster::wire::{Invitee, Luggage, Sending},
-    space::{GameVersion, lobby::Ticket, roster::Player, saved, service::Service},
-    zone::{PlayerKey, Transfer},
+    space::{GameVersion, Itinerary, lobby::Ticket, roster::Player, saved, service::Service},
+    store::saved::{SavedPlayer, Transfer},
+    zone::PlayerKey,
 };
 
 pub(super) fn pack(player: &Player, bound_for: Option<&str>) -> Vec<u8> {
-    let point = |point: Option<Vec3>| point.iter().flat_map(Vec3::to_array).collect();
-    let sending = |Transfer { from, to, position, origin }| Sending {
-        from,
-        to,
-        position: point(position),
-        origin: point(origin),
-    };
-    let luggage = Luggage {
-        // An account's are in its own row.
-        saved: if player.generation.is_none() { saved::pack(&player.components) } else { Vec::new() },
+    let SavedPlayer { zone: home, transfer, places, stays, components, throttles } = player.to_saved();
+    let mut luggage = Luggage {
         unsaved: saved::pack_those(&player.components, false),
-        home: player.home.clone(),
-        anchor: player.anchor.clone(),
+        home,
+        anchor: player.itinerary.last_lasting_zone().into(),
         bound_for: bound_for.or(player.bound_for.as_deref()).unwrap_or_default().into(),
-        sending: player.transfer.clone().map(sending),
+        sending: transfer.map(|Transfer { from, to, position, origin }| Sending { from, to, position, origin }),
         left: player.left.clone(),
         last_request_id: player.last_request_id,
         ticket: player.ticket.as_ref().map(Ticket::pack),
+        ..Luggage::default()
     };
+    // An account's are in its own row.
+    if player.generation.is_none() {
+        luggage = Luggage { saved: components, places, stays, throttles, ..luggage };
+    }
     luggage.encode_to_vec()
 }
 
 pub(super) fn unpack(luggage: Luggage, game_version: GameVersion, mut player: Player) -> Player {
-    let point = |point: Vec<f32>| point.try_into().ok().map(Vec3::from_array);
-    let transfer = |Sending { from, to, position, origin }| Transfer {
-        from,
-        to,
-        position: point(position),
-        origin: point(origin),
+    let mut state = match player.generation {
+        Some(_) => player.itinerary.save(),
+        None => SavedPlayer { places: luggage.places, stays: luggage.stays, ..SavedPlayer::default() },
     };
+    state.zone = luggage.home;
+    state.transfer =
+        luggage.sending.map(|Sending { from, to, position, origin }| Transfer { from, to, position, origin });
     player.components.extend(saved::unpack(luggage.saved).into_iter().chain(saved::unpack_as(luggage.unsaved, false)));
+    player.throttles.extend(luggage.throttles);
     Player {
-        home: luggage.home,
-        anchor: luggage.anchor,
+        itinerary: Itinerary::load(&state, &luggage.anchor, |_| true),
         bound_for: Some(luggage.bound_for).filter(|id| !id.is_empty()),
-        transfer: luggage.sending.map(transfer),
         left: luggage.left,
         last_request_id: luggage.last_request_id,
         ticket: luggage.ticket.map(|ticket| Ticket::unpack(ticket, game_version)),

@@ -42,7 +42,7 @@ impl Service {
     }
 
     pub(super) fn follow_cluster(&mut self, notice: Notice) {
-        let (is_stopping, peers) = (self.unfinished_zones.is_some(), self.peers_mut());
+        let (is_stopping, peers) = (self.shutdown.is_some(), self.peers_mut());
         match notice {
             Notice::Began(life) => {
                 (peers.life, peers.is_alive) = (life, true);
@@ -107,7 +107,7 @@ impl Service {
         }
         let (players, zones) = (self.roster.players.len(), self.zones.len());
         log::error!("the cluster has given up on this node, so it drops its {players} players and {zones} zones");
-        for &link in self.roster.by_link.keys() {
+        for link in self.logouts.take_all().into_iter().chain(self.roster.by_link.keys().copied()) {
             let detail = "this node has lost its place in the cluster: log in again".into();
             self.answer(link, Answer::End(Reason::ShuttingDown, detail));
         }
@@ -115,7 +115,9 @@ impl Service {
         self.roster.clear();
         (self.lobby, self.tokens, self.away, self.away_by_origin, self.receipts) =
             (Lobby::default(), Default::default(), Default::default(), Default::default(), Default::default());
-        self.unfinished_zones.iter_mut().for_each(|zones| zones.clear());
+        if let Some(shutdown) = &mut self.shutdown {
+            shutdown.abandon();
+        }
         self.peers_mut().end_life();
     }
 
@@ -154,7 +156,7 @@ impl Service {
             Body::Reception(reception) => self.receive_reception(from, reception),
             Body::Farewell(farewell) => self.receive_farewell(from, &farewell),
             // A room that opened now would never be asked for its last snapshot.
-            _ if self.unfinished_zones.is_some() => {}
+            _ if self.shutdown.is_some() => {}
             Body::Creation(creation) => self.receive_creation(from, creation),
             Body::Created(created) => self.receive_created(from, created),
             Body::Match(found) => self.receive_match(found.waiters),

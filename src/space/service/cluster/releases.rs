@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use super::{luggage, visitors::is_visiting};
 use crate::{
-    protocol::{Left, left::Cause},
     space::{roster::Player, service::Service},
     store::{Changes, SessionChange},
     zone::PlayerKey,
@@ -63,26 +62,16 @@ impl Service {
 
     /// When the node stops, so that the tokens of those who are left are good on the others.
     pub(in crate::space::service) fn leave_sessions_behind(&mut self) {
-        if self.peers.is_none() {
-            return;
-        }
         self.release_all_departed();
         let left = self.roster.players.iter().filter(|(_, player)| !player.is_stand_in);
         // Every connection to this node has ended, so a player that still has one is a visitor's.
         let has_quit = |it: &Player| it.away.is_none() && !it.caller.iter().chain(&it.successor).any(is_visiting);
         for (key, has_quit) in left.map(|(&key, it)| (key, has_quit(it))).collect::<Vec<_>>() {
-            match has_quit {
-                true => self.change_session(&self.roster.players[&key].id, SessionChange::End),
-                false => {
-                    if self.roster.players[&key].zone.is_some_and(|zone| self.zones.is_instance(zone)) {
-                        let closed = Some(Left::new(Cause::Closed, "the room's node has stopped"));
-                        self.roster
-                            .players
-                            .entry(key)
-                            .and_modify(|it| (it.left, it.home) = (closed, it.anchor.clone()));
-                    }
-                    self.park(key);
-                }
+            if has_quit {
+                self.roster.players[&key].log_end("the node stops");
+                self.change_session(&self.roster.players[&key].id, SessionChange::End);
+            } else {
+                self.park(key);
             }
         }
     }

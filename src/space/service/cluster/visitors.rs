@@ -88,7 +88,8 @@ impl Service {
             (Word::Refused(error), Some(_)) => self.answer(id, Answer::Refused(error)),
             (Word::Refused(_), None) => {}
             (Word::Ended(end), caller) => {
-                if caller.is_some() || self.peers_mut().visits.visitors.remove(&id).is_some() {
+                let was_visiting = self.peers_mut().visits.visitors.remove(&id).is_some();
+                if self.logouts.remove(id) || caller.is_some() || was_visiting {
                     self.answer(id, Answer::End(end.reason(), end.detail));
                 }
             }
@@ -109,6 +110,10 @@ impl Service {
         let address = nodes.get(&holder).or(nodes.get(&self.peers().life)).and_then(|node| node.address(is_websocket));
         let (logged_out, only_connection) =
             (matches!(request, Request::Logout), !matches!(request, Request::Join { .. }));
+        if logged_out && nodes.contains_key(&holder) {
+            self.logouts.add(link, None, String::new(), Instant::now());
+            return self.send(Some(holder), Body::Farewell(Farewell { link: pack(link), player, logged_out }));
+        }
         let answer = match (request, address) {
             (Request::Logout | Request::Disconnected { .. }, _) => Answer::End(Reason::LoggedOut, "logged out".into()),
             (_, Some(address)) => {
@@ -143,7 +148,16 @@ impl Service {
         peers.visits.visits.insert(id, Visit { life, link: link.unwrap_or_default(), player, until });
         let (origin, game_version) =
             (origin.parse().unwrap_or(Ipv4Addr::UNSPECIFIED.into()), GameVersion::from_bytes(&game_version));
-        let caller = Caller { link: id, resumable, origin, is_exempt, game_version, is_websocket: false, attempt };
+        let caller = Caller {
+            link: id,
+            resumable,
+            address: origin,
+            origin,
+            is_exempt,
+            game_version,
+            is_websocket: false,
+            attempt,
+        };
         match token {
             Some(token) => self.resume(caller, &token),
             None => self.take_over_anew(key, caller),
@@ -169,7 +183,7 @@ impl Service {
             _ => return,
         };
         if !matches!(word, Some(Word::LoggedIn(_))) {
-            self.end_visit(id, false);
+            self.end_visit(id);
         }
         self.send(Some(life), Body::Reception(Reception { link, player, word }));
     }
@@ -180,7 +194,12 @@ impl Service {
             self.peers().visits.visits.get(id).is_some_and(|it| it.life == life && Some(it.link) == farewell.link)
         };
         if let Some(id) = player.caller.into_iter().chain(player.successor).map(|caller| caller.link).find(is_theirs) {
-            self.end_visit(id, farewell.logged_out);
+            if farewell.logged_out {
+                // The visit lasts until the answer has been relayed, which waits for the last save.
+                self.handle(id, Request::Logout);
+            } else {
+                self.end_visit(id);
+            }
         }
     }
 
@@ -188,15 +207,12 @@ impl Service {
         let peers = self.peers();
         let over = peers.visits.visits.iter().filter(|(_, it)| it.until <= now || peers.view.has_ended(it.life));
         for id in over.map(|(&id, _)| id).collect::<Vec<_>>() {
-            self.end_visit(id, false);
+            self.end_visit(id);
         }
     }
 
-    fn end_visit(&mut self, id: LinkId, logged_out: bool) {
+    fn end_visit(&mut self, id: LinkId) {
         self.peers_mut().visits.visits.remove(&id);
-        if logged_out {
-            self.handle(id, Request::Logout);
-        }
         self.handle(id, Request::Disconnected { last_request_id: None });
     }
 }

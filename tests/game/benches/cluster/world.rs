@@ -11,9 +11,10 @@ pub const NEAR: &str = "near";
 pub const BANK: &str = "bank";
 
 /// Everyone sees ten others, however many there are.
-const FIELD: &str = "rules = 'market'\nmin = [-50, -50]\nmax = [50, 50]\nview_radius = 150\nmax_in_view = 10";
+const FIELD: &str =
+    "rules = 'market'\nentry = 'anyone'\nmin = [-50, -50]\nmax = [50, 50]\nview_radius = 150\nmax_in_view = 10";
 /// Quick ticks, so that the store sets the pace.
-const COUNTER: &str = "rules = 'market'\nfree_spawn = true\nview_radius = 1\ntick_rate = 100";
+const COUNTER: &str = "rules = 'market'\nentry = 'anyone'\nfree_spawn = true\nview_radius = 1\ntick_rate = 100";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {

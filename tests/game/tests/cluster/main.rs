@@ -5,6 +5,7 @@ mod leaving;
 mod lobby;
 mod mishaps;
 mod names;
+mod placement;
 mod row_security;
 mod sessions;
 #[allow(dead_code)]

@@ -34,7 +34,9 @@ pub fn cluster() -> Cluster {
 }
 
 pub fn zones(names: &[&str]) -> String {
-    let zone = |name| format!("[[zone]]\nname = '{name}'\nrules = 'market'\nfree_spawn = true\nmax_speed = 0\n");
+    let zone = |name| {
+        format!("[[zone]]\nname = '{name}'\nrules = 'market'\nentry = 'anyone'\nfree_spawn = true\nmax_speed = 0\n")
+    };
     names.iter().map(zone).collect()
 }
 

@@ -42,7 +42,7 @@ fn setting(name: &str, default: u64) -> u64 {
 fn world(own: &str) -> String {
     let standby: Vec<_> = ZONES.into_iter().filter(|&zone| zone != own).collect();
     let zones = ZONES.map(|name| {
-        format!("[[zone]]\nname = '{name}'\nrules = 'market'\ntick_rate = 100\nspawn_points = [[0, 0, 0]]\n")
+        format!("[[zone]]\nname = '{name}'\nrules = 'market'\nentry = 'anyone'\ntick_rate = 100\nspawn_points = [[0, 0, 0]]\n")
     });
     format!("[cluster]\nlease = {LEASE}\nstandby = {standby:?}\n{}", zones.concat())
 }

@@ -120,3 +120,15 @@ fn chat_is_local_or_world_wide_and_a_portal_keeps_health() {
     world.tick();
     assert!(world.zone_of(bo) == Some("b") && (80..100).contains(&health(&world, bo)));
 }
+
+#[test]
+fn leaving_and_joining_does_not_refill_the_chat() {
+    let mut world = world("wolves = 0");
+    let (ann, spam) = (world.join("ann", Vec3::ZERO), || Say { text: "spam".into(), world: true });
+    assert!((0..9).any(|_| world.emit(ann, spam()).is_err()));
+    world.leave(ann).unwrap();
+    world.rejoin(ann, "b", None).unwrap();
+    assert_eq!(code(world.emit(ann, spam())), Code::Refused);
+    world.advance(SECOND * 2);
+    world.emit(ann, spam()).unwrap();
+}

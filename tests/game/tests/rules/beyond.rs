@@ -63,7 +63,7 @@ fn a_transfer_carries_every_component_and_a_leave_only_the_saved() {
     assert_eq!(kit(&mut world, ann), (purse, None, None));
     assert_eq!(
         world.act_in("cave", |realm: &mut Realm, _| realm.arrivals.clone()),
-        [(Some("field".into()), purse), (None, purse)]
+        [(Some("field".into()), purse), (Some("field".into()), purse)]
     );
 }
 
@@ -74,8 +74,7 @@ fn a_player_whom_the_other_zone_refuses_loses_nothing() {
     let ann = world.join("ann", Vec3::ZERO);
     dress(&mut world, ann);
     travel(&mut world, ann, "cave");
-    assert_eq!(world.zone_of(ann), None);
-    world.rejoin(ann, "field", None).unwrap();
+    assert_eq!(world.zone_of(ann), Some("field"));
     assert_eq!(kit(&mut world, ann).2, Some(Health { points: 7 }));
 }
 

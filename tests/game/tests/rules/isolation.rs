@@ -85,8 +85,10 @@ struct Bench {
 
 impl Bench {
     fn start(keys: &str) -> Self {
-        let (released, zones) =
-            (Arc::new(AtomicBool::new(false)), (0..12).map(|n| format!("[[zone]]\nname = '{n}'\nrules = 'game'\n")));
+        let (released, zones) = (
+            Arc::new(AtomicBool::new(false)),
+            (0..12).map(|n| format!("[[zone]]\nname = '{n}'\nrules = 'game'\nentry = 'anyone'\n")),
+        );
         let config = format!("[server]\ntcp = '127.0.0.1:0'\nstore = 'memory'\n{keys}\n{}", zones.collect::<String>());
         let flag = released.clone();
         let server = Server::new().rules("game", move || Brittle(flag.clone()));

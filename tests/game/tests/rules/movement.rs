@@ -41,9 +41,104 @@ fn a_resume_or_a_new_limit_does_not_refill_the_allowance() {
     world.tick();
     assert_eq!(causes(&mut world, ann), [Cause::TooFast]);
     plain(&mut world, |zone| zone.set_max_speed(id, 50.0));
+    world.tick();
     world.move_to(ann, at(22.0, 0.0));
     world.tick();
     assert_eq!(causes(&mut world, ann), []);
+}
+
+#[test]
+fn a_dash_buys_its_own_length_however_often_it_is_made() {
+    let mut world = start::<Plain>("");
+    let ann = world.join("ann", Vec3::ZERO);
+    let id = world.id(ann);
+    for _ in 0..30 {
+        plain(&mut world, |zone| zone.set_max_speed(id, 30.0));
+        world.advance(SECOND * 3 / 20);
+        world.move_to(ann, at(55.0, 0.0));
+        world.tick();
+        assert_eq!(causes(&mut world, ann), [Cause::TooFast]);
+        plain(&mut world, |zone| zone.set_max_speed(id, 10.0));
+        world.advance(SECOND);
+    }
+}
+
+#[test]
+fn a_long_dash_passes_though_lag_delivers_it_after_its_end() {
+    let mut world = start::<Plain>("");
+    let ann = world.join("ann", Vec3::ZERO);
+    let id = world.id(ann);
+    plain(&mut world, |zone| zone.set_max_speed(id, 100.0));
+    world.advance(SECOND);
+    plain(&mut world, |zone| zone.set_max_speed(id, 10.0));
+    world.advance(SECOND);
+    (1..=11).for_each(|step| world.move_to(ann, at(step as f32 * 10.0, 0.0)));
+    world.tick();
+    assert_eq!(causes(&mut world, ann), []);
+}
+
+#[test]
+fn a_lower_limit_holds_at_once() {
+    let mut world = start::<Plain>("");
+    let ann = world.join("ann", Vec3::ZERO);
+    let id = world.id(ann);
+    world.advance(SECOND * 5);
+    plain(&mut world, |zone| zone.set_max_speed(id, 1.0));
+    world.move_to(ann, at(5.0, 0.0));
+    world.tick();
+    assert_eq!(causes(&mut world, ann), [Cause::TooFast]);
+}
+
+#[test]
+fn climbing_is_limited_where_speed_is() {
+    let cases = [
+        ("", 30.0, true),
+        ("", 9000.0, false),
+        ("max_speed = 2", 30.0, true),
+        ("max_speed = 100", 300.0, true),
+        ("max_speed = 0", 9000.0, true),
+        ("max_climb_speed = 1", 5.0, false),
+        ("max_climb_speed = 0", 9000.0, true),
+    ];
+    for (keys, height, passes) in cases {
+        let mut world = start::<Plain>(keys);
+        let ann = world.join("ann", Vec3::ZERO);
+        world.move_to(ann, Vec3::Y * height);
+        world.tick();
+        assert_eq!(causes(&mut world, ann), if passes { vec![] } else { vec![Cause::TooFast] }, "{keys}");
+    }
+}
+
+#[test]
+fn a_minute_of_high_jumps_passes_but_a_fall_saves_nothing_up() {
+    let mut world = start::<Plain>("max_speed = 3");
+    let ann = world.join("ann", Vec3::ZERO);
+    for tick in 0..1200 {
+        let seconds = (tick % 40) as f32 / 20.0;
+        world.move_to(ann, Vec3::Y * (10.0 * seconds - 5.0 * seconds * seconds));
+        world.tick();
+    }
+    world.move_to(ann, Vec3::Y * -500.0);
+    world.tick();
+    assert_eq!(causes(&mut world, ann), []);
+    world.move_to(ann, Vec3::ZERO);
+    world.tick();
+    assert_eq!(causes(&mut world, ann), [Cause::TooFast]);
+}
+
+#[test]
+fn one_who_fell_to_the_bottom_starts_at_a_spawn_but_cannot_travel_that_way() {
+    let mut world = start::<Plain>("spawn_points = [[100, 7, 100]]");
+    let ann = world.join_account("ann", Some(Vec3::ZERO));
+    let mut fall_and_return = |bottom: Vec3| {
+        world.move_to(ann, bottom);
+        world.disconnect(ann);
+        world.join_account("ann", None);
+        world.position(ann, world.id(ann)).unwrap()
+    };
+    assert_eq!(fall_and_return(Vec3::Y * -2000.0), Vec3::Y * -2000.0);
+    assert_eq!(fall_and_return(Vec3::Y * -9960.0), Vec3::new(100.0, 7.0, 100.0));
+    assert_eq!(fall_and_return(Vec3::new(90.0, -10_000.0, 100.0)), Vec3::new(90.0, 7.0, 100.0));
 }
 
 #[test]

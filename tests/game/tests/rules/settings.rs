@@ -145,3 +145,29 @@ fn two_names_with_one_hash_or_two_handlers_stop_the_server_at_start() {
     );
     assert_eq!(error(Server::new().rules("game", || Doubled)), "test.v1.Wave has two handlers");
 }
+
+#[test]
+fn rules_check_their_settings_against_the_world() {
+    let check = |settings: &str, more: &str| {
+        let town = format!("name = 'town'\nrules = 'arena'\nmap = \"..#\\n\"\n[zone.settings]\n{settings}");
+        let text =
+            format!("[[zone]]\n{town}\n[[zone]]\nname = 'cave'\n[[zone]]\nname = 'den'\nlasting = false\n{more}");
+        Server::new().check(&Config::parse(&text, "w.toml").unwrap()).map_err(|error| error.to_string())
+    };
+    let misspelt = "portals = [{ at = [0, 0], to = 'caev' }]";
+    for (settings, expected) in [
+        (misspelt, r#"w.toml:6: `settings.portals.0.to` is "caev", but the zones in this file are ["town", "cave""#),
+        ("portals = [{ at = [0, 0], to = 'den' }]", "which has `lasting = false`"),
+        ("portals = [{ at = [9000, 0], to = 'cave' }]", "`settings.portals.0.at` is at [9000, 0, 0], which is outside"),
+        ("portals = [{ at = [400, 0], to = 'cave' }]", "`settings.portals.0.at` has no floor within 4 m"),
+        ("camp = [0, -501]", "w.toml:6: `settings.camp` is at [0, 0, -501], which is outside"),
+        ("camp = [400, 0]", "inside a wall"),
+    ] {
+        let error = check(settings, "").unwrap_err();
+        assert!(error.contains(expected), "{error}");
+    }
+    check("camp = [0, 0]\nportals = [{ at = [168, 0], to = 'cave' }]", "").unwrap();
+    let cluster =
+        "[server]\nstore = 'postgres://127.0.0.1/game'\n[cluster]\nnode = 'a'\ndirectory = 'redis://127.0.0.1'";
+    check(misspelt, cluster).unwrap();
+}

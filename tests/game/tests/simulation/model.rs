@@ -128,7 +128,7 @@ impl Player {
         let is_lasting = LASTING.contains(&&*zone);
         session.home = home.map(Into::into).or(is_lasting.then(|| zone.clone()));
         self.saved_zone.clone_from(&session.home);
-        if self.has_account && is_lasting {
+        if is_lasting {
             self.places.insert(zone, pose);
         }
     }
@@ -169,6 +169,7 @@ impl Simulation {
         player.session = None;
         if !player.has_account {
             (player.components, player.id, player.saved_zone) = (Vec::new(), None, None);
+            player.places.clear();
             self.rooms.values_mut().flat_map(|room| &mut room.invited).for_each(|invited| _ = invited.remove(&who));
         }
     }

@@ -22,7 +22,8 @@ zone = [
     { name = 'yard', view_radius = 100, ZONE },
     { name = 'room', view_radius = 100, ZONE, lasting = false, rooms = true, linger = 0, reservation_timeout = 3600 },
 ]";
-const ZONE: &str = "rules = 'portals', min = [-25, -25], max = [25, 25], max_speed = 0, tick_rate = 250";
+const ZONE: &str =
+    "rules = 'portals', entry = 'anyone', min = [-25, -25], max = [25, 25], max_speed = 0, tick_rate = 250";
 
 struct Portals;
 

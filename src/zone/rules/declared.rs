@@ -1,0 +1,68 @@
+//! What all the rules of one server have declared about components, since players carry those from zone to zone.
+
+use std::{fmt, sync::Arc};
+
+use rustc_hash::FxHashMap;
+
+use super::catalog::Policy;
+use crate::{GameMessage, zone::Component};
+
+/// Turns bytes that no longer decode into bytes that do.
+pub(super) type Migration = Arc<dyn Fn(&[u8]) -> Option<Vec<u8>> + Send + Sync>;
+
+#[derive(Clone)]
+pub(super) struct Declaration {
+    pub(super) policy: Policy,
+    pub(super) migration: Option<Migration>,
+    name: &'static str,
+    decode: fn(&[u8]) -> Result<(), prost::DecodeError>,
+}
+
+impl Declaration {
+    pub(super) fn of<M: GameMessage>() -> Self {
+        Self { policy: Policy::default(), migration: None, name: M::NAME, decode: |bytes| M::decode(bytes).map(drop) }
+    }
+}
+
+/// By type hash. A component is as secret as any rules have it, and is saved if any save it.
+#[derive(Default)]
+pub(crate) struct Declared(FxHashMap<u32, Declaration>);
+
+impl fmt::Debug for Declared {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.0.values().map(|declaration| declaration.name)).finish()
+    }
+}
+
+impl Declared {
+    pub(super) fn add(&mut self, kind: u32, other: &Declaration) {
+        let Declaration { policy, migration, .. } = self.0.entry(kind).or_insert_with(|| other.clone());
+        policy.scope = policy.scope.max(other.policy.scope);
+        policy.saved |= other.policy.saved;
+        policy.set_by_client |= other.policy.set_by_client;
+        if migration.is_none() {
+            migration.clone_from(&other.migration);
+        }
+    }
+
+    pub(in crate::zone) fn policy(&self, kind: u32) -> Option<Policy> {
+        self.0.get(&kind).map(|declaration| declaration.policy)
+    }
+
+    /// Migrates each saved component that does not decode. The error names the first for which that fails.
+    pub(in crate::zone) fn migrate(&self, components: &mut [Component]) -> Result<(), String> {
+        for component in components.iter_mut().filter(|component| component.saved) {
+            let Some(declaration) = self.0.get(&component.value.r#type) else { continue };
+            // The rules never read what a client has planted under one of their types.
+            if component.set_by_client && !declaration.policy.set_by_client {
+                continue;
+            }
+            let payload = &mut component.value.payload;
+            let Err(cause) = (declaration.decode)(payload) else { continue };
+            let problem = |remedy| format!("saved {} does not decode ({cause}), and {remedy}", declaration.name);
+            let migration = declaration.migration.as_ref().ok_or_else(|| problem("no rules declare a migration"))?;
+            *payload = migration(payload).ok_or_else(|| problem("its migration has given up"))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,51 @@
+//! The rules' rate limits on a player, which follow it from zone to zone and from login to login.
+
+use std::time::Duration;
+
+use super::Refusal;
+
+/// The player has used up its allowance, from [`Zone::throttle`](crate::Zone::throttle). In a handler, `?` turns it
+/// into [`Refusal::Unavailable`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the player must wait {wait:?}")]
+#[non_exhaustive]
+pub struct Throttled {
+    /// How long until it may try again.
+    pub wait: Duration,
+}
+
+impl From<Throttled> for Refusal {
+    fn from(_: Throttled) -> Self {
+        Self::Unavailable
+    }
+}
+
+/// By name, the time on the zone's clock at which each will have refilled. Each use moves that further ahead.
+pub(super) struct Throttles(Vec<(String, u64)>);
+
+impl Throttles {
+    pub(super) fn new(remaining: Vec<(String, u64)>, now_ms: u64) -> Self {
+        Self(remaining.into_iter().map(|(name, ms)| (name, now_ms.saturating_add(ms))).collect())
+    }
+
+    /// Zones' clocks differ, so what travels is the time that each still needs.
+    pub(super) fn remaining(&self, now_ms: u64) -> Vec<(String, u64)> {
+        let unfilled = self.0.iter().filter(|(_, refilled_at_ms)| *refilled_at_ms > now_ms);
+        unfilled.map(|(name, refilled_at_ms)| (name.clone(), refilled_at_ms - now_ms)).collect()
+    }
+
+    pub(super) fn spend(&mut self, name: &str, cost: Duration, burst: Duration, now_ms: u64) -> Result<(), Throttled> {
+        let position = self.0.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
+            self.0.push((name.into(), now_ms));
+            self.0.len() - 1
+        });
+        let refilled_at_ms = &mut self.0[position].1;
+        let spent = Duration::from_millis(refilled_at_ms.saturating_sub(now_ms));
+        if spent > burst {
+            return Err(Throttled { wait: spent - burst });
+        }
+        let spent_ms = u64::try_from(spent.saturating_add(cost).as_millis()).unwrap_or(u64::MAX);
+        *refilled_at_ms = now_ms.saturating_add(spent_ms);
+        Ok(())
+    }
+}
