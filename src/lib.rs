@@ -44,7 +44,7 @@ pub use glam::Vec3;
 pub use prost;
 pub use protocol::GameMessage;
 pub use server::{Running, Server};
-pub use space::check_name;
+pub use space::{check_name, check_text};
 pub use start_error::StartError;
 pub use store::StoreError;
 pub use zone::{

@@ -23,7 +23,7 @@ fn part_of(name: &str) -> &str {
         "StartError" => "start_error",
         "GameMessage" | "Vec3" => "protocol",
         "StoreError" => "store",
-        "check_name" => "space",
+        "check_name" | "check_text" => "space",
         _ if name.starts_with(char::is_uppercase) => "zone",
         _ => name,
     }

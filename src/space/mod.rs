@@ -2,6 +2,7 @@
 //!
 //! One thread owns the first three. Only logins, joins, leaves and the lobby visit it; moves go straight to a [`ZonePort`].
 
+mod chat_text;
 mod console;
 mod host;
 mod identity;
@@ -31,7 +32,7 @@ use std::{
 
 use crossbeam_channel::{Receiver, Sender};
 
-pub use self::name::check_name;
+pub use self::{chat_text::check_text, name::check_name};
 use self::{
     console::Errand,
     identity::{Doorkeeper, Finding},

@@ -24,7 +24,7 @@ pub(crate) fn is_combining(c: char) -> bool {
 }
 
 /// Whether it would break a line, or change the direction of the text around it.
-fn is_disruptive(c: char) -> bool {
+pub(crate) fn is_disruptive(c: char) -> bool {
     c.is_control() || CodePointSetData::new::<BidiControl>().contains(c) || matches!(c, '\u{2028}' | '\u{2029}')
 }
 

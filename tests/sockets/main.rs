@@ -9,6 +9,7 @@ mod admin_why;
 #[cfg(unix)]
 mod binary;
 mod certificates;
+mod chat;
 mod framing;
 mod large_views;
 mod limits;

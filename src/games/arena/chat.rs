@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Arena, Said, Say, not_ready};
-use crate::{EntityId, Refusal, Zone};
+use crate::{EntityId, Refusal, Zone, check_text};
 
 pub(super) const LONGEST_TEXT: usize = 200;
 
@@ -14,10 +14,7 @@ const BURST: Duration = Duration::from_secs(6);
 
 impl Arena {
     pub(super) fn say(&mut self, zone: &mut Zone, from: EntityId, say: Say) -> Result<(), Refusal> {
-        let text = say.text.trim();
-        if !(1..=LONGEST_TEXT).contains(&text.chars().count()) || text.contains(char::is_control) {
-            return Err(Refusal::Invalid(format!("the text must be one line of 1 to {LONGEST_TEXT} characters")));
-        }
+        let text = check_text(&say.text, LONGEST_TEXT)?;
         let cost = if say.world { WORLD_LINE } else { LOCAL_LINE };
         zone.throttle(from, "arena.chat", cost, BURST).map_err(|throttled| not_ready(throttled.wait))?;
         let name = zone.name(from).unwrap_or_default().into();
