@@ -78,11 +78,46 @@ fn the_output_is_the_same_however_an_editor_saved_the_file() {
     }
 }
 
+/// "Health" in GBK, "table" in Shift-JIS, whose second byte is a backslash, and "santé" in Windows-1252.
+const CODE_PAGES: [&[u8]; 3] = [b"\xc9\xfa\xc3\xfc\xd6\xb5", b"\x95\x5c", b"sant\xe9"];
+
+/// With each `@` replaced by those bytes.
+fn spliced(source: &str, bytes: &[u8]) -> Vec<u8> {
+    source.split('@').map(str::as_bytes).collect::<Vec<_>>().join(bytes)
+}
+
+#[test]
+fn a_comment_may_be_in_any_code_page() {
+    let source = "// @\nsyntax = 'proto3';\n/* @*/ message Life { // @\n  int32 points = 1; /*@\n@*/ }\n//@";
+    let project = Project::with(&[("game.proto", source)]);
+    project.generate(&["game.proto"]).unwrap();
+    let expected = project.read("the out/game_pb.js");
+    for bytes in CODE_PAGES {
+        project.write("game.proto", spliced(source, bytes));
+        project.generate(&["game.proto"]).unwrap();
+        assert_eq!(project.read("the out/game_pb.js"), expected);
+    }
+}
+
+#[test]
+fn another_code_page_outside_a_comment_is_refused_with_its_line() {
+    let project = Project::with(&[]);
+    for line in ["message A { option (sightgrid.type_name) = 'g.@'; }", "import \"@.proto\";", "message A@ {}"] {
+        for bytes in CODE_PAGES {
+            let source = format!("syntax = 'proto3'; // @\nimport 'sightgrid/options.proto';\n/* @ */ {line}\n");
+            project.write("game.proto", spliced(&source, bytes));
+            assert_fails(project.generate(&["game.proto"]), &["game.proto:3:", "save the file as UTF-8"]);
+        }
+    }
+    project.write("game.proto", spliced("// @\nsyntax = 'proto3';\nmessage A { int32 a = 1 } // @", CODE_PAGES[0]));
+    assert_fails(project.generate(&["game.proto"]), &["game.proto:3:", "';'"]);
+}
+
 #[test]
 fn imports_are_found_through_include_and_are_generated_too() {
     let main = "syntax = 'proto3';\nimport 'parts/say #1.proto';\nmessage Log { game.Say say = 1; }";
     let project = Project::with(&[("my protos/log.proto", main), ("shared protos/parts/say #1.proto", GAME)]);
-    assert_fails(project.generate(&["my protos/log.proto"]), &["log.proto:2:", "parts/say #1.proto"]);
+    assert_fails(project.generate(&["my protos/log.proto"]), &["log.proto:2:", "parts/say #1.proto", " -I"]);
     project.generate(&["-I", "shared protos", "my protos/log.proto"]).unwrap();
     assert!(project.read("the out/log_pb.js").contains("\"./parts/say _1_pb.js\""));
     assert!(project.read("the out/parts/say _1_pb.js").contains("\"../protobuf/message.js\""));

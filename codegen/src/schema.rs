@@ -16,7 +16,10 @@ use protox::{
     },
 };
 
-use crate::{Error, text};
+use crate::{
+    Error,
+    text::{self, Lossy},
+};
 
 const OPTIONS: &str = "sightgrid/options.proto";
 
@@ -42,6 +45,11 @@ impl Schema {
     /// Imports are looked for in `includes`, then beside any of `files` that is outside them, then among
     /// protobuf's well-known types.
     pub fn load(files: &[PathBuf], includes: &[PathBuf]) -> Result<Self, Error> {
+        Self::compile(files, includes, "name the folder that it is under with -I, and import it by its path from there")
+    }
+
+    /// `import_advice` says how the caller's user can make a file importable.
+    fn compile(files: &[PathBuf], includes: &[PathBuf], import_advice: &str) -> Result<Self, Error> {
         let canonical = |path: &PathBuf| path.canonicalize().map_err(|error| Error::at(path, error));
         let mut folders = includes.iter().map(canonical).collect::<Result<Vec<_>, _>>()?;
         let mut paths = files.iter().map(canonical).collect::<Result<Vec<_>, _>>()?;
@@ -59,9 +67,15 @@ impl Schema {
             }
             names.push(name);
         }
-        let mut compiler = Compiler::with_file_resolver(Resolver { folders });
+        let mut compiler = Compiler::with_file_resolver(Resolver { folders, import_advice: import_advice.into() });
         // protox gives the line and the column only in its Debug form.
-        compiler.include_source_info(true).open_files(names).map_err(|error| Error(format!("{error:?}")))?;
+        compiler.include_source_info(true).open_files(names).map_err(|error| {
+            if error.is_file_not_found() {
+                Error(format!("{error:?}: {import_advice}"))
+            } else {
+                Error(format!("{error:?}"))
+            }
+        })?;
         let schema = Self { pool: compiler.descriptor_pool() };
         schema.refuse_collisions()?;
         Ok(schema)
@@ -73,7 +87,11 @@ impl Schema {
         if files.is_empty() {
             return Err(Error::at(folder, "there is no .proto file here"));
         }
-        Self::load(&files, &[folder.into()])
+        let advice = format!(
+            "build.rs has no -I, so put the file under {}, and import it by its path from there",
+            folder.display()
+        );
+        Self::compile(&files, &[folder.into()], &advice)
     }
 
     /// Imports come before the files that import them.
@@ -131,6 +149,7 @@ fn find_protos(folder: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
 /// Unlike protox's own, it reads files however an editor saved them.
 struct Resolver {
     folders: Vec<PathBuf>,
+    import_advice: String,
 }
 
 impl FileResolver for Resolver {
@@ -141,29 +160,44 @@ impl FileResolver for Resolver {
                 _ => GoogleFileResolver::new().open_file(name),
             };
         };
-        let source = text::read(&path).map_err(|error| {
+        let Lossy { text: source, has_replacements } = text::read_lossy(&path).map_err(|error| {
             let line = error.line().map(|line| format!(":{line}")).unwrap_or_default();
             protox::Error::new(Unreadable(format!("{name}{line}: {error}")))
         })?;
-        File::from_source(name, &source).map_err(|error| match reword(&format!("{error:?}"), &source) {
+        if has_replacements {
+            // Like protoc, take any bytes in a comment. The parser takes a NUL there and nowhere else, not even in a string.
+            self.parse(name, &source.replace(char::REPLACEMENT_CHARACTER, "\0"))?;
+        }
+        self.parse(name, &source)
+    }
+}
+
+impl Resolver {
+    fn parse(&self, name: &str, source: &str) -> Result<File, protox::Error> {
+        File::from_source(name, source).map_err(|error| match self.reword(name, &format!("{error:?}"), source) {
             Some(clearer) => protox::Error::new(Unreadable(clearer)),
             None => error,
         })
     }
-}
 
-/// Says what to do, where the parser's own words would mislead.
-fn reword(error: &str, source: &str) -> Option<String> {
-    if let Some((place, _)) = error.split_once(": fields must have a label with proto2 syntax") {
-        return Some(format!("{place}: only proto3 is covered: start the file with `syntax = \"proto3\";`"));
+    /// Says what to do, where the parser's own words would mislead.
+    fn reword(&self, name: &str, error: &str, source: &str) -> Option<String> {
+        let (place, problem) = error.strip_prefix(name)?.split_once(": ")?;
+        let (line, column) = place.strip_prefix(':')?.split_once(':')?;
+        let line = source.lines().nth(line.parse::<usize>().ok()?.checked_sub(1)?)?;
+        let culprit = line.get(column.parse::<usize>().ok()?.checked_sub(1)?..)?;
+        let clearer = if culprit.trim_start_matches('\\').starts_with('\0') {
+            "this is not UTF-8, and is outside a comment: save the file as UTF-8".into()
+        } else if problem.starts_with("fields must have a label with proto2 syntax") {
+            "only proto3 is covered: start the file with `syntax = \"proto3\";`".into()
+        } else if problem == "invalid group name" && culprit.starts_with(['"', '\'']) {
+            // protox has the same words for a bad import as for a bad group, but only an import is quoted.
+            format!("an import cannot use `..`, `.`, `\\`, `//` or an absolute path: {}", self.import_advice)
+        } else {
+            return None;
+        };
+        Some(format!("{name}{place}: {clearer}"))
     }
-    // protox has the same words for a bad import as for a bad group, but only an import is quoted.
-    let place = error.strip_suffix(": invalid group name")?;
-    let mut numbers = place.rsplit(':').map(|number| number.parse::<usize>().ok()?.checked_sub(1));
-    let (column, line) = (numbers.next()??, numbers.next()??);
-    let advice = "an import cannot use `..`, `.`, `\\`, `//` or an absolute path: \
-        name its folder with -I, and import it by its path from there";
-    matches!(source.lines().nth(line)?.as_bytes().get(column)?, b'"' | b'\'').then(|| format!("{place}: {advice}"))
 }
 
 /// Its Debug form is its message, as with protox's own errors.
@@ -201,8 +235,9 @@ mod tests {
     fn mistakes_name_their_place() {
         let error = |source: &[u8]| load(source).unwrap_err();
         assert!(error(b"syntax = 'proto3';\nmessage A {\n  int32 a = ;\n}").starts_with("game.proto:3:"));
-        assert!(error(b"syntax = 'proto3';\n\nimport 'nowhere.proto';").starts_with("game.proto:3:"));
-        assert!(error(b"syntax = 'proto3';\n// caf\xe9").starts_with("game.proto:2: this is neither UTF-8"));
+        let missing = error(b"syntax = 'proto3';\n\nimport 'nowhere.proto';");
+        assert!(missing.starts_with("game.proto:3:") && missing.contains("put the file under"), "{missing}");
+        assert!(error(b"syntax = 'proto3';\nmessage Caf\xe9 {}").starts_with("game.proto:2:12: this is not UTF-8"));
         let twins = error(b"syntax = 'proto3'; message costarring {} message liquid {}");
         assert!(twins.contains("liquid and costarring have the same type hash"), "{twins}");
     }

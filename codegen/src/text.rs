@@ -1,4 +1,4 @@
-//! Reads a text file however an editor saved it.
+//! Reads a text file: UTF-8, or UTF-16 if it starts with a byte order mark.
 
 use std::{
     fs::File,
@@ -15,7 +15,7 @@ pub enum TextError {
     Unreadable(#[from] io::Error),
     #[error("it is larger than {} MiB", LARGEST_BYTES >> 20)]
     TooLarge,
-    #[error("this is neither UTF-8 nor UTF-16: save the file as UTF-8")]
+    #[error("this is neither UTF-8 nor UTF-16 with a byte order mark: save the file as UTF-8")]
     Encoding { line: usize },
 }
 
@@ -23,30 +23,36 @@ impl TextError {
     pub fn line(&self) -> Option<usize> {
         if let Self::Encoding { line } = self { Some(*line) } else { None }
     }
+
+    fn encoding_at(text: &str, bad: char) -> Self {
+        Self::Encoding { line: text.chars().take_while(|&c| c != bad).filter(|&c| c == '\n').count() + 1 }
+    }
+}
+
+pub struct Lossy {
+    pub text: String,
+    /// Whether U+FFFD stands for bytes that did not decode.
+    pub has_replacements: bool,
 }
 
 /// The text without a byte order mark, and with every line ended by `\n`.
 pub fn read(path: &Path) -> Result<String, TextError> {
+    let Lossy { text, has_replacements } = read_lossy(path)?;
+    if has_replacements { Err(TextError::encoding_at(&text, char::REPLACEMENT_CHARACTER)) } else { Ok(text) }
+}
+
+/// As [`read`], for a caller that can tell whether the bytes that did not decode matter.
+pub fn read_lossy(path: &Path) -> Result<Lossy, TextError> {
     let mut bytes = Vec::new();
     if File::open(path)?.take(LARGEST_BYTES + 1).read_to_end(&mut bytes)? as u64 > LARGEST_BYTES {
         return Err(TextError::TooLarge);
     }
-    let (text, is_whole) = match bytes[..] {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(&bytes, u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(&bytes, u16::from_be_bytes),
-        _ => bytes
-            .utf8_chunks()
-            .next()
-            .map_or((String::new(), true), |run| (run.valid().into(), run.invalid().is_empty())),
-    };
+    let (text, _, has_replacements) = encoding_rs::UTF_8.decode(&bytes);
+    // Some tools add a second mark to a file that has one.
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    if is_whole { Ok(text) } else { Err(TextError::Encoding { line: text.matches('\n').count() + 1 }) }
-}
-
-/// As much as is valid, and whether that is all of it.
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> (String, bool) {
-    let (pairs, odd) = bytes.as_chunks();
-    let text: String = char::decode_utf16(pairs.iter().copied().map(unit)).map_while(Result::ok).collect();
-    let is_whole = odd.is_empty() && text.encode_utf16().count() == pairs.len();
-    (text, is_whole)
+    // Text has no NUL, but UTF-16 without its mark would pass for UTF-8 that is full of them.
+    if text.contains('\0') {
+        return Err(TextError::encoding_at(&text, '\0'));
+    }
+    Ok(Lossy { text, has_replacements })
 }

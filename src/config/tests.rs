@@ -85,7 +85,14 @@ fn a_file_reads_the_same_however_it_was_saved() {
             let saved = bom.to_owned() + &text.replace('\n', end);
             assert_eq!(load(saved.as_bytes()), check(text));
             for unit in [u16::to_le_bytes, u16::to_be_bytes] {
-                assert_eq!(load(&saved.encode_utf16().flat_map(unit).collect::<Vec<_>>()), check(text));
+                let loaded = load(&saved.encode_utf16().flat_map(unit).collect::<Vec<_>>());
+                if bom.is_empty() {
+                    assert!(
+                        loaded.unwrap_err().contains(".toml:1: this is neither UTF-8 nor UTF-16 with a byte order")
+                    );
+                } else {
+                    assert_eq!(loaded, check(text));
+                }
             }
         }
     }

@@ -22,11 +22,13 @@ fn read(path: &Path) -> Result<Vec<u8>, String> {
         // Opening a pipe could wait for ever.
         file if !file.is_file() => Err("this is not a file".into()),
         file if file.len() > LARGEST_BYTES => Err(format!("it is larger than {} MiB", LARGEST_BYTES >> 20)),
-        _ => match text::read(path) {
-            Ok(pem) => Ok(pem.lines().flat_map(|line| [line.trim(), "\n"]).collect::<String>().into()),
-            Err(TextError::Unreadable(error)) => Err(error.to_string()),
-            // Most likely DER, and the caller says that it must be PEM.
-            Err(_) => Ok(Vec::new()),
+        // A label outside the PEM blocks may be in any code page, and a bad byte inside one is not base64.
+        _ => match text::read_lossy(path) {
+            Ok(pem) => Ok(pem.text.lines().flat_map(|line| [line.trim(), "\n"]).collect::<String>().into()),
+            Err(TextError::Encoding { .. }) => {
+                Err("this is not a PEM file: convert it from DER, or save it as UTF-8".into())
+            }
+            Err(error) => Err(error.to_string()),
         },
     }
 }

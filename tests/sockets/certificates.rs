@@ -57,7 +57,7 @@ fn one_file_may_hold_both_and_what_check_prints_reads_back() {
     let identity = Identity::new();
     let folder = identity.folder("tls = { certificate = 'both.pem', key = 'both.pem' }\nproxy.addresses = ['::1']");
     let both = format!("\u{feff}{}{}", identity.key(), identity.chain()).replace('\n', "\r\n");
-    fs::write(folder.path().join("both.pem"), both).unwrap();
+    fs::write(folder.path().join("both.pem"), [both.as_bytes(), b"friendlyName: Soci\xe9t\xe9"].concat()).unwrap();
     let printed = sightgrid("check", &folder).output().unwrap().stdout;
     assert!(String::from_utf8_lossy(&printed).contains("[tls]\ncertificate = \"both.pem\""));
     fs::write(folder.path().join("world.toml"), &printed).unwrap();
