@@ -32,9 +32,14 @@ impl Records {
             ORDER BY id LIMIT {BATCH_SIZE}) ORDER BY id"
         );
         let mut after = Value::from("");
+        let mut done = 0;
         while let accounts @ [.., last] = &self.0.query(&sql, &[after])?[..] {
             after = last.0[0].clone();
             write_skeletons(&mut *self.0, accounts)?;
+            done += accounts.len();
+            if done % (100 * BATCH_SIZE) == 0 {
+                log::info!("upgrading the store: {done} accounts' names are indexed so far");
+            }
         }
         fill_empty_skeletons(&mut *self.0)
     }

@@ -82,6 +82,8 @@ mod tests {
             if prototype != DecomposingNormalizer::new_nfd().normalize(&name) {
                 let (name, prototype) = (Skeletons::of(&name), Skeletons::of(&prototype));
                 assert!(name.both().iter().any(|it| prototype.both().contains(it)), "U+{:04X}", u32::from(c));
+                // A name has up to 32 characters, and PostgreSQL cannot index a value of over 2,700 bytes.
+                assert!(name.both().iter().all(|it| it.len() < 80), "U+{:04X}", u32::from(c));
                 checked += 1;
             }
         }
