@@ -20,21 +20,28 @@ pub(super) fn read(section: &mut Section<'_>) -> Result<Policy, ConfigError> {
     let algorithm = section.optional("jwt_algorithm", one_of(&Jwt::ALGORITHMS))?;
     let key = section.optional("jwt_key", secret(&folder))?;
     let (issuer, audience) = (section.optional("jwt_issuer", text)?, section.optional("jwt_audience", text)?);
+    let name_claim = section.optional("jwt_name_claim", claim)?;
     let jwt = match (algorithm, key, issuer, audience) {
         (Some(algorithm), Some(key), Some(issuer), Some(audience)) => Some(
-            Jwt::new(&algorithm, &key, issuer, &audience).map_err(|error: JwtError| section.error("jwt_key", error))?,
+            Jwt::new(&algorithm, &key, issuer, &audience, name_claim)
+                .map_err(|error: JwtError| section.error("jwt_key", error))?,
         ),
         _ => None,
     };
     Ok(Policy { guests, sign_up, jwt })
 }
 
+fn claim(value: &Value) -> Result<String, String> {
+    let claim = text(value)?;
+    if claim.is_empty() { Err("must name a claim: leave it out to let players choose".into()) } else { Ok(claim) }
+}
+
 /// After unknown keys are refused, so that a misspelt one is not reported as missing.
 pub(super) fn check(section: &Section<'_>) -> Result<(), ConfigError> {
     let keys = ["jwt_algorithm", "jwt_key", "jwt_issuer", "jwt_audience"];
     match keys.iter().find(|key| !section.has(key)) {
-        Some(missing) if keys.iter().any(|key| section.has(key)) => {
-            Err(section.error(missing, "is missing: a JWT needs all four keys"))
+        Some(missing) if section.has("jwt_name_claim") || keys.iter().any(|key| section.has(key)) => {
+            Err(section.error(missing, "is missing: a JWT needs its algorithm, key, issuer and audience"))
         }
         _ => Ok(()),
     }

@@ -109,7 +109,7 @@ impl Dispatcher {
             }
             _ if creates => return refuse(Code::InvalidArgument, "create_account needs a password"),
             Some(Proof::Token(token)) => Ok(Credential::Token(token)),
-            Some(Proof::Jwt(token)) => Ok(Credential::Jwt(token)),
+            Some(Proof::Jwt(token)) => Ok(Credential::Jwt { token, name: login.name }),
             None => Name::parse(&login.name).map(Credential::Guest),
         };
         match credential {

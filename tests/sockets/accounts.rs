@@ -1,7 +1,7 @@
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use serde_json::json;
 use sightgrid::{
-    Config, Server,
+    Config, Running, Server,
     protocol::{self, disconnect::Reason, error::Code, login::Credential},
 };
 
@@ -130,6 +130,68 @@ fn a_jwt_is_held_to_its_algorithm_issuer_audience_and_time() {
     }
 }
 
+/// The name of the account that a login gets, with that name and a JWT whose claims have those changes.
+fn name_given(server: &Running, name: &str, changes: serde_json::Value) -> Result<String, Code> {
+    let key = EncodingKey::from_secret(SECRET.as_bytes()).unwrap();
+    let Ask::Login(login) = token(Algorithm::HS256, &key, changes) else { panic!() };
+    try_login(server.tcp(), Ask::Login(protocol::Login { name: name.into(), ..login })).map(|(name, _)| name)
+}
+
+#[test]
+fn a_login_names_its_jwts_new_account_and_no_other() {
+    let server = serve(&jwt_keys("HS256", SECRET), "");
+    let supabase = json!({
+        "sub": "0b6f2d0e-52c1-4a7e-8d35-6c1f7e9a4b21", "name": null, "email": "ann@example.com", "user_metadata": {},
+    });
+    let apple =
+        json!({ "sub": "000417.5d1c0e7b9a3f4c62b8e07d4a1f6c9e35.1207", "name": null, "email_verified": "true" });
+    let auth0 = json!({
+        "sub": "google-oauth2|104857392016473829105", "name": "cy@example.com", "exp": 32_000_000_000.5,
+        "aud": ["game", "https://shop.example.com/userinfo"],
+    });
+    for (claims, name) in [(supabase, "Ann"), (apple, "Bo"), (auth0, "Cy")] {
+        for unfit in ["", "a\nb"] {
+            assert_eq!(name_given(&server, unfit, claims.clone()), Err(Code::InvalidArgument));
+        }
+        for asked in [name, "", "Another", "a\nb"] {
+            assert_eq!(name_given(&server, asked, claims.clone()), Ok(name.into()));
+        }
+    }
+    for taken in ["", "ann", "\u{410}nn"] {
+        assert_eq!(name_given(&server, taken, json!({ "name": "Ann" })), Err(Code::NameTaken));
+    }
+    assert_eq!(name_given(&server, "Ann 2", json!({ "name": "Ann" })), Ok("Ann 2".into()));
+}
+
+#[test]
+fn an_email_in_a_jwt_never_becomes_a_name() {
+    let server = serve(&jwt_keys("HS256", SECRET), "");
+    for (claims, expected) in [
+        (json!({ "sub": "1", "name": "ann@example.com" }), Ok("1")),
+        (json!({ "sub": "2", "name": "Ann <ann＠example.com>" }), Ok("2")),
+        (json!({ "sub": "3", "name": "ann@intranet", "email": "Ann@intranet" }), Ok("3")),
+        (json!({ "sub": "4", "name": { "first": "Ann" } }), Ok("4")),
+        (json!({ "sub": "5", "name": "@ann.lee" }), Ok("@ann.lee")),
+        (json!({ "sub": "ann@example.com", "name": null }), Err(Code::InvalidArgument)),
+    ] {
+        assert_eq!(name_given(&server, "", claims), expected.map(String::from));
+    }
+}
+
+#[test]
+fn a_back_end_can_dictate_names() {
+    for (claim, claims) in [
+        ("name", json!({ "name": "Bo" })),
+        ("https://example.com/name", json!({ "https://example.com/name": "Bo" })),
+        ("/app_metadata/name", json!({ "app_metadata": { "name": "Bo" } })),
+    ] {
+        let server = serve(&format!("{}\njwt_name_claim = '{claim}'", jwt_keys("HS256", SECRET)), "");
+        assert_eq!(name_given(&server, "Admin", json!({ "name": null })), Err(Code::InvalidArgument));
+        assert_eq!(name_given(&server, "Admin", claims), Ok("Bo".into()));
+        assert_eq!(name_given(&server, "Admin", json!({ "name": null })), Ok("Bo".into()));
+    }
+}
+
 #[test]
 fn a_public_key_checks_a_jwt_and_is_no_secret_to_sign_one_with() {
     let pair = rcgen::KeyPair::generate().unwrap();
@@ -146,6 +208,7 @@ fn a_mistake_about_a_secret_does_not_repeat_it() {
     for (keys, expected) in [
         (jwt_keys("HS256", "hunter2"), "`jwt_key` must be 32 bytes at least"),
         (jwt_keys("RS256", "hunter2"), "`jwt_key` is not a public key"),
+        ("accounts.jwt_name_claim = 'name'".into(), "`jwt_algorithm` is missing"),
         ("accounts.jwt_key = 'hunter2'".into(), "`jwt_algorithm` is missing"),
         ("accounts.jwt_key = { env = 'SIGHTGRID_UNSET' }".into(), "needs the environment variable \"SIGHTGRID_UNSET\""),
         ("server.store = 'mysql://u:hunter2@h'".into(), "`store` must be"),
@@ -174,4 +237,17 @@ fn one_address_gets_only_a_share_of_the_hashing() {
     let replies = peers.iter_mut().map(|peer| peer.next().unwrap().1);
     let refusals: Vec<_> = replies.filter(|reply| !matches!(reply, Say::LoggedIn(_))).map(code).collect();
     assert!((1..=42).contains(&refusals.len()) && refusals.iter().all(|&code| code == Code::Unavailable));
+}
+
+#[test]
+fn a_secrets_file_that_does_not_decode_is_refused_and_never_used_in_part() {
+    let folder = tempfile::tempdir().unwrap();
+    let world = folder.path().join("w.toml");
+    std::fs::write(&world, config(&jwt_keys("HS256", "?").replace("'''?'''", "{ file = 'key' }"), "")).unwrap();
+    let without_its_mark: Vec<_> = SECRET.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [[SECRET.as_bytes(), b"\xe9"].concat(), without_its_mark] {
+        std::fs::write(folder.path().join("key"), bytes).unwrap();
+        let error = Server::new().check(&Config::load(&world).unwrap()).unwrap_err().to_string();
+        assert!(error.contains("`jwt_key`") && error.contains("save the file as UTF-8"), "{error}");
+    }
 }

@@ -14,6 +14,8 @@ mod framing;
 mod large_views;
 mod limits;
 mod lobby;
+#[cfg(target_os = "linux")]
+mod login_rush;
 #[cfg(unix)]
 mod logouts;
 #[cfg(unix)]

@@ -35,9 +35,14 @@ impl Client {
         self.log_in(name, Some(Credential::Password(password.into())), true)
     }
 
-    /// Logs in with a JWT from the game's own back end.
+    /// Logs in with a JWT from the game's own back end. A new account takes its name from the JWT.
     pub fn login_with_jwt(&mut self, jwt: &str) -> Result<LoggedIn, Error> {
-        self.log_in("", Some(Credential::Jwt(jwt.into())), false)
+        self.login_with_jwt_as("", jwt)
+    }
+
+    /// Logs in with a JWT, and names its account if that is new. An existing account keeps its name.
+    pub fn login_with_jwt_as(&mut self, name: &str, jwt: &str) -> Result<LoggedIn, Error> {
+        self.log_in(name, Some(Credential::Jwt(jwt.into())), false)
     }
 
     fn log_in(&mut self, name: &str, credential: Option<Credential>, create_account: bool) -> Result<LoggedIn, Error> {

@@ -54,6 +54,7 @@ fn each_kind_of_login_is_sent_as_asked() {
     assert_eq!(sent(|it| it.login_with_password("Ada", "secret")), password);
     assert_eq!(sent(|it| it.create_account("Ada", "secret")), Login { create_account: true, ..password.clone() });
     assert_eq!(sent(|it| it.login_with_jwt("a.b.c")), login("", Credential::Jwt("a.b.c".into())));
+    assert_eq!(sent(|it| it.login_with_jwt_as("Ada", "a.b.c")), login("Ada", Credential::Jwt("a.b.c".into())));
     let not_resumable = sent(|it| {
         it.set_resume_timeout(Duration::ZERO);
         it.login("Ada")

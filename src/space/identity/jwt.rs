@@ -1,7 +1,9 @@
 //! Tokens signed by the game's own back end.
 
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
-use serde::Deserialize;
+use serde_json::Value;
+
+use crate::space::Name;
 
 const SHORTEST_SECRET: usize = 32;
 const LONGEST_SUBJECT: usize = 256;
@@ -10,13 +12,14 @@ pub(crate) struct Jwt {
     key: DecodingKey,
     validation: Validation,
     issuer: String,
+    /// The claim that names a new account, if the back end and not the player chooses names.
+    name_claim: Option<String>,
 }
 
 pub(super) struct Claims {
     /// The issuer and the subject, which together name the account.
     pub(super) identity: String,
-    /// For an account that is new.
-    pub(super) name: String,
+    all: Value,
 }
 
 /// The rest of a sentence that starts with the setting's key.
@@ -33,7 +36,13 @@ impl Jwt {
         ["HS256", "HS384", "HS512", "RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "EdDSA"];
 
     /// `algorithm` is one of [`ALGORITHMS`](Self::ALGORITHMS), and no token can choose another.
-    pub(crate) fn new(algorithm: &str, key: &str, issuer: String, audience: &str) -> Result<Self, JwtError> {
+    pub(crate) fn new(
+        algorithm: &str,
+        key: &str,
+        issuer: String,
+        audience: &str,
+        name_claim: Option<String>,
+    ) -> Result<Self, JwtError> {
         let key = match &algorithm[..2] {
             "HS" if key.len() < SHORTEST_SECRET => return Err(JwtError::ShortSecret),
             "HS" => DecodingKey::from_secret(key.as_bytes()),
@@ -46,20 +55,46 @@ impl Jwt {
         validation.set_audience(&[audience]);
         validation.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
         validation.validate_nbf = true;
-        Ok(Self { key: key.map_err(|_| JwtError::NotAKey)?, validation, issuer })
+        Ok(Self { key: key.map_err(|_| JwtError::NotAKey)?, validation, issuer, name_claim })
     }
 
     pub(super) fn verify(&self, token: &str) -> Result<Claims, String> {
-        #[derive(Deserialize)]
-        struct Body {
-            sub: String,
-            name: Option<String>,
-        }
-        let decoded = jsonwebtoken::decode(token, &self.key, &self.validation);
-        let Body { sub, name } = decoded.map_err(|error| format!("the JWT is not valid: {error}"))?.claims;
-        if !(1..=LONGEST_SUBJECT).contains(&sub.len()) {
+        let decoded = jsonwebtoken::decode::<Value>(token, &self.key, &self.validation);
+        let all = decoded.map_err(|error| format!("the JWT is not valid: {error}"))?.claims;
+        let subject = all["sub"].as_str().unwrap_or_default();
+        if !(1..=LONGEST_SUBJECT).contains(&subject.len()) {
             return Err(format!("the JWT's sub must be 1 to {LONGEST_SUBJECT} bytes"));
         }
-        Ok(Claims { identity: serde_json::json!([self.issuer, sub]).to_string(), name: name.unwrap_or(sub) })
+        Ok(Claims { identity: serde_json::json!([self.issuer, subject]).to_string(), all })
+    }
+
+    /// `requested` is the login's own name.
+    pub(super) fn name_new_account(&self, claims: &Claims, requested: &str) -> Result<Name, String> {
+        if let Some(claim) = &self.name_claim {
+            let name = claims.text(claim).ok_or_else(|| format!("the JWT needs a name in its claim {claim:?}"))?;
+            return Name::parse(name).map_err(|error| format!("the JWT's claim {claim:?}: {error}"));
+        }
+        if !requested.trim().is_empty() {
+            return Name::parse(requested).map_err(|error| error.to_string());
+        }
+        ["name", "sub"]
+            .into_iter()
+            .filter_map(|claim| Name::parse(claims.text(claim)?).ok())
+            .find(|name| !claims.is_email(name))
+            .ok_or_else(|| "a new account needs a name, and the JWT has none that will do: log in with one".into())
+    }
+}
+
+impl Claims {
+    /// Auth0's claims have dots and slashes in their names, so only a leading slash marks a path to a nested one.
+    fn text(&self, claim: &str) -> Option<&str> {
+        let value = if claim.starts_with('/') { self.all.pointer(claim) } else { self.all.get(claim) };
+        value?.as_str()
+    }
+
+    /// Providers fill `name` with the email of a user who has given no other, and some back ends use it for `sub`.
+    fn is_email(&self, name: &Name) -> bool {
+        let has_the_form = name.key.split_once('@').is_some_and(|(user, host)| !user.is_empty() && host.contains('.'));
+        has_the_form || self.text("email").is_some_and(|email| email.eq_ignore_ascii_case(&name.shown))
     }
 }

@@ -1,5 +1,6 @@
 //! Finds out who is logging in. Hashing and queries block, so they run on threads of their own, behind bounded queues.
 
+mod fair_queue;
 mod jwt;
 mod look_alikes;
 pub(crate) mod password;
@@ -9,9 +10,10 @@ use std::{io, sync::Arc};
 
 use crossbeam_channel::Sender;
 
+use self::fair_queue::{FairQueue, Turn};
 pub(crate) use self::jwt::{Jwt, JwtError};
 pub(super) use self::{look_alikes::LookAlikes, throttle::Throttle};
-use super::{Desk, Event, Name};
+use super::{Desk, Event, Name, roster::Caller};
 use crate::{
     protocol::{Error, error::Code},
     store::{Account, Claim, Claimed, Key, NewAccount, Store, StoreError},
@@ -32,8 +34,16 @@ pub(crate) struct Policy {
 /// It has no `Debug`, so that no secret can reach a log.
 pub(crate) enum Credential {
     Guest(Name),
-    Password { name: Name, password: String, creates: bool },
-    Jwt(String),
+    Password {
+        name: Name,
+        password: String,
+        creates: bool,
+    },
+    /// The name is checked only if the account is new.
+    Jwt {
+        token: String,
+        name: String,
+    },
     Token(Vec<u8>),
 }
 
@@ -60,17 +70,17 @@ pub(super) struct Doorkeeper {
     policy: Arc<Policy>,
     store: Store,
     desk: Desk,
-    hashers: Sender<Task>,
+    hashers: FairQueue,
     /// One thread, so that its findings come in the order that the store saw its queries.
-    clerk: Sender<Task>,
+    clerk: FairQueue,
 }
 
 impl Doorkeeper {
     pub(super) fn start(policy: Policy, store: Store, desk: Desk) -> io::Result<Self> {
         // Half the cores, so that a rush of logins leaves the rest to those who are playing.
         let hashers = threads::cores().div_ceil(2);
-        let (hashers, clerk) =
-            (pool("hash", hashers, hashers * HASHES_WAITING_FOR_A_THREAD)?, pool("clerk", 1, QUERIES_WAITING)?);
+        let hashers = FairQueue::new(pool("hash", hashers)?, hashers * HASHES_WAITING_FOR_A_THREAD);
+        let clerk = FairQueue::new(pool("clerk", 1)?, QUERIES_WAITING);
         Ok(Self { policy: Arc::new(policy), store, desk, hashers, clerk })
     }
 
@@ -78,25 +88,29 @@ impl Doorkeeper {
     #[cfg(all(unix, any(test, fuzzing)))]
     pub(super) fn stepped(policy: Policy, store: Store, desk: Desk) -> (Self, [crossbeam_channel::Receiver<Task>; 2]) {
         let [(hashers, hashes), (clerk, queries)] = [(); 2].map(|()| crossbeam_channel::unbounded());
+        let [hashers, clerk] = [hashers, clerk].map(|threads| FairQueue::new(threads, QUERIES_WAITING));
         (Self { policy: Arc::new(policy), store, desk, hashers, clerk }, [hashes, queries])
     }
 
-    pub(super) fn check_guest(&self, link: LinkId, name: Name) {
+    pub(super) fn check_guest(&self, caller: Caller, name: Name) {
         if !self.policy.guests {
-            return self.found(link, Finding::Refused(Error::new(Code::Forbidden, "this server admits no guests")));
+            return self
+                .found(caller.link, Finding::Refused(Error::new(Code::Forbidden, "this server admits no guests")));
         }
-        self.ask(&self.clerk, link, Finding::Refused, move |store| {
+        self.ask(&self.clerk, caller, Finding::Refused, move |store| {
             check_name_is_free(store, &name)?;
             Ok(Finding::Guest(name))
         });
     }
 
-    pub(super) fn check_password(&self, link: LinkId, name: Name, password: String, creates: bool) {
+    pub(super) fn check_password(&self, caller: Caller, name: Name, password: String, creates: bool) {
         if creates && !self.policy.sign_up {
-            return self
-                .found(link, Finding::Refused(Error::new(Code::Forbidden, "this server makes no new accounts")));
+            return self.found(
+                caller.link,
+                Finding::Refused(Error::new(Code::Forbidden, "this server makes no new accounts")),
+            );
         }
-        self.ask(&self.hashers, link, Finding::Refused, move |store| {
+        self.ask(&self.hashers, caller, Finding::Refused, move |store| {
             if creates {
                 check_name_is_free(store, &name)?;
                 let hash = password::hash(&password).map_err(|problem| Error::new(Code::InvalidArgument, problem))?;
@@ -116,17 +130,17 @@ impl Doorkeeper {
         });
     }
 
-    pub(super) fn check_jwt(&self, link: LinkId, token: String) {
+    pub(super) fn check_jwt(&self, caller: Caller, token: String, name: String) {
         let policy = self.policy.clone();
-        self.ask(&self.clerk, link, Finding::Refused, move |store| {
+        self.ask(&self.clerk, caller, Finding::Refused, move |store| {
             let jwt =
                 policy.jwt.as_ref().ok_or_else(|| Error::new(Code::BadCredentials, "this server takes no JWT"))?;
             let claims = jwt.verify(&token).map_err(|problem| Error::new(Code::BadCredentials, problem))?;
             if let Some(account) = find(store, Key::Identity(claims.identity.clone()))? {
                 return known(account);
             }
-            let name = Name::parse(&claims.name)
-                .map_err(|error| Error::new(Code::InvalidArgument, format!("the JWT's name: {error}")))?;
+            let name =
+                jwt.name_new_account(&claims, &name).map_err(|problem| Error::new(Code::InvalidArgument, problem))?;
             Ok(Finding::New(NewAccount {
                 name: name.shown,
                 name_key: name.key,
@@ -136,10 +150,10 @@ impl Doorkeeper {
         });
     }
 
-    pub(super) fn create(&self, link: LinkId, new: NewAccount) {
+    pub(super) fn create(&self, caller: Caller, new: NewAccount) {
         let (key, also_key, taken) = (new.name_key.clone(), new.name_key.clone(), name_taken(&new.name));
         let failed = |error| Finding::Created(also_key, Box::new(Finding::Refused(error)));
-        self.ask(&self.clerk, link, failed, move |store| {
+        self.ask(&self.clerk, caller, failed, move |store| {
             let identity = new.identity.clone();
             let finding = match (store.call(move |records| records.create(&new)).map_err(unavailable)?, identity) {
                 (Some(account), _) => Finding::Made(account),
@@ -151,20 +165,20 @@ impl Doorkeeper {
         });
     }
 
-    pub(super) fn load(&self, link: LinkId, id: String, password_hash: Option<String>) {
+    pub(super) fn load(&self, caller: Caller, id: String, password_hash: Option<String>) {
         let (claimed, also_id) = (id.clone(), id.clone());
         let failed = |error| Finding::Loaded(also_id, Err(error));
-        self.ask(&self.clerk, link, failed, move |store| {
+        self.ask(&self.clerk, caller, failed, move |store| {
             let account = store.call(move |records| records.claim(&claimed)).map_err(unavailable)?;
             let account = account.ok_or_else(bad_credentials);
             Ok(Finding::Loaded(id, account.and_then(|account| if_unchanged(account, password_hash.as_deref()))))
         });
     }
 
-    pub(super) fn claim(&self, link: LinkId, claim: Claim) {
+    pub(super) fn claim(&self, caller: Caller, claim: Claim) {
         let (asked, also_asked) = (claim.clone(), claim.clone());
         let failed = |error| Finding::Claimed(also_asked, Err(error));
-        self.ask(&self.clerk, link, failed, move |store| {
+        self.ask(&self.clerk, caller, failed, move |store| {
             let claimed = store.call(move |records| records.claim_session(&claim)).map_err(unavailable)?;
             Ok(Finding::Claimed(asked, Ok(claimed)))
         });
@@ -173,18 +187,20 @@ impl Doorkeeper {
     /// The space gets exactly one finding: `work`'s, or what `failed` makes of its error or of a full queue.
     fn ask(
         &self,
-        queue: &Sender<Task>,
-        link: LinkId,
+        queue: &FairQueue,
+        caller: Caller,
         failed: impl FnOnce(Error) -> Finding + Send + 'static,
         work: impl FnOnce(&Store) -> Result<Finding, Error> + Send + 'static,
     ) {
-        if queue.is_full() {
-            return self
-                .found(link, failed(Error::new(Code::Unavailable, "too many are logging in: try again in a moment")));
-        }
         let (store, desk) = (self.store.clone(), self.desk.clone());
-        let task = Box::new(move || desk.tell(Event::Login(link, Box::new(work(&store).unwrap_or_else(failed)))));
-        assert!(queue.try_send(task).is_ok(), "only this thread sends, and there was room");
+        let job = move |turn| {
+            let outcome = match turn {
+                Turn::Granted => work(&store),
+                Turn::Refused => Err(Error::new(Code::Unavailable, "too many are logging in: try again in a moment")),
+            };
+            desk.tell(Event::Login(caller.link, Box::new(outcome.unwrap_or_else(failed))));
+        };
+        queue.push(caller.origin, Box::new(job));
     }
 
     fn found(&self, link: LinkId, finding: Finding) {
@@ -192,8 +208,9 @@ impl Doorkeeper {
     }
 }
 
-fn pool(name: &str, threads: usize, capacity: usize) -> io::Result<Sender<Task>> {
-    let (sender, tasks) = crossbeam_channel::bounded::<Task>(capacity);
+/// The [`FairQueue`] in front of it bounds its channel.
+fn pool(name: &str, threads: usize) -> io::Result<Sender<Task>> {
+    let (sender, tasks) = crossbeam_channel::unbounded::<Task>();
     for tasks in std::iter::repeat_n(tasks, threads) {
         threads::spawn_vital(name.into(), move || tasks.iter().for_each(|task| task()))?;
     }

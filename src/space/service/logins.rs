@@ -78,6 +78,11 @@ impl Logins {
         self.attempts.get(&link).map(|attempt| attempt.caller)
     }
 
+    /// For a login that is known to be under way.
+    fn caller_of(&self, link: LinkId) -> Caller {
+        self.attempts[&link].caller
+    }
+
     pub(super) fn withdraw(&mut self, link: LinkId) -> Option<Caller> {
         self.waiting.retain(|(waiter, _)| *waiter != link);
         self.attempts.remove(&link).map(|attempt| attempt.caller)
@@ -96,8 +101,8 @@ impl Service {
             _ if self.is_draining => {
                 return self.refuse(link, Code::Unavailable, "the server is about to stop, and takes no logins".into());
             }
-            Credential::Guest(name) => self.doorkeeper.check_guest(link, name),
-            Credential::Jwt(token) => self.doorkeeper.check_jwt(link, token),
+            Credential::Guest(name) => self.doorkeeper.check_guest(caller, name),
+            Credential::Jwt { token, name } => self.doorkeeper.check_jwt(caller, token, name),
             Credential::Password { name, password, creates } => {
                 // Hashing is dear, so one address gets only a share of the queue, and its sign-ups count as guesses.
                 let under_way = self.logins.attempts.values().filter(|other| other.caller.origin == origin);
@@ -123,7 +128,7 @@ impl Service {
                 if turn > now {
                     self.logins.waiting.push((link, Wait::ForTurn { turn, name, password, creates }));
                 } else {
-                    self.doorkeeper.check_password(link, name, password, creates);
+                    self.doorkeeper.check_password(caller, name, password, creates);
                 }
             }
         }
@@ -181,7 +186,9 @@ impl Service {
         let next = self.logins.waiting.extract_if(.., wants_it).next();
         match next {
             // An account may have been made under it meanwhile.
-            Some((link, Wait::ForName { name, account: None, .. })) => self.doorkeeper.check_guest(link, name),
+            Some((link, Wait::ForName { name, account: None, .. })) => {
+                self.doorkeeper.check_guest(self.logins.caller_of(link), name)
+            }
             Some((link, Wait::ForName { name, account, .. })) => self.take_name(link, name, account),
             _ => {}
         }
@@ -198,7 +205,7 @@ impl Service {
         for (link, wait) in self.logins.waiting.extract_if(.., is_over).collect::<Vec<_>>() {
             match wait {
                 Wait::ForTurn { name, password, creates, .. } => {
-                    self.doorkeeper.check_password(link, name, password, creates)
+                    self.doorkeeper.check_password(self.logins.caller_of(link), name, password, creates)
                 }
                 Wait::ForName { name, .. } => self.turn_away(link, name_taken(&name.shown)),
             }
@@ -217,7 +224,7 @@ impl Service {
         if let Some(account) = account {
             self.logins.look_alikes.insert(&name);
             self.roster.names.insert(name.key, None);
-            self.doorkeeper.create(link, account);
+            self.doorkeeper.create(self.logins.caller_of(link), account);
             return;
         }
         let id = format!("guest-{:032x}", rand::random::<u128>());
@@ -243,7 +250,7 @@ impl Service {
             return self.logins.withdraw(link).map_or((), |caller| self.take_over_anew(key, caller));
         }
         match self.logins.loading.insert(id.clone(), link) {
-            None => self.doorkeeper.load(link, id, password_hash),
+            None => self.doorkeeper.load(self.logins.caller_of(link), id, password_hash),
             Some(earlier) => {
                 self.logins.withdraw(earlier);
                 self.answer(earlier, Answer::End(Reason::Replaced, "the player has logged in elsewhere".into()));

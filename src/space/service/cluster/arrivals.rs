@@ -145,7 +145,7 @@ impl Service {
         let claim = Claim { life, player: player.clone(), ground, next_token: tokens::hash(&token), kept_for };
         peers.arrivals.claims.insert(player, token);
         peers.arrivals.seekers.insert(link, seeker);
-        self.doorkeeper.claim(link, claim);
+        self.doorkeeper.claim(caller, claim);
     }
 
     fn retry_later(&mut self, link: LinkId, seeker: Seeker) {
