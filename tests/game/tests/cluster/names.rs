@@ -1,5 +1,3 @@
-use std::thread;
-
 use crate::support::*;
 
 #[test]
@@ -16,13 +14,11 @@ fn a_name_that_looks_like_one_on_another_node_is_taken() {
         }
     }
     for round in 0..10 {
-        let logins = [(north.tcp, guest(&format!("ace {round}"))), (south.tcp, guest(&format!("\u{430}ce {round}")))];
-        let racing = logins.map(|(address, login)| {
-            let mut peer = Peer::connect(address);
-            thread::spawn(move || (peer.ask(login), peer))
-        });
-        let replies = racing.map(|racer| racer.join().unwrap());
-        assert_eq!(replies.iter().filter(|(reply, _)| matches!(reply, Say::LoggedIn(_))).count(), 1);
+        let mut peers = [north.tcp, south.tcp].map(Peer::connect);
+        peers[0].write(&frame(1, guest(&format!("ace {round}"))));
+        peers[1].write(&frame(1, guest(&format!("\u{430}ce {round}"))));
+        let is_in = peers.each_mut().map(|peer| matches!(peer.next().unwrap().1, Say::LoggedIn(_)));
+        assert_ne!(is_in[0], is_in[1]);
     }
 }
 
