@@ -6,9 +6,10 @@ use prost::Message;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{ReplayError, wire::Frame};
+use crate::zone::Revision;
 
 const TITLE: &str = "sightgrid recording ";
-const VERSION: u32 = 2;
+const VERSION: u32 = Revision::LATEST.0;
 
 /// The length, its checksum, and the payload's.
 const HEAD_BYTES: usize = 12;

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     Rules, Zone,
-    zone::{Blueprint, Engine, Fingerprinter},
+    zone::{Blueprint, Engine, Fingerprinter, Revision},
 };
 
 /// Why a replay did not reach the end of its recording.
@@ -117,11 +117,8 @@ impl Replay {
         };
         let template = make_zone(&start.configuration).map_err(ReplayError::Zone)?.ok_or_else(|| reader.damage())?;
         let release = start.release.clone();
-        let (mut blueprint, birth) = start::unpack(start, template).ok_or_else(|| reader.damage())?;
-        // The servers that wrote version 1 let players climb at any speed.
-        if reader.version == 1 {
-            blueprint.settings.max_climb_speed = Some(0.0);
-        }
+        let (blueprint, birth) =
+            start::unpack(start, template, Revision(reader.version)).ok_or_else(|| reader.damage())?;
         let (fingerprinter, (engine, ending, has_panicked, ticks_run)) =
             (Some(Fingerprinter::default()), Default::default());
         Ok(Self { release, reader, blueprint, birth, engine, fingerprinter, ending, has_panicked, ticks_run })

@@ -34,7 +34,6 @@ pub(super) fn pack(blueprint: &Blueprint, recipe: &Recipe, birth: Birth) -> wire
         seed: birth.seed,
         first_entity_id: birth.first_id,
         lanes: birth.lanes as u32,
-        revision: birth.revision.0,
         owned_types: blueprint.settings.owned_types.iter().copied().collect(),
         in_cluster: blueprint.settings.atlas.in_cluster,
         saved: blueprint.saved.iter().map(pack_component).collect(),
@@ -47,7 +46,7 @@ pub(super) fn pack(blueprint: &Blueprint, recipe: &Recipe, birth: Birth) -> wire
 }
 
 /// `template` is made from the recorded configuration.
-pub(super) fn unpack(start: wire::Start, template: Blueprint) -> Option<(Blueprint, Birth)> {
+pub(super) fn unpack(start: wire::Start, template: Blueprint, revision: Revision) -> Option<(Blueprint, Birth)> {
     let mut blueprint = match start.charter {
         None => template,
         Some(wire::Charter { info, key, owner }) => {
@@ -57,7 +56,10 @@ pub(super) fn unpack(start: wire::Start, template: Blueprint) -> Option<(Bluepri
     blueprint.saved = start.saved.into_iter().map(unpack_component).collect::<Option<_>>()?;
     blueprint.settings.owned_types = Arc::new(start.owned_types.into_iter().collect());
     Arc::make_mut(&mut blueprint.settings.atlas).in_cluster = start.in_cluster;
+    if revision < Revision::SECOND {
+        blueprint.settings.max_climb_speed = Some(0.0);
+    }
     let lanes = u16::try_from(start.lanes).ok()?.into();
     let first_id = Some(start.first_entity_id).filter(|id| (1..1 << 53).contains(id))?;
-    Some((blueprint, Birth { lanes, seed: start.seed, first_id, revision: Revision(start.revision) }))
+    Some((blueprint, Birth { lanes, seed: start.seed, first_id, revision }))
 }

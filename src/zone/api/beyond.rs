@@ -81,9 +81,17 @@ impl Product {
 
 type Completion = Box<dyn FnOnce(&mut dyn Rules, &mut Zone, Result<Box<Product>, JobError>) + Send>;
 
+struct Awaited {
+    completion: Completion,
+    timeout: TimerId,
+    request: Option<u64>,
+}
+
 #[derive(Default)]
 pub(in crate::zone) struct Jobs {
-    awaited: FxHashMap<u64, (Completion, TimerId)>,
+    awaited: FxHashMap<u64, Awaited>,
+    /// The serial of the request whose handler is running, or whose job's callback is. A new job is for that request.
+    pub(in crate::zone) current_request: Option<u64>,
     /// Those that have timed out count too, since they still take up the queue.
     unfinished: FxHashSet<u64>,
     last_id: u64,
@@ -92,6 +100,10 @@ pub(in crate::zone) struct Jobs {
 impl Jobs {
     pub(in crate::zone) fn is_unfinished(&self, id: u64) -> bool {
         self.unfinished.contains(&id)
+    }
+
+    pub(in crate::zone) fn is_working_on(&self, request: u64) -> bool {
+        self.awaited.values().any(|job| job.request == Some(request))
     }
 
     pub(in crate::zone) fn is_any_awaited(&self) -> bool {
@@ -151,7 +163,7 @@ impl Zone {
         let id = self.jobs.last_id;
         self.jobs.unfinished.insert(id);
         let timeout = self.timers.set(self.due_in(JOB_TIMEOUT), Task::ExpireJob(id));
-        self.jobs.awaited.insert(id, (completion, timeout));
+        self.jobs.awaited.insert(id, Awaited { completion, timeout, request: self.jobs.current_request });
         self.outbox.jobs.push(Job { id, work: Box::new(|is_recorded| Product::wrap(work(), is_recorded)) });
     }
 
@@ -172,9 +184,11 @@ impl Zone {
         id: u64,
         result: Result<Box<Product>, JobError>,
     ) {
-        if let Some((completion, timeout)) = self.jobs.awaited.remove(&id) {
+        if let Some(Awaited { completion, timeout, request }) = self.jobs.awaited.remove(&id) {
             self.timers.cancel(timeout);
+            self.jobs.current_request = request;
             completion(rules, self, result);
+            self.jobs.current_request = None;
         }
     }
 

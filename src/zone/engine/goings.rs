@@ -5,7 +5,10 @@ use std::time::Duration;
 use super::Engine;
 use crate::{
     protocol::{Error, error::Code, member::Status},
-    zone::{Component, Departure, EntityId, LeaveCause, Parting, PlayerKey, Report, Zone, seats::Seat, timers::Task},
+    zone::{
+        Component, Departure, EntityId, LeaveCause, Parting, PlayerKey, Report, Revision, Zone, seats::Seat,
+        timers::Task,
+    },
 };
 
 pub(super) const LONGEST_LINGER_MS: u64 = 5000;
@@ -40,10 +43,21 @@ impl Engine {
 
     pub(super) fn let_lingerers_go(&mut self) {
         for (entity, cause, until_ms) in std::mem::take(&mut self.lingering) {
-            let now_ms = self.zone.now_ms;
-            match self.zone.seat_mut(entity).is_some_and(|seat| !seat.open_requests.is_empty() && now_ms < until_ms) {
-                true => self.lingering.push((entity, cause, until_ms)),
-                false => self.try_to_leave(entity, cause),
+            let Some(seat) = self.zone.seat_key(entity).map(|key| &self.zone.seats.all[key]) else { continue };
+            let (player, jobs) = (seat.player, &self.zone.jobs);
+            if !seat.open_requests.is_empty() && self.zone.now_ms < until_ms {
+                self.lingering.push((entity, cause, until_ms));
+            } else if self.revision >= Revision::SECOND
+                && seat.open_requests.iter().any(|open| jobs.is_working_on(open.serial))
+            {
+                // The client can wait no longer, but what the job has paid for must find the player here.
+                let error = Error::new(Code::Refused, "the player stays until a job for one of its requests has ended");
+                self.late_reports.push(Report::Held(player, error));
+                if cause != LeaveCause::Left {
+                    self.lingering.push((entity, cause, u64::MAX));
+                }
+            } else {
+                self.try_to_leave(entity, cause);
             }
         }
     }

@@ -16,7 +16,7 @@ impl Engine {
 
     pub(super) fn apply(&mut self, input: Input) {
         // Strain comes of ticking, so a zone that stayed awake for it would never sleep.
-        if !matches!(input, Input::Strain(_)) || self.revision < Revision::SLEEPS_UNDER_LOAD {
+        if !matches!(input, Input::Strain(_)) || self.revision < Revision::SECOND {
             self.active_at_ms = self.zone.now_ms;
         }
         match input {

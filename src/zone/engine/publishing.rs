@@ -132,7 +132,7 @@ impl Engine {
 
     /// Viewers take turns by the tick, so when ticks are slow, a quiet second may not have reached them all.
     fn is_sight_unjudged(&self) -> bool {
-        self.revision >= Revision::SLEEPS_UNDER_LOAD && self.idle_ticks + 1 < self.replicator.ticks_to_judge_all()
+        self.revision >= Revision::SECOND && self.idle_ticks + 1 < self.replicator.ticks_to_judge_all()
     }
 }
 
@@ -169,7 +169,7 @@ impl Round<'_> {
         }
         is_behind |= replicator.update(&self.scene, &mut seat.viewer, &extra, outbox);
         // An input says when a stalled reader can take more, and that wakes the zone.
-        if seat.viewer.congested && self.scene.revision >= Revision::SLEEPS_UNDER_LOAD {
+        if seat.viewer.congested && self.scene.revision >= Revision::SECOND {
             is_behind = false;
         }
         give_up_on_requests(seat, if is_last { u64::MAX } else { self.scene.now_ms });

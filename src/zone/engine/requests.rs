@@ -88,6 +88,10 @@ impl Engine {
             deadline_ms: zone.now_ms + REPLY_TIMEOUT_MS,
             reply: Arc::downgrade(&reply._token),
         });
-        self.hook(|rules, zone| (handler.call)(rules, zone, &message, reply));
+        self.hook(|rules, zone| {
+            zone.jobs.current_request = Some(reply.serial);
+            (handler.call)(rules, zone, &message, reply);
+            zone.jobs.current_request = None;
+        });
     }
 }

@@ -129,7 +129,7 @@ impl Replicator {
             self.waiting.drain(..).for_each(|item| item.put_off(world, viewer));
         }
         // A map of 4 MiB would otherwise use up a minute of `bandwidth`, in which the player would see nobody.
-        let is_first_view = viewer.zone_news.is_none() && scene.revision >= Revision::SLEEPS_UNDER_LOAD;
+        let is_first_view = viewer.zone_news.is_none() && scene.revision >= Revision::SECOND;
         let uncapped_bytes = if is_first_view { Item::Zone.bytes_at_most(world, viewer) } else { 0 };
         self.commit(scene, viewer, &eye, &maker);
         self.add_events(scene, viewer, &eye);

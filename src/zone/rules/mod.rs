@@ -77,7 +77,7 @@ pub trait Rules: Any + Send {
     fn on_resume(&mut self, zone: &mut Zone, player: EntityId) {}
 
     /// A player wants to leave, or its session has ended, and its deferred requests have been answered or have had
-    /// five seconds more. A kick, a transfer and the server's stop do not ask.
+    /// five seconds more with no job at work on them. A kick, a transfer and the server's stop do not ask.
     fn may_leave(&mut self, zone: &mut Zone, player: EntityId) -> Departure {
         Departure::Now
     }

@@ -288,3 +288,17 @@ fn an_account_takes_over_its_player_that_the_rules_still_hold() {
     bench.release();
     assert_eq!((same_id, (0..5).fold(None, |_, _| order(&mut second, "earn").unwrap())), (id, Some(5)));
 }
+
+#[test]
+fn a_player_cannot_leave_before_the_job_for_its_request_has_ended() {
+    let bench = Bench::start("");
+    let (mut ann, mut bo) = (bench.player("ann", "0"), bench.player("bo", "0"));
+    order_and_go_on(&mut ann, "job");
+    assert_eq!(refusal(ann.request(Ask::Leave(Default::default()), PATIENCE)), Code::Refused);
+    let ended = ann.request(Ask::Logout(Default::default()), PATIENCE);
+    assert!(format!("{ended:?}").contains("until a job"), "{ended:?}");
+    order(&mut bo, "earn").unwrap();
+    assert_eq!(refusal(bench.login("ann").map(drop)), Code::NameTaken);
+    bench.release();
+    cluster::eventually("the name to be free", || bench.login("ann").ok());
+}
