@@ -28,7 +28,7 @@ internal static class AllocationTests
             server.Frame(new() { Joined = new() { Zone = Script.Zone(), Avatar = Script.Entity(0, "me") } }));
         server.Socket.Send(server.Frame(new() { Update = update }));
         update = new() { Moves = new() };
-        foreach (var column in new[] { update.Moves.Dslot, update.Moves.Dx, update.Moves.Dyaw })
+        foreach (var column in new[] { update.Moves.Dslot, update.Moves.Dx, update.Moves.Dyaw, update.Moves.Droll })
             column.AddRange(Enumerable.Repeat(1, Crowd));
         update.Moves.AgeMs.AddRange(Enumerable.Repeat(7u, Crowd));
         long moves = 0, allocated = 0;

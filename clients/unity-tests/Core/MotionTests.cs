@@ -102,6 +102,67 @@ internal static class MotionTests
         script.Pass(30, () => Check.Equal(1f, ann.Pose.X));
     }
 
+    public static void AWalkWhoseMovesArePutOffNeverHopsAndCatchesUpAfterwards()
+    {
+        foreach (int slowFrames in new[] { 50, 75, 120, 200 })
+        {
+            var script = Script.InZone();
+            Entity ann = script.Admit();
+            var steps = new List<float>();
+            float last = 0;
+            void Walk(int moves, int frames)
+            {
+                steps.Clear();
+                for (int move = 0; move < moves; move++)
+                {
+                    script.Pass(frames / 100.0, () =>
+                    {
+                        steps.Add(ann.Pose.X - last);
+                        last = ann.Pose.X;
+                    });
+                    script.Say(new Proto.Moves { Dslot = { 1 }, Dx = { frames * 5 } });
+                }
+                Check.That(steps.All(step => step is >= 0 and < 0.11f), $"steps of {steps.Min()} to {steps.Max()} m");
+            }
+            Walk(40, 5);
+            Walk(3, slowFrames);
+            Walk(5, slowFrames);
+            steps.ForEach(step => Check.Near(0.05, step, 0.005));
+            Walk(140, 5);
+            Check.Near(ann.LatestPose.X, ann.Pose.X, 0.7);
+        }
+    }
+
+    public static void ACreepWhoseMovesArePutOffGlidesToo()
+    {
+        var script = Script.InZone();
+        Entity ann = script.Admit();
+        var shown = new List<float>();
+        for (int move = 0; move < 8; move++)
+        {
+            script.Pass(2, () => shown.Add(ann.Pose.X));
+            script.Say(new Proto.Moves { Dslot = { 1 }, Dx = { 40 } });
+        }
+        for (int frame = 600; frame < shown.Count; frame++) Check.Near(0.002, shown[frame] - shown[frame - 1], 0.0003);
+    }
+
+    public static void APauseOrATeleportIsNotTakenForASlowPace()
+    {
+        var script = Script.InZone();
+        Entity ann = script.Admit();
+        foreach (bool isTeleport in new[] { false, true, false })
+        {
+            script.Pass(1.5);
+            if (isTeleport) script.Say(new Proto.Moves { Dslot = { 1 }, Dx = { 900 }, Snapped = { 1 } });
+            for (int move = 0; move < 6; move++)
+            {
+                script.Pass(0.05);
+                script.Say(new Proto.Moves { Dslot = { 1 }, Dx = { 25 } });
+            }
+            Check.Near(ann.LatestPose.X, ann.Pose.X, 0.7);
+        }
+    }
+
     public static void TurnsGoTheShortWayAndTeleportsDoNotGlide()
     {
         var (script, yaws) = (Script.InZone(), new List<float>());

@@ -1,3 +1,4 @@
+import { Cadence } from "./cadence.js";
 import { breach } from "./errors.js";
 import { Track } from "./track.js";
 import { Components } from "./typed.js";
@@ -16,9 +17,9 @@ import { ORIGIN } from "./units.js";
 
 /** An entity as it comes into sight, without its components yet.
  * @param {wire.Entity} arrival @param {number} time @param {import("./view.js").View} view @returns {Held} */
-export function hold({ id, kind, name, pose = ORIGIN, ageMs }, time, { units, clock, listeners }) {
+export function hold({ id, slot, kind, name, pose = ORIGIN, ageMs }, time, { units, clock, listeners }) {
   if (id === 0n || id >= 2n ** 53n) throw breach(`an entity has the id ${id}`);
-  const track = new Track(units.fromSteps(pose), time - ageMs);
+  const track = new Track(units.fromSteps(pose), time - ageMs, new Cadence(units.info.tickRate, slot === 0));
   /** @type {api.Entity} */
   const entity = {
     id: Number(id),

@@ -1,16 +1,19 @@
-import { convert, wrap } from "./units.js";
+import { blend } from "./blend.js";
+import { Cadence, MAX_GAP_MS } from "./cadence.js";
 
 /** @import { Pose } from "./api.js" */
 
-const POSES_KEPT = 64;
-/** A longer gap than this, and than twice the usual one, means that the entity stood still. */
-const SILENCE_MS = 300;
-const LONGEST_LAG_MS = 1000;
+const MAX_POSES = 256;
+/** The most of a pose's age on arrival that the lag makes up for. */
+const MAX_AGE_MS = 1000;
 const SPARE_MS = 20;
-/** How much of a peak is remembered from one pose to the next. */
-const PEAK_KEPT = 0.98;
+const MAX_LAG_MS = MAX_GAP_MS + MAX_AGE_MS + SPARE_MS;
+/** How much of a peak is remembered from one pose to the next. A slow pace that has ended is forgotten sooner. */
+const PEAK_KEPT = { usual: 0.98, slowPace: 0.8 };
 /** How much faster or slower than the clock a track may play, to reach its lag. */
 const SLEW = 0.15;
+/** A track that is this far behind its lag plays at twice the speed, and one that is nearer in proportion. */
+const FAR_BEHIND_MS = 1000;
 
 /**
  * An entity's recent poses, played back a little late so that there is always a next one to glide to. Far entities
@@ -18,8 +21,7 @@ const SLEW = 0.15;
  */
 export class Track {
   #samples;
-  #usualGap = 100;
-  #stoodStill = false;
+  #cadence;
   /** The lag covers the longest recent gap between poses, and the oldest that one has been on arrival. */
   #peakGap = 100;
   #peakAge = 30;
@@ -28,12 +30,17 @@ export class Track {
   #shownAt = -Infinity;
 
   /** @param {Pose} pose @param {number} time */
-  constructor(pose, time) {
+  constructor(pose, time, cadence = new Cadence()) {
     this.#samples = [{ pose, time }];
+    this.#cadence = cadence;
   }
 
   get #last() {
     return this.#samples[this.#samples.length - 1];
+  }
+
+  get #lag() {
+    return this.#peakGap + this.#peakAge + SPARE_MS;
   }
 
   get latest() {
@@ -49,18 +56,20 @@ export class Track {
   glide(pose, time, now) {
     const last = this.#last;
     const gap = time - last.time;
-    const stoodStill = gap > Math.max(SILENCE_MS, 2 * this.#usualGap);
+    const metres = Math.hypot(pose.x - last.pose.x, pose.y - last.pose.y, pose.z - last.pose.z);
+    const duration = this.#cadence.measure(gap, metres);
+    this.#notePeaks(gap, duration, now - time);
+
+    // A track that has run dry shows a still pose, so it can take up its new lag unseen.
+    if (gap > this.#cadence.promptGap && this.#shown >= last.time) {
+      this.#shown = now - this.#lag;
+      this.#shownAt = now;
+    }
     // Starting no earlier than what is on screen avoids a jump when a pose is late.
-    const start = Math.min(Math.max(stoodStill ? time - this.#usualGap : last.time, this.#shown), time);
+    const start = Math.min(Math.max(time - duration, this.#shown), time);
     if (start > last.time) this.#samples.push({ pose: last.pose, time: start });
     this.#samples.push({ pose, time: Math.max(time, last.time) });
-    this.#samples.splice(0, this.#samples.length - POSES_KEPT);
-
-    // One silence is a pause, but several in a row are a slow sender's pace.
-    if (gap > 0 && gap <= LONGEST_LAG_MS && (!stoodStill || this.#stoodStill)) this.#usualGap = gap;
-    this.#stoodStill = stoodStill;
-    this.#peakGap = Math.max(this.#usualGap, this.#peakGap * PEAK_KEPT);
-    this.#peakAge = Math.max(Math.min(now - time, LONGEST_LAG_MS), this.#peakAge * PEAK_KEPT);
+    while (this.#samples.length > MAX_POSES || this.#samples[1].time < time - MAX_LAG_MS) this.#samples.shift();
   }
 
   /** @param {number} now */
@@ -69,21 +78,26 @@ export class Track {
     while (this.#samples.length > 1 && this.#samples[1].time <= time) this.#samples.shift();
     const [from, to] = this.#samples;
     if (!to || time <= from.time) return from.pose;
-    const part = (time - from.time) / (to.time - from.time);
-    return convert(
-      from.pose,
-      (length, axis) => length + (to.pose[axis] - length) * part,
-      (angle, axis) => wrap(angle + (wrap(to.pose[axis] - angle + 180, 360) - 180) * part, 360),
-    );
+    return blend(from.pose, to.pose, (time - from.time) / (to.time - from.time));
+  }
+
+  /** @param {number} gap @param {number} duration The part of the gap that was spent moving. @param {number} age */
+  #notePeaks(gap, duration, age) {
+    const { promptGap } = this.#cadence;
+    if (duration < gap) this.#peakGap = Math.min(this.#peakGap, promptGap);
+    const hasQuickened = gap <= promptGap && this.#peakGap > promptGap;
+    this.#peakGap = Math.max(duration, this.#peakGap * (hasQuickened ? PEAK_KEPT.slowPace : PEAK_KEPT.usual));
+    this.#peakAge = Math.max(Math.min(age, MAX_AGE_MS), this.#peakAge * PEAK_KEPT.usual);
   }
 
   /** @param {number} now */
   #advance(now) {
-    const wanted = now - Math.min(this.#peakGap + this.#peakAge + SPARE_MS, LONGEST_LAG_MS);
+    const wanted = now - this.#lag;
     const elapsed = now - this.#shownAt;
     const steady = this.#shown + elapsed;
-    const nearest = Math.min(Math.max(wanted, steady - SLEW * elapsed), steady + SLEW * elapsed);
-    this.#shown = elapsed > LONGEST_LAG_MS ? wanted : nearest;
+    const haste = Math.min(Math.max((wanted - steady) / FAR_BEHIND_MS, SLEW), 1);
+    const nearest = Math.min(Math.max(wanted, steady - SLEW * elapsed), steady + haste * elapsed);
+    this.#shown = elapsed > MAX_AGE_MS ? wanted : nearest;
     this.#shownAt = now;
     return this.#shown;
   }

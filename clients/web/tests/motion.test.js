@@ -90,6 +90,53 @@ test("after a long silence an entity takes one ordinary step, with no creep and 
   assertNear(path.filter((x) => x > 0 && x < 1).length, 10, 1);
 });
 
+test("a walk whose moves are put off never hops, and catches up afterwards", async () => {
+  for (const slowGap of [500, 750, 1200, 2000]) {
+    const [script, walker] = await watching({});
+    let last = 0;
+    const walk = (moves, gap) => {
+      const steps = [];
+      for (let move = 0; move < moves; move++) {
+        script.play(gap, 10, () => {
+          steps.push(walker.pose.x - last);
+          last = walker.pose.x;
+        });
+        script.update({ moves: { dslot: [1], dx: [gap / 2] } });
+      }
+      for (const step of steps) assertNear(step, 0.05, 0.051);
+      return steps;
+    };
+    walk(40, 50);
+    walk(3, slowGap);
+    for (const step of walk(5, slowGap)) assertNear(step, 0.05, 0.005);
+    walk(140, 50);
+    assertNear(walker.pose.x, walker.latestPose.x, 0.7);
+  }
+});
+
+test("a creep whose moves are put off glides too", async () => {
+  const [script, walker] = await watching({});
+  const path = [];
+  for (let move = 0; move < 8; move++) {
+    script.play(2000, 10, () => path.push(walker.pose.x));
+    script.update({ moves: { dslot: [1], dx: [40] } });
+  }
+  for (let frame = 600; frame < path.length; frame++) assertNear(path[frame] - path[frame - 1], 0.002, 0.0003);
+});
+
+test("a pause or a teleport is not taken for a slow pace", async () => {
+  const [script, walker] = await watching({});
+  for (const isTeleport of [false, true, false]) {
+    script.play(1500, 10, () => walker.pose);
+    if (isTeleport) script.update({ moves: { dslot: [1], dx: [900], snapped: [1] } });
+    for (let move = 0; move < 6; move++) {
+      script.play(50, 10, () => walker.pose);
+      script.update({ moves: { dslot: [1], dx: [25] } });
+    }
+    assertNear(walker.pose.x, walker.latestPose.x, 0.8);
+  }
+});
+
 test("turns go the short way, and a snap does not glide", async () => {
   const [script, walker] = await watching({ yaw: 350 });
   script.time = 100;

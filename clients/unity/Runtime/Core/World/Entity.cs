@@ -12,7 +12,7 @@ namespace Sightgrid
         internal Entity(Protocol.Entity source, Zone zone, double zoneTime, Playback playback)
         {
             (Id, Kind, Name, Wire) = (source.Id, source.Kind, source.Name, new WirePose(source.Pose));
-            track = new Track(playback, zoneTime - source.AgeMs / 1000.0, zone.FromWire(Wire));
+            track = new Track(playback, zoneTime - source.AgeMs / 1000.0, zone.FromWire(Wire), source.Slot == 0);
         }
 
         /// <summary>Unique in its zone, and never reused.</summary>
@@ -38,6 +38,9 @@ namespace Sightgrid
         /// <summary>The server's last word, from which its next difference counts.</summary>
         internal WirePose Wire { get; set; }
 
+        /// <summary>The move that is being applied is a jump, which says nothing of the entity's pace.</summary>
+        internal bool IsJumping { get; set; }
+
         internal Components Components { get; } = new();
 
         /// <summary>Its component of this type, or null.</summary>
@@ -46,12 +49,14 @@ namespace Sightgrid
         internal void Glide(WorldPose pose, double zoneTime)
         {
             Snapped = false;
-            track.Add(zoneTime, pose);
+            if (IsJumping) track.Jump(zoneTime, pose);
+            else track.Add(zoneTime, pose);
         }
 
         internal void Teleport()
         {
             Snapped = true;
+            IsJumping = false;
             track.SkipToLatest();
         }
 

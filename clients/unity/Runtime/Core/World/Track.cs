@@ -6,14 +6,14 @@ namespace Sightgrid
     internal sealed class Playback
     {
         internal readonly ZoneClock Clock;
-        internal readonly double ShortestDelay, Stride, Silence;
+        internal readonly double ShortestDelay, Stride, PromptGap;
 
         internal Playback(ZoneClock clock, int tickRate, double shortestDelay)
         {
             (Clock, ShortestDelay) = (clock, shortestDelay);
             Stride = Math.Max(0.05, 1.0 / tickRate);
-            // At the edge of sight a move comes every fourth tick. After a longer gap, the entity was standing still.
-            Silence = Math.Max(0.4, 5.0 / tickRate);
+            // At the edge of sight a move comes every fourth tick. A longer gap is a pause or an overload.
+            PromptGap = Math.Max(0.4, 5.0 / tickRate);
         }
     }
 
@@ -30,14 +30,22 @@ namespace Sightgrid
         // Playback runs at most this much fast or slow while the delay changes.
         private const double Slew = 0.2;
 
+        // Playback that is this far behind runs at twice the speed, and that which is nearer in proportion.
+        private const double FarBehind = 1;
+
+        // A peak of the delay fades by no more than this much time in one move, so that it outlasts a slow pace.
+        private const double MaxFade = 0.1;
+
         private readonly (double time, WorldPose pose)[] ring = new (double, WorldPose)[Capacity];
         private readonly Playback playback;
+        private readonly Cadence cadence;
         private int newest, count = 1;
         private double delay, wantedDelay, delaySetAt;
 
-        internal Track(Playback playback, double time, WorldPose pose)
+        internal Track(Playback playback, double time, WorldPose pose, bool isOwn)
         {
             this.playback = playback;
+            cadence = new Cadence(playback, isOwn);
             delay = wantedDelay = playback.ShortestDelay;
             ring[0] = (time, pose);
         }
@@ -48,23 +56,36 @@ namespace Sightgrid
 
         internal void Place(WorldPose pose) => (ring[newest].pose, count) = (pose, 1);
 
+        internal void Jump(double time, WorldPose pose)
+        {
+            ring[newest].time = Math.Max(time, ring[newest].time);
+            Place(pose);
+        }
+
         internal void Add(double time, WorldPose pose)
         {
-            double now = playback.Clock.Time, start = ring[newest].time;
-            if (time <= start)
+            double now = playback.Clock.Time, last = ring[newest].time, gap = time - last;
+            if (gap <= 0)
             {
                 ring[newest].pose = pose;
                 return;
             }
-            if (time - start > playback.Silence) Push(start = time - playback.Stride, Latest);
+            double duration = cadence.Measure(gap, WorldPose.Distance(Latest, pose)), start = time - duration;
+            bool hasPaused = duration < gap;
+            delay = DelayAt(now);
+            if (hasPaused) Push(start, Latest);
+            else if (IsCrowded(now)) Pop();
             Push(time, pose);
 
-            delay = DelayAt(now);
-            // Playback that has run dry shows the pose at `start`, so it can go back there unseen.
-            if (now - delay > start) delay = Math.Min(now - start, LongestDelay);
-            double needed = Math.Min(Math.Max(now - start + JitterMargin, playback.ShortestDelay), LongestDelay);
-            wantedDelay = needed + Math.Max(0, wantedDelay - needed) * Math.Exp(Math.Min(0, delaySetAt - now));
+            double maxDelay = duration + LongestDelay;
+            double needed = Math.Min(Math.Max(now - start + JitterMargin, playback.ShortestDelay), maxDelay);
+            double fade = Math.Max(0, hasPaused ? now - delaySetAt : Math.Min(now - delaySetAt, MaxFade));
+            wantedDelay = needed + Math.Max(0, wantedDelay - needed) * Math.Exp(-fade);
             delaySetAt = now;
+
+            // Playback that has run dry shows a still pose, so it can go anywhere up to `start` unseen.
+            if (now - delay > start) delay = Math.Min(now - start, maxDelay);
+            else if (now - delay > last) delay = Math.Min(delay, wantedDelay);
         }
 
         internal WorldPose Shown()
@@ -84,7 +105,24 @@ namespace Sightgrid
             return ring[later].pose;
         }
 
-        private double DelayAt(double now) => ZoneClock.Approach(delay, wantedDelay, Slew, now - delaySetAt);
+        private double DelayAt(double now)
+        {
+            double slew = Math.Min(Math.Max((delay - wantedDelay) / FarBehind, Slew), 1);
+            return ZoneClock.Approach(delay, wantedDelay, slew, now - delaySetAt);
+        }
+
+        // The ring must reach back over the whole delay, so during a long one it keeps only some of the poses.
+        private bool IsCrowded(double now)
+        {
+            double previous = ring[(newest + Capacity - 1) % Capacity].time;
+            return count > 1 && previous > now - delay && ring[newest].time - previous < delay / (Capacity - 4);
+        }
+
+        private void Pop()
+        {
+            newest = (newest + Capacity - 1) % Capacity;
+            count--;
+        }
 
         private void Push(double time, WorldPose pose)
         {

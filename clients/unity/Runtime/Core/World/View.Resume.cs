@@ -33,7 +33,7 @@ namespace Sightgrid
         /// <summary>Lets go of what the server has not sent again, once it has stopped sending.</summary>
         internal void Settle(double time)
         {
-            double quietAt = lastEnterAt + Math.Max(QuietSpell, playback.Silence);
+            double quietAt = lastEnterAt + Math.Max(QuietSpell, playback.PromptGap);
             if (!IsSettling || time < Math.Min(quietAt, resumedAt + LongestSettling)) return;
             foreach (ulong id in unconfirmed)
             {

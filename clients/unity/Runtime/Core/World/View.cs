@@ -135,6 +135,7 @@ namespace Sightgrid
                 column.Count == 0 ? default
                 : column.Count == rows ? column[row]
                 : throw Broken("a column of moves is neither empty nor as long as dslot");
+            foreach (uint snapped in moves.Snapped) Held(snapped, "a teleport").IsJumping = true;
             uint slot = 0;
             for (int row = 0; row < rows; row++)
             {

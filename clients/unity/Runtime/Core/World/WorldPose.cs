@@ -22,9 +22,25 @@ namespace Sightgrid
         public override string ToString() =>
             FormattableString.Invariant($"({X}, {Y}, {Z}) yaw {Yaw} pitch {Pitch} roll {Roll}");
 
-        internal static WorldPose Between(in WorldPose a, in WorldPose b, float part) => new(
-            a.X + (b.X - a.X) * part, a.Y + (b.Y - a.Y) * part, a.Z + (b.Z - a.Z) * part,
-            Turn(a.Yaw, b.Yaw, part), Turn(a.Pitch, b.Pitch, part), Turn(a.Roll, b.Roll, part));
+        internal static WorldPose Between(in WorldPose a, in WorldPose b, float part)
+        {
+            var pose = new WorldPose(
+                a.X + (b.X - a.X) * part, a.Y + (b.Y - a.Y) * part, a.Z + (b.Z - a.Z) * part,
+                Turn(a.Yaw, b.Yaw, part), Turn(a.Pitch, b.Pitch, part), Turn(a.Roll, b.Roll, part));
+            // Yaw and pitch turn about axes at right angles, so they blend apart, which keeps an upright entity free
+            // of roll.
+            if (a.Roll == b.Roll || a.Yaw == b.Yaw && a.Pitch == b.Pitch) return pose;
+
+            float nearerPitch = part < 0.5f ? a.Pitch : b.Pitch;
+            Rotation.Slerp(Rotation.Of(a), Rotation.Of(b), part).WriteAngles(ref pose, nearerPitch is > 90 and < 270);
+            return pose;
+        }
+
+        internal static double Distance(in WorldPose a, in WorldPose b)
+        {
+            double x = b.X - a.X, y = b.Y - a.Y, z = b.Z - a.Z;
+            return Math.Sqrt(x * x + y * y + z * z);
+        }
 
         private static float Turn(float from, float to, float part) =>
             ((from + (float)Math.IEEERemainder(to - from, 360) * part) % 360 + 360) % 360;
