@@ -11,6 +11,7 @@ IMPORTERS = {
     ".cs": "MonoImporter:\n  serializedVersion: 2\n",
     ".json": "PackageManifestImporter:\n",
     ".md": "TextScriptImporter:\n",
+    ".shader": "ShaderImporter:\n",
     ".jslib": "PluginImporter:\n  serializedVersion: 2\n  platformData:\n"
     "  - first:\n      Any:\n    second:\n      enabled: 0\n      settings: {}\n"
     "  - first:\n      WebGL: WebGL\n    second:\n      enabled: 1\n      settings: {}\n",

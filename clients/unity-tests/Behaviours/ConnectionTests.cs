@@ -155,11 +155,21 @@ internal static class ConnectionTests
         Client bob = players.Enter(server.Address("tcp"), "bob");
         using var engine = new Engine();
         var connection = new GameObject("Sample").AddComponent<WalkSample>().GetComponent<SightgridConnection>();
-        (connection.address, Engine.Clicked) = (server.Address("tcp"), "Enter");
+        connection.address = server.Address("tcp");
+        Engine.Clicked = "Ann";
+        engine.Frame();
+        Engine.Typed = "ie";
+        engine.Frame();
+        Engine.Clicked = "Enter";
         Waiting.Until(() => connection.Client.Others.Count == 1, engine.Frame);
-        Event.current = new Event { type = EventType.KeyDown, keyCode = KeyCode.W };
-        Waiting.Until(() => bob.Others.Any(other => other.Name == "Ann" && other.LatestPose.Z > 3),
+        Engine.HeldKey = "W";
+        Waiting.Until(() => bob.Others.Any(other => other.Name == "Annie" && other.LatestPose.Z > 3),
             (Action)engine.Frame + players.Poll);
         Check.Contains("field: 1 in sight", Engine.Label);
+        foreach (string shape in new[] { "Capsule", "player bob" })
+        {
+            var renderer = Engine.Objects.Single(each => each.name == shape).GetComponent<MeshRenderer>();
+            Check.Equal("SightgridPlaceholder", renderer.sharedMaterial?.shader.name);
+        }
     }
 }

@@ -1,5 +1,6 @@
 // Runs the .jslib in Chromium. Each line in is a call, "Name argument...", where "*BASE64" is a pointer to those
 // bytes. Each line out is the result, then the bytes at the pointer that a result of that length would cover.
+// With WASM64=1 a pointer is a BigInt, as in 64-bit WebAssembly.
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { createInterface } from "node:readline";
@@ -29,7 +30,7 @@ const runtime = `
   var HEAPU8 = new Uint8Array(1 << 20);
   var UTF8ToString = (at) => new TextDecoder().decode(HEAPU8.subarray(at, HEAPU8.indexOf(0, at)));`;
 
-function call(line) {
+function call([line, isWasm64]) {
   const pointer = 1024;
   const [name, ...words] = line.split(" ");
   const { HEAPU8, [`Sightgrid${name}`]: target } = globalThis;
@@ -40,7 +41,7 @@ function call(line) {
       Uint8Array.from(atob(word.slice(1)), (character) => character.charCodeAt(0)),
       pointer,
     );
-    return pointer;
+    return isWasm64 ? BigInt(pointer) : pointer;
   });
   const result = target(...values) ?? 0;
   const written = name === "Receive" && result > 0 && result <= values[2] ? result : 0;
@@ -57,7 +58,9 @@ const browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
 try {
   const page = await browser.newPage();
   await page.goto(`http://127.0.0.1:${site.address().port}/`);
-  for await (const line of createInterface({ input: process.stdin })) console.log(await page.evaluate(call, line));
+  for await (const line of createInterface({ input: process.stdin })) {
+    console.log(await page.evaluate(call, [line, process.env.WASM64 === "1"]));
+  }
 } finally {
   await browser.close();
   site.close();

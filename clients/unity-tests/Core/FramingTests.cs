@@ -87,4 +87,10 @@ internal static class FramingTests
         for (int sent = 0; sent < 2000 && server.Client.IsConnected; sent++) server.Client.Emit(chat);
         Check.Throws<DisconnectedException>(server.Client.Ping().Ended, "waiting to be sent");
     }
+
+    public static void AWebSocketNamesItsUserAgent()
+    {
+        using var server = new FakeServer("ws");
+        Check.Contains("\r\nUser-Agent: sightgrid-csharp\r\n", server.Request);
+    }
 }

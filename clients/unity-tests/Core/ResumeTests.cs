@@ -17,8 +17,10 @@ internal static class ResumeTests
         var script = new Script();
         script.Client.Login("ann", Credentials.Password("sesame", createAccount: true));
         script.Client.Login("ann", Credentials.Password("sesame"));
+        script.Client.Login("ann", Credentials.Jwt("a.b.c"));
         Task jwt = script.Client.Login("", Credentials.Jwt("a.b.c"));
-        Check.Sequence("(ann, sesame, , True, True), (ann, sesame, , False, True), (, , a.b.c, False, True)",
+        Check.Sequence("(ann, sesame, , True, True), (ann, sesame, , False, True), (ann, , a.b.c, False, True), "
+            + "(, , a.b.c, False, True)",
             script.Sent.Select(each => each.Login).Where(login => login != null)
                 .Select(login => (login.Name, login.Password, login.Jwt, login.CreateAccount, login.Resumable)));
         script.Reply(Refusal(Code.BadCredentials));

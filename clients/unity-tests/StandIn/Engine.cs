@@ -13,10 +13,20 @@ namespace StandIn
     {
         public static readonly List<GameObject> Objects = new();
         public static readonly List<string> Console = new(), ScenesInBuild = new(), Buttons = new();
-        public static string Scene, Project, Label, Clicked;
+        public static string Scene, Project, Label;
+
+        /// <summary>What the player clicks, by its text, and types in the next frame.</summary>
+        public static string Clicked, Typed;
+
+        public static string HeldKey;
         public static RuntimePlatform Platform;
         public static int PhysicsSyncs;
 
+        /// <summary>Whether Active Input Handling is Input Manager or Both.</summary>
+        internal static readonly bool HasInputManager = Environment.GetEnvironmentVariable("INPUT_SYSTEM_ONLY") != "1";
+
+        internal static readonly List<string> Rows = new();
+        internal static int ClickedRow;
         internal static readonly List<GameObject> Doomed = new();
         internal static readonly Dictionary<string, UnityEngine.Object> Assets = new();
         private static (string scene, AsyncOperation operation) loading;
@@ -28,6 +38,9 @@ namespace StandIn
             Console.Clear();
             ScenesInBuild.Clear();
             Assets.Clear();
+            Buttons.Clear();
+            HeldKey = null;
+            GUIUtility.keyboardControl = 0;
             (Scene, Clicked, Platform, PhysicsSyncs, loading) =
                 ("Start", null, RuntimePlatform.LinuxEditor, 0, default);
             SetSynchronizationContext(this);
@@ -47,9 +60,16 @@ namespace StandIn
             SendToAll("Update");
             for (int due = posted.Count; due > 0 && posted.TryDequeue(out Action next); due--) next();
             SendToAll("LateUpdate");
-            Buttons.Clear();
-            SendToAll("OnGUI");
-            (Clicked, Event.current) = (null, new Event());
+            foreach (char character in Typed ?? "") UnityEngine.InputSystem.Keyboard.Device.Type(character);
+            foreach (EventType pass in new[] { EventType.Layout, EventType.Repaint })
+            {
+                ClickedRow = Rows.IndexOf(Clicked);
+                Rows.Clear();
+                Buttons.Clear();
+                Event.current.type = pass;
+                SendToAll("OnGUI");
+            }
+            Clicked = Typed = null;
             DestroyDoomed();
         }
 

@@ -32,8 +32,11 @@ namespace UnityEngine
             clone.SetActive(source.activeSelf);
             clone.transform.SetParent(parent, worldPositionStays);
             foreach (Component component in source.Components.Skip(1))
-                if (clone.Add(component.GetType()) is Collider collider)
-                    collider.enabled = ((Collider)component).enabled;
+            {
+                Component copy = clone.Add(component.GetType());
+                if (copy is Collider collider) collider.enabled = ((Collider)component).enabled;
+                if (copy is MeshRenderer renderer) renderer.sharedMaterial = ((MeshRenderer)component).sharedMaterial;
+            }
             return clone as T;
         }
 
@@ -152,7 +155,16 @@ namespace UnityEngine
     }
 
     public class SphereCollider : Collider { }
+    public class CapsuleCollider : Collider { }
+    public class BoxCollider : Collider { }
+    public class MeshCollider : Collider { }
     public sealed class MeshFilter : Component { }
-    public class MeshRenderer : Component { }
+
+    /// <summary>As in a build with URP, a primitive comes with no material that can be drawn.</summary>
+    public class MeshRenderer : Component
+    {
+        public Material sharedMaterial { get; set; }
+    }
+
     public enum PrimitiveType { Sphere, Capsule }
 }

@@ -69,28 +69,22 @@ namespace UnityEngine
         internal void Complete() => completed?.Invoke(this);
     }
 
-    public enum KeyCode { None, A, D, S, W, UpArrow, DownArrow, RightArrow, LeftArrow }
-    public enum EventType { Repaint, KeyDown, KeyUp }
+    public sealed class Shader : Object { }
 
-    public sealed class Event
+    public class Material : Object
     {
-        public static Event current { get; set; } = new();
-        public EventType type { get; set; }
-        public KeyCode keyCode { get; set; }
+        public Material(Shader shader) => this.shader = shader ?? throw new ArgumentNullException(nameof(shader));
+
+        public Shader shader { get; }
     }
 
-    public sealed class GUILayoutOption { }
-
-    public static class GUILayout
+    public static class Resources
     {
-        public static void Label(string text, params GUILayoutOption[] options) => Engine.Label = text;
-        public static string TextField(string text, params GUILayoutOption[] options) => text;
-
-        public static bool Button(string text, params GUILayoutOption[] options)
-        {
-            Engine.Buttons.Add(text);
-            return text == Engine.Clicked;
-        }
+        /// <summary>It finds only the package's shaders.</summary>
+        public static T Load<T>(string path) where T : Object =>
+            System.IO.File.Exists($"{Environment.GetEnvironmentVariable("package")}/Runtime/Resources/{path}.shader")
+                ? new Shader { name = path } as T
+                : null;
     }
 
     // Unused here, but the package's own names must not be ambiguous beside them.

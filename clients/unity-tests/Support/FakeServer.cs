@@ -19,8 +19,8 @@ internal sealed class FakeServer : IDisposable
     internal readonly Task Connecting;
     internal readonly Socket Socket;
 
-    /// <summary>The answer that opens a WebSocket.</summary>
-    internal readonly string Upgrade;
+    /// <summary>The request and the answer that open a WebSocket.</summary>
+    internal readonly string Request, Upgrade;
 
     internal FakeServer(string scheme, ClientOptions options = null, bool upgrades = true)
     {
@@ -33,7 +33,8 @@ internal sealed class FakeServer : IDisposable
         (Socket.NoDelay, Socket.SendTimeout) = (true, (int)Waiting.Patience.TotalMilliseconds);
         if (scheme == "ws")
         {
-            string key = Regex.Match(Encoding.ASCII.GetString(Read()), @"Key: (\S+)").Groups[1].Value;
+            Request = Encoding.ASCII.GetString(Read());
+            string key = Regex.Match(Request, @"Key: (\S+)").Groups[1].Value;
             using SHA1 sha1 = SHA1.Create();
             string proof = Convert.ToBase64String(
                 sha1.ComputeHash(Encoding.ASCII.GetBytes(key + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11")));

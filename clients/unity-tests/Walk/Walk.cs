@@ -36,6 +36,7 @@ internal static class Walk
                 Console.WriteLine($"saw {entity.Name}");
         };
 
+        client.Transferred += _ => client.Join();
         client.Wait(client.Connect(address));
         client.Wait(client.Login(name));
         client.Wait(client.Join());

@@ -188,6 +188,8 @@ export class SightgridError extends Error {
   readonly reason: Typed | undefined;
   /** A repeat could do it twice. A refusal has this only if the rules failed, never answered or could not tell. */
   readonly mayHaveActed: boolean;
+  /** A join's zone could not take the player, and `transferred` has named another. */
+  readonly wasTransferred: boolean;
 }
 
 export interface ClientOptions {
@@ -218,7 +220,7 @@ export interface LoginOptions extends RequestOptions {
   password?: string;
   /** With `password`: make the account. */
   createAccount?: boolean;
-  /** Signed by the game's own back end. It carries the name. */
+  /** Signed by the game's own back end. The login's name is for a new account, and may be empty. */
   jwt?: string;
 }
 

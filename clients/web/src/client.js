@@ -1,6 +1,6 @@
 import { addressOf, isId } from "./address.js";
 import { Connection } from "./connection.js";
-import { checkOptions } from "./errors.js";
+import { SightgridError, checkOptions } from "./errors.js";
 import { pingAt } from "./link.js";
 import { NOTIFICATIONS } from "./listeners.js";
 import { Lobby } from "./lobby.js";
@@ -15,6 +15,8 @@ const PROTOCOL_VERSION = 1;
 /** @implements {api.Client} */
 export class Client extends Lobby {
   #connection;
+  /** @type {Promise<api.Zone> | undefined} */
+  #latestJoin;
 
   /** @param {api.ClientOptions} options */
   constructor(options = {}) {
@@ -71,6 +73,19 @@ export class Client extends Lobby {
 
   /** @type {api.Client["join"]} */
   async join(zoneId = "", options = {}) {
+    /** @type {Promise<api.Zone>} */
+    const outcome = this.#requestJoin(zoneId, options).catch((error) => {
+      const wasSentOn = error instanceof SightgridError && (error.wasTransferred || error.kind === "replyLost");
+      if (zoneId || !wasSentOn || this.#latestJoin === outcome) throw error;
+      // A listener of `transferred` has already joined again, so the player's way in goes on there.
+      return /** @type {Promise<api.Zone>} */ (this.#latestJoin);
+    });
+    this.#latestJoin = outcome;
+    return outcome;
+  }
+
+  /** @param {string} zoneId @param {api.JoinOptions} options @returns {Promise<api.Zone>} */
+  async #requestJoin(zoneId, options) {
     checkOptions("join", options, ["pose", "password", "message"]);
     const units = this.#connection.session?.presence.nextUnits;
     if (options.pose && !(units && ["", units.info.id].includes(zoneId))) {

@@ -85,7 +85,8 @@ export class Connection {
     const body = reply[kind];
     if (body) return body;
     if (message.join && reply.transfer) {
-      throw new SightgridError("refused", "the room has closed, so the player was sent on", { code: "NOT_FOUND" });
+      const more = { code: "NOT_FOUND", wasTransferred: true };
+      throw new SightgridError("refused", "the zone cannot take the player, who was sent to another", more);
     }
     const error = breach(`the reply to a ${Object.keys(message)[0]} request is not a ${kind}`);
     session.end(error);

@@ -8,13 +8,18 @@ export class SightgridError extends Error {
   name = "SightgridError";
 
   /** @param {api.ErrorKind} kind @param {string} message
-   * @param {{ code?: string, reason?: api.Typed, mayHaveActed?: boolean }} more */
-  constructor(kind, message, { code = "", reason, mayHaveActed = IN_DOUBT.includes(kind) } = {}) {
+   * @param {{ code?: string, reason?: api.Typed, mayHaveActed?: boolean, wasTransferred?: boolean }} more */
+  constructor(
+    kind,
+    message,
+    { code = "", reason, mayHaveActed = IN_DOUBT.includes(kind), wasTransferred = false } = {},
+  ) {
     super(message);
     this.kind = kind;
     this.code = code;
     this.reason = reason;
     this.mayHaveActed = mayHaveActed;
+    this.wasTransferred = wasTransferred;
   }
 }
 

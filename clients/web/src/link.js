@@ -35,9 +35,10 @@ export class Link {
     this.#url = url;
     this.#owner = owner;
     this.#openBy = settings.now() + timeoutMs;
-    // Browsers take no options, but `ws` can refuse a huge message before it has read it.
+    // Browsers take no options, but `ws` can refuse a huge message before it has read it. It sends no
+    // User-Agent by itself, and some firewalls refuse a request without one.
     const socket = /** @type {WebSocket & { terminate?(): void }} */ (
-      new settings.WebSocket(url, [], { maxPayload: LARGEST_MESSAGE_BYTES })
+      new settings.WebSocket(url, [], { maxPayload: LARGEST_MESSAGE_BYTES, headers: { "User-Agent": "sightgrid-js" } })
     );
     this.#socket = socket;
     /** @param {string | undefined} cause */

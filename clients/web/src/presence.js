@@ -27,6 +27,9 @@ export class Presence {
   roundTripMs = 0;
   /** The game has been told of a transfer, and has yet to join. */
   #isTransferred = false;
+  /** Of the instance last joined. Once the player is out of it, a join without an id leads to a lasting zone.
+   * @type {Units | undefined} */
+  #instanceUnits;
   #settings;
   #entities;
   #listeners;
@@ -123,6 +126,13 @@ export class Presence {
     if (joined?.eventsLost || (view && view !== this.view)) outage.eventsLost = true;
   }
 
+  /** Whether a transfer that answers this join names a zone that the game is not ready for.
+   * @param {api.Init<wire.Join>} join @param {wire.Transfer} transfer */
+  isDiverted(join, { zone, onlyConnection }) {
+    if (join.zoneId || onlyConnection || this.nextUnits === this.#instanceUnits) return false;
+    return zone?.id !== this.nextUnits?.info.id;
+  }
+
   /** @param {wire.Left} [left] */
   exitZone(left) {
     this.view?.end(left);
@@ -135,6 +145,7 @@ export class Presence {
     this.view = new View(joined, this.#entities, this.#listeners, this.#settings.now);
     this.mover = this.view.own && new Mover(this.view, this.view.own, joined.epoch, this.#settings.moveRate);
     [this.nextUnits, this.#isTransferred] = [this.view.units, false];
+    if (this.view.zone.id !== this.view.zone.name) this.#instanceUnits = this.view.units;
   }
 
   /** @param {Units} units */

@@ -149,7 +149,13 @@ export class Session {
   /** @param {wire.ServerMessage} message @param {wire.Transfer} transfer @param {Outage | undefined} outage */
   #follow(message, transfer, outage) {
     // During an outage it answers the outage's own join, which has no id.
-    if (!outage && message.requestId === 0 && !transfer.onlyConnection) {
+    const answered = outage ? outage.lostJoin : this.#requests.get(message.requestId);
+    if (answered?.message.join && this.presence.isDiverted(answered.message.join, transfer)) {
+      // As on one server, the game loads the other zone's scene and joins again.
+      this.presence.apply(message);
+      answered.settle(message);
+      if (outage) outage.lostJoin = undefined;
+    } else if (!outage && message.requestId === 0 && !transfer.onlyConnection) {
       // A join that it has crossed goes again, so the game must not be asked for a second.
       if (this.#requests.has("join")) this.presence.exitZone();
       else this.presence.apply(message);

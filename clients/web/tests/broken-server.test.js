@@ -77,3 +77,16 @@ test("a server that is mute, is not a WebSocket or is not there gives a clear er
   server.close();
   await assert.rejects(client.connect(url), { kind: "io", message: /cannot connect to ws:.*ECONNREFUSED/ });
 });
+
+test("a socket of the ws package names its user agent", async (t) => {
+  const server = new WebSocketServer({ host: "127.0.0.1", port: 0 });
+  t.after(() => server.close());
+  await once(server, "listening");
+  const client = new Client({ WebSocket });
+  const [[, request]] = await Promise.all([
+    once(server, "connection"),
+    client.connect(`ws://127.0.0.1:${server.address().port}/ws`),
+  ]);
+  client.close();
+  assert.equal(request.headers["user-agent"], "sightgrid-js");
+});

@@ -12,6 +12,9 @@ namespace Sightgrid
         // The game has been told of a transfer, and has yet to join.
         private bool isInTransit;
 
+        // The instance last joined. Once the player is out of it, a Join without an id leads to a lasting zone.
+        private Zone lastInstance;
+
         // A Join that found its zone between hosts.
         private Protocol.ClientMessage repeat;
         private double repeatAt, repeatUntil;
@@ -31,6 +34,12 @@ namespace Sightgrid
             }
             // It met the outage's own Join. The next LoggedIn will show whether the player has changed zones.
             else HangUp(outage.Deadline, outage.LastSentId);
+            if (IsDiverted(notice))
+            {
+                // As on one server, the game loads the other zone's scene and joins again.
+                BeginTransfer(notice.Zone);
+                AnswerJoin(new() { Transfer = notice });
+            }
             token = (byte[])notice.Token.Clone();
             addresses.TurnTo(notice.Address);
             if (++outage.Hops <= MostHops) return;
@@ -39,6 +48,10 @@ namespace Sightgrid
             // The session has moved all the same, so this last one is followed too.
             else AnswerJoin(new() { Error = new() { Code = Code.Unavailable, Detail = detail } });
         }
+
+        private bool IsDiverted(Protocol.Transfer notice) =>
+            outage.Join?.Join.ZoneId == "" && !notice.OnlyConnection && Zone != lastInstance
+            && notice.Zone?.Id != Zone.Id;
 
         // Those behind a Join were meant for the zone that it leads to, and go with it.
         private void VoidZoneRequests()

@@ -28,7 +28,9 @@ namespace Sightgrid
         }
 
         /// <summary>Joins a zone or a room.</summary>
-        /// <param name="zoneId">Null is <see cref="Zone"/>.</param>
+        /// <param name="zoneId">
+        /// Null is <see cref="Zone"/>. If that cannot take the player, <see cref="Transferred"/> names another.
+        /// </param>
         /// <param name="pose">Only zones with <c>free_spawn</c> honour it.</param>
         /// <param name="password">For a room that has one. A reserved seat needs none.</param>
         /// <param name="message">For the rules that decide on the join, from <see cref="Typed.Pack{T}"/>.</param>

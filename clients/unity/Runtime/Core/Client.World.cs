@@ -136,6 +136,7 @@ namespace Sightgrid
             LeaveZone();
             isInTransit = false;
             Zone zone = Zone = new Zone(joined.Zone);
+            if (zone.Id != zone.Name) lastInstance = zone;
             clock.Start(joined.ZoneTimeMs / 1000.0, now);
             nextPingAt = now;
             callbacks.Add(() => Joined?.Invoke(zone));

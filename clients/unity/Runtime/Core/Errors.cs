@@ -27,6 +27,15 @@ namespace Sightgrid
         /// <summary>The rules failed or never answered, so a repeat could do it twice. Else nothing changed.</summary>
         public bool MayHaveActed { get; }
 
+        /// <summary>The zone turned a join away, and <see cref="Client.Transferred"/> named another.</summary>
+        public bool WasTransferred { get; private set; }
+
+        internal static RefusedException Transferred() =>
+            new(ErrorCode.NotFound, "the zone cannot take the player, who was transferred to Client.Zone", Typed.None)
+            {
+                WasTransferred = true,
+            };
+
         internal static RefusedException Of(Protocol.Error error) =>
             new((ErrorCode)error.Code, error.Detail, new Typed(error.Reason), error.MayHaveActed);
     }

@@ -83,9 +83,7 @@ namespace Sightgrid
             Request request = requests[index];
             if (reply.BodyCase == request.Answer) request.Succeed(reply);
             else if (reply.Error is { } error) request.Fail(RefusedException.Of(error));
-            else if (reply.Transfer != null && request.Message.Join != null)
-                request.Fail(new RefusedException(ErrorCode.NotFound,
-                    "the room has closed, and the player was transferred to Client.Zone", Typed.None));
+            else if (reply.Transfer != null && request.Message.Join != null) HandOver(request);
             else if (reply.BodyCase is Body.Disconnect or Body.None) return;
             else throw DisconnectedException.Broken($"the server answered {request.Kind} with {reply.BodyCase}");
             requests.RemoveAt(index);
@@ -109,9 +107,14 @@ namespace Sightgrid
         internal void LoseReplies(Predicate<Protocol.ClientMessage> isLost, bool hasNodeDied)
         {
             foreach (Request request in requests.FindAll(each => isLost(each.Message)))
-                request.Fail(new ReplyLostException(hasNodeDied
+            {
+                var error = new ReplyLostException(hasNodeDied
                     ? $"The node went down before it answered {request.Kind}, which may or may not have taken effect."
-                    : $"The server handled {request.Kind}, but its reply was lost with the link."));
+                    : $"The server handled {request.Kind}, but its reply was lost with the link.");
+                // The lost reply may have been a transfer, which the game must hear of before the join's failure.
+                if (request.Message.Join != null) callbacks.Add(() => request.Fail(error));
+                else request.Fail(error);
+            }
             requests.RemoveAll(each => isLost(each.Message));
         }
 
@@ -125,6 +128,23 @@ namespace Sightgrid
         {
             foreach (Request request in requests) request.Fail(error);
             requests.Clear();
+        }
+
+        // The game hears of the transfer first. If it joins again at once, both tasks share that outcome.
+        private void HandOver(Request join)
+        {
+            uint lastId = LastId;
+            callbacks.Add(() =>
+            {
+                Request next = requests.Find(each => each.Message.Join != null && !TookEffect(each.Message, lastId));
+                if (next == null || join.Message.Join.ZoneId.Length > 0)
+                {
+                    join.Fail(RefusedException.Transferred());
+                    return;
+                }
+                next.Succeed += join.Succeed;
+                next.Fail += join.Fail;
+            });
         }
 
         private uint NextId() => LastId = LastId % uint.MaxValue + 1;

@@ -10,8 +10,16 @@ namespace Sightgrid
         public static Credentials Password(string password, bool createAccount = false) =>
             new(new Protocol.Login { Password = password, CreateAccount = createAccount });
 
-        /// <summary>Signed by the game's own back end.</summary>
+        /// <summary>Signed by the game's back end. The login's name is for a new account, and may be empty.</summary>
         public static Credentials Jwt(string jwt) => new(new Protocol.Login { Jwt = jwt });
+
+        /// <summary>The same proof for an account that now exists, so it does not ask to create one.</summary>
+        public Credentials ForNextLogin()
+        {
+            Protocol.Login next = ToLogin();
+            next.CreateAccount = false;
+            return new Credentials(next);
+        }
 
         internal static Credentials Token(byte[] token, uint attempt) =>
             new(new Protocol.Login { Token = token, Attempt = attempt });

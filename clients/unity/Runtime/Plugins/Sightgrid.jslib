@@ -7,6 +7,11 @@ var SightgridLibrary = {
     // Charged for each queued message, so that empty ones are bounded too.
     overhead: 64,
 
+    // A pointer is a BigInt in 64-bit WebAssembly. In 32-bit, one above 2 GiB arrives negative.
+    address: function (pointer) {
+      return pointer < 0 ? pointer >>> 0 : Number(pointer);
+    },
+
     // What is already queued can still be read.
     end: function (link, state) {
       link.state = state;
@@ -21,7 +26,7 @@ var SightgridLibrary = {
     var link = { state: state.connecting, limit: limit, queue: [], next: 0, queuedBytes: 0 };
     sightgrid.links[++sightgrid.lastId] = link;
     try {
-      link.socket = new WebSocket(UTF8ToString(url));
+      link.socket = new WebSocket(UTF8ToString(sightgrid.address(url)));
     } catch (error) {
       // Such as ws:// from a page on https.
       console.error(error);
@@ -55,8 +60,8 @@ var SightgridLibrary = {
     var link = sightgrid.links[id];
     if (link.socket.readyState !== WebSocket.OPEN) return 1;
     if (link.socket.bufferedAmount + count > link.limit) return 0;
-    // A pointer above 2 GiB arrives negative. The bytes are copied, because send refuses shared memory.
-    var start = (bytes >>> 0) + offset;
+    // The bytes are copied, because send refuses shared memory.
+    var start = sightgrid.address(bytes) + offset;
     link.socket.send(HEAPU8.slice(start, start + count));
     return 1;
   },
@@ -67,7 +72,7 @@ var SightgridLibrary = {
     var message = link.queue[link.next];
     if (!message) return -1;
     if (message.byteLength > capacity) return message.byteLength;
-    HEAPU8.set(new Uint8Array(message), buffer >>> 0);
+    HEAPU8.set(new Uint8Array(message), sightgrid.address(buffer));
     if (++link.next === link.queue.length) link.queue.length = link.next = link.queuedBytes = 0;
     return message.byteLength;
   },

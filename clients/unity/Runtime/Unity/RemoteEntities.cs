@@ -106,10 +106,8 @@ namespace Sightgrid
                 if (each.kind == kind && each.prefab != null) return each.prefab;
             if (defaultPrefab != null) return defaultPrefab;
             if (sphere != null) return sphere;
-            sphere = GameObject.CreatePrimitive(PrimitiveType.Sphere);
+            sphere = Placeholders.Create(PrimitiveType.Sphere);
             sphere.transform.SetParent(shelf.transform, false);
-            // Naming these three types keeps a build from stripping what CreatePrimitive needs.
-            _ = (sphere.GetComponent<MeshFilter>(), sphere.GetComponent<MeshRenderer>());
             sphere.GetComponent<SphereCollider>().enabled = false;
             return sphere;
         }

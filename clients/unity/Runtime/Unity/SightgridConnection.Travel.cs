@@ -11,8 +11,11 @@ namespace Sightgrid
         // Rises with each load, join and disconnection, so that a scene load that is overtaken does not join.
         private int journey;
 
-        // The way to the zone of the latest transfer.
+        // The way to the zone of the latest login or transfer.
         private Task following;
+
+        private int transfers;
+        private Zone lastJoined;
 
         private string Servers => Application.platform == RuntimePlatform.WebGLPlayer ? webAddress : address;
 
@@ -21,15 +24,16 @@ namespace Sightgrid
         /// </summary>
         public async Task Enter(string name, Credentials credentials = null)
         {
-            await Login(name, credentials);
-            await LoadAndJoin();
+            lastLogin = null;
+            await ConnectAndLogIn(name, credentials, isEntering: true);
+            await (following = LoadAndJoin());
         }
 
         /// <summary>Connects and logs in, but joins nothing: for a game that starts in a lobby.</summary>
         public async Task Login(string name, Credentials credentials = null)
         {
-            await Client.Connect((Servers ?? "").Split(','));
-            await Client.Login(name, credentials);
+            lastLogin = null;
+            await ConnectAndLogIn(name, credentials, isEntering: false);
         }
 
         /// <summary>Leaves the zone that the player is in, if any, loads this one's scene and joins it.</summary>
@@ -39,6 +43,12 @@ namespace Sightgrid
         public async Task Join(Zone zone, string password = null, Typed message = null)
         {
             if (zone == null) throw new ArgumentNullException(nameof(zone));
+            // The server chose this zone, so it must be free to choose another if this one cannot take the player.
+            if (zone == Client.Zone && zone != lastJoined)
+            {
+                await (following = LoadAndJoin(password, message));
+                return;
+            }
             int mine = ++journey;
             await LeaveZone();
             if (mine == journey) await (LoadZone ?? LoadScene)(zone);
@@ -59,6 +69,13 @@ namespace Sightgrid
             await (LoadZone ?? LoadScene)(await Client.Join(zoneId, password: password, message: message));
         }
 
+        private async Task ConnectAndLogIn(string name, Credentials credentials, bool isEntering)
+        {
+            await Client.Connect((Servers ?? "").Split(','));
+            Session session = await Client.Login(name, credentials);
+            lastLogin = new SavedLogin(name, credentials?.ForNextLogin(), session.PlayerId, isEntering);
+        }
+
         private async Task LeaveZone()
         {
             if (!Client.IsInZone) return;
@@ -75,26 +92,29 @@ namespace Sightgrid
                     "another login, join or transfer took over during the load");
         }
 
-        private async Task LoadAndJoin()
+        private async Task LoadAndJoin(string password = null, Typed message = null)
         {
             int mine = ++journey;
             Zone loaded = Client.Zone;
             if (loaded != null) await (LoadZone ?? LoadScene)(loaded);
             if (mine != journey && Client.IsInZone) return;
             CheckNotOvertaken(mine);
+            int transfersBefore = transfers;
             try
             {
-                Zone joined = await Client.Join();
+                Zone joined = await Client.Join(password: password, message: message);
                 // The session changed nodes during the load, and the new one starts players elsewhere.
-                if (joined.Name != loaded?.Name) await (LoadZone ?? LoadScene)(joined);
+                if (transfers == transfersBefore && joined.Name != loaded?.Name) await (LoadZone ?? LoadScene)(joined);
             }
-            // The room that the account was saved in has closed, and the server has named another zone.
-            catch (RefusedException refusal) when (refusal.Code == ErrorCode.NotFound && Client.IsConnected
-                && Client.Zone.Id != loaded?.Id && following != null)
+            // The zone could not take the player, and the server has named another.
+            catch (SightgridException error) when (transfers != transfersBefore && MayBeTransfer(error))
             {
                 await following;
             }
         }
+
+        private static bool MayBeTransfer(SightgridException error) =>
+            error is ReplyLostException || error is RefusedException { WasTransferred: true };
 
         private Task LoadScene(Zone zone)
         {

@@ -26,6 +26,9 @@ namespace Sightgrid
         [Tooltip("Connect, log in as a guest and join when the scene starts.")]
         public bool enterOnStart = true;
 
+        [Tooltip("Log in and join again if the session ran out while the game stood still, as in the background.")]
+        public bool enterAfterPause = true;
+
         [Tooltip("Before joining a zone, load the scene of the same name if the build has one.")]
         public bool loadZoneScenes = true;
 
@@ -43,8 +46,8 @@ namespace Sightgrid
         private bool hasPlayed;
 
         /// <summary>
-        /// Entering on start, or following a transfer, has failed. Add handlers in Awake or OnEnable. A call of
-        /// <see cref="Enter"/> fails its own task instead.
+        /// Entering on start or after a pause, or following a transfer, has failed. Add handlers in Awake or OnEnable.
+        /// A call of <see cref="Enter"/> fails its own task instead.
         /// </summary>
         public event Action<Exception> Failed;
 
@@ -95,12 +98,17 @@ namespace Sightgrid
             if (enterOnStart) Report(Enter(string.IsNullOrWhiteSpace(playerName) ? pickedName : playerName));
         }
 
-        private void Update() => client?.Poll();
+        private void Update()
+        {
+            NoticePause();
+            client?.Poll();
+        }
 
         // Also runs when Play ends, and before scripts reload.
         private void OnDisable()
         {
             if (Main == this) Main = null;
+            lastLogin = null;
             client?.Close();
         }
 
@@ -115,8 +123,9 @@ namespace Sightgrid
                 if (error.Reason is not (DisconnectReason.Closed or DisconnectReason.LoggedOut))
                     Debug.LogWarning($"Sightgrid: {error.Message}", this);
             };
-            created.Joined += _ =>
+            created.Joined += zone =>
             {
+                lastJoined = zone;
                 journey++;
                 LookAtSpawn();
             };
@@ -127,7 +136,11 @@ namespace Sightgrid
                 if (zoneAtDrop != null && created.IsInZone && created.Zone.Id != zoneAtDrop)
                     Report((LoadZone ?? LoadScene)(created.Zone));
             };
-            created.Transferred += _ => Report(following = LoadAndJoin());
+            created.Transferred += _ =>
+            {
+                transfers++;
+                Report(following = LoadAndJoin());
+            };
             return created;
         }
 

@@ -2,6 +2,7 @@ using System;
 using System.Collections.Generic;
 using System.Threading.Tasks;
 using Sightgrid;
+using Sightgrid.Samples;
 using UnityEngine;
 
 /// <summary>
@@ -10,6 +11,7 @@ using UnityEngine;
 [RequireComponent(typeof(SightgridConnection))]
 public sealed class LobbySample : MonoBehaviour
 {
+    private readonly SampleInput input = new();
     private IReadOnlyList<RoomInfo> rooms = Array.Empty<RoomInfo>();
     private SightgridConnection connection;
     private Task<Reservation> match;
@@ -30,6 +32,8 @@ public sealed class LobbySample : MonoBehaviour
         Client.Disconnected += error => status = error.Message;
     }
 
+    private void OnDisable() => input.Blur();
+
     // Not in OnGUI, which must draw the same controls each time that it runs in one frame.
     private void Update()
     {
@@ -47,7 +51,7 @@ public sealed class LobbySample : MonoBehaviour
 
     private void Button(string text, Func<Task> action)
     {
-        if (GUILayout.Button(text)) clicked = action;
+        if (input.Button(text)) clicked = action;
     }
 
     private void OnGUI()
@@ -61,7 +65,7 @@ public sealed class LobbySample : MonoBehaviour
 
     private void DrawLogin()
     {
-        playerName = GUILayout.TextField(playerName);
+        playerName = input.TextField("Name", playerName);
         Button("Log in", async () =>
         {
             await connection.Login(playerName);
@@ -75,8 +79,7 @@ public sealed class LobbySample : MonoBehaviour
 
     private void DrawLobby()
     {
-        GUILayout.Label("Room password");
-        password = GUILayout.TextField(password);
+        password = input.TextField("Room password", password);
         Button("Create", () => Take(Client.CreateRoom(new() { Title = playerName, Password = password })));
         Button("Quick match", () => Take(match = Client.QuickMatch(new() { Size = 2 })));
         Button("Refresh", Refresh);

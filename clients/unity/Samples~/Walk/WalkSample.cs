@@ -1,6 +1,6 @@
 using System;
-using System.Collections.Generic;
 using Sightgrid;
+using Sightgrid.Samples;
 using UnityEngine;
 
 /// <summary>
@@ -11,7 +11,7 @@ public sealed class WalkSample : MonoBehaviour
 {
     public float metresPerSecond = 5;
 
-    private readonly HashSet<KeyCode> held = new();
+    private readonly SampleInput input = new();
     private SightgridConnection connection;
     private Transform player;
     private string playerName = "Ann", status = "";
@@ -26,7 +26,7 @@ public sealed class WalkSample : MonoBehaviour
     private void Start()
     {
         // A child of the connection, so that it too outlives the load of a zone's scene.
-        player = GameObject.CreatePrimitive(PrimitiveType.Capsule).transform;
+        player = Placeholders.Create(PrimitiveType.Capsule).transform;
         player.SetParent(transform, false);
         player.gameObject.AddComponent<LocalPlayer>();
         connection.Client.Disconnected += error => status = error.Message;
@@ -44,9 +44,7 @@ public sealed class WalkSample : MonoBehaviour
     {
         Client client = connection.Client;
         if (client.Avatar == null) return;
-        var way = new Vector3(Held(KeyCode.D, KeyCode.RightArrow) - Held(KeyCode.A, KeyCode.LeftArrow), 0,
-            Held(KeyCode.W, KeyCode.UpArrow) - Held(KeyCode.S, KeyCode.DownArrow));
-        Vector3 next = player.position + way.normalized * (metresPerSecond * Time.deltaTime);
+        Vector3 next = player.position + SampleInput.Direction * (metresPerSecond * Time.deltaTime);
         player.position = new Vector3(Mathf.Clamp(next.x, client.Zone.MinX, client.Zone.MaxX), next.y,
             Mathf.Clamp(next.z, client.Zone.MinZ, client.Zone.MaxZ));
         if (Camera.main != null)
@@ -54,16 +52,10 @@ public sealed class WalkSample : MonoBehaviour
                 Quaternion.Euler(45, 0, 0));
     }
 
-    private float Held(KeyCode key, KeyCode other) => held.Contains(key) || held.Contains(other) ? 1 : 0;
-
-    private void OnApplicationFocus(bool hasFocus) => held.Clear();
+    private void OnDisable() => input.Blur();
 
     private void OnGUI()
     {
-        // Keys are read here because this works with either of Unity's input systems.
-        if (Event.current.type == EventType.KeyDown) held.Add(Event.current.keyCode);
-        if (Event.current.type == EventType.KeyUp) held.Remove(Event.current.keyCode);
-
         Client client = connection.Client;
         if (client.IsInZone)
         {
@@ -71,8 +63,8 @@ public sealed class WalkSample : MonoBehaviour
             if (client.IsReconnecting) GUILayout.Label("Reconnecting...");
             return;
         }
-        playerName = GUILayout.TextField(playerName);
-        if (GUILayout.Button("Enter") && !isEntering) Enter();
+        playerName = input.TextField("Name", playerName);
+        if (input.Button("Enter") && !isEntering) Enter();
         GUILayout.Label(status);
     }
 }

@@ -11,8 +11,11 @@ namespace Sightgrid
     internal sealed class Dialer : IDisposable
     {
         private readonly Uri url;
-        private readonly Task<IPAddress[]> lookup;
+        private Task<IPAddress[]> lookup;
         private Queue<IPAddress> untried;
+
+        // An IPv4 address that was given as such, until the resolver has been asked for another way to it.
+        private IPAddress unresolved;
         private Socket attempt;
         private string failure = "it has no address";
 
@@ -22,6 +25,7 @@ namespace Sightgrid
             lookup = IPAddress.TryParse(url.DnsSafeHost, out IPAddress literal)
                 ? Task.FromResult(new[] { literal })
                 : Dns.GetHostAddressesAsync(url.IdnHost);
+            if (literal?.AddressFamily == AddressFamily.InterNetwork) unresolved = literal;
         }
 
         /// <summary>The connected socket, which is then the caller's, or null if there is none yet.</summary>
@@ -30,6 +34,14 @@ namespace Sightgrid
             if (!lookup.IsCompleted) return null;
             if (lookup.IsFaulted) throw Unreachable(lookup.Exception.GetBaseException().Message);
             untried ??= new(lookup.Result.OrderBy(address => address.AddressFamily != AddressFamily.InterNetwork));
+            if (attempt == null && untried.Count == 0 && unresolved != null)
+            {
+                IPAddress literal = unresolved;
+                lookup = Task.Run(() => Translate(literal));
+                unresolved = null;
+                untried = null;
+                return null;
+            }
             try
             {
                 if (attempt == null) Begin(untried.Count > 0 ? untried.Dequeue() : throw Unreachable(failure));
@@ -37,7 +49,8 @@ namespace Sightgrid
                 bool hasFailed = attempt.Poll(0, SelectMode.SelectError);
                 if (!hasFailed && !attempt.Poll(0, SelectMode.SelectWrite)) return null;
                 int error = (int)attempt.GetSocketOption(SocketOptionLevel.Socket, SocketOptionName.Error);
-                if (hasFailed || error != 0)
+                // Under IL2CPP the poll has already taken the error, and only Connected is left to tell of it.
+                if (hasFailed || error != 0 || !attempt.Connected)
                     throw new SocketException(error != 0 ? error : (int)SocketError.ConnectionRefused);
                 Socket connected = attempt;
                 attempt = null;
@@ -55,6 +68,17 @@ namespace Sightgrid
         {
             attempt?.Dispose();
             attempt = null;
+        }
+
+        // On a network with only IPv6, iOS reaches an IPv4 host by the NAT64 address that its resolver makes up.
+        private static IPAddress[] Translate(IPAddress literal)
+        {
+            // This is the one call of Mono's that passes a literal to the resolver without a reverse lookup.
+#pragma warning disable CS0618
+            try { return Dns.GetHostByName(literal.ToString()).AddressList.Except(new[] { literal }).ToArray(); }
+#pragma warning restore CS0618
+            // The literal's own failure is the one to report.
+            catch (SocketException) { return Array.Empty<IPAddress>(); }
         }
 
         private void Begin(IPAddress address)

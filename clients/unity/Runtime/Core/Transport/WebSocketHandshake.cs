@@ -21,6 +21,8 @@ namespace Sightgrid
             string host = url.HostNameType == UriHostNameType.Dns ? url.IdnHost : url.Host;
             return new(Encoding.ASCII.GetBytes(
                 $"GET {url.PathAndQuery} HTTP/1.1\r\nHost: {host}:{url.Port}\r\n" +
+                // Some firewalls refuse a request that does not name its sender.
+                "User-Agent: sightgrid-csharp\r\n" +
                 "Upgrade: websocket\r\nConnection: Upgrade\r\n" +
                 $"Sec-WebSocket-Key: {key}\r\nSec-WebSocket-Version: 13\r\n\r\n"));
         }
