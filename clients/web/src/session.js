@@ -17,6 +17,8 @@ import { Uplink } from "./uplink.js";
 const PING_INTERVAL_MS = { usual: 2000, settling: 250 };
 /** Polls this far apart may mean a blocked thread, with replies still unread in the socket. */
 const LONG_GAP_MS = 200;
+/** Polls this far apart mean a hidden tab, whose next one may be too late for a resume. */
+const THROTTLED_GAP_MS = 5000;
 const MOST_HOPS = 8;
 
 /** @param {wire.ServerMessage} message */
@@ -31,6 +33,7 @@ export class Session {
   /** Why it ended. @type {SightgridError | undefined} */
   #error;
   #polledAt;
+  #lastPollGap = 0;
   #uplink;
   #settings;
   #listeners;
@@ -50,6 +53,7 @@ export class Session {
     this.#uplink = new Uplink(route, settings, {
       receive: (message) => this.#dispatch(message),
       isLoggingIn: () => this.#requests.has("login"),
+      isThrottled: () => Math.max(this.#lastPollGap, settings.now() - this.#polledAt) > THROTTLED_GAP_MS,
       reopened: (outage) => this.#carryOn(outage),
       reconnecting: (cause) => {
         listeners.post("reconnecting", cause);
@@ -79,6 +83,7 @@ export class Session {
     const now = this.#settings.now();
     // Only what was due before a long gap expires now. Skipping it all would never time out a hidden tab.
     const readUpTo = now - this.#polledAt > LONG_GAP_MS ? this.#polledAt : now;
+    this.#lastPollGap = now - this.#polledAt;
     this.#polledAt = now;
     this.#uplink.poll(now, readUpTo);
     const { link, outage } = this.#uplink;

@@ -11,6 +11,7 @@ import { Outage, isPassing } from "./outage.js";
  * @typedef {object} Owner
  * @property {(message: wire.ServerMessage) => void} receive
  * @property {() => boolean} isLoggingIn
+ * @property {() => boolean} isThrottled Polls are too rare to wait for.
  * @property {(outage: Outage) => void} reopened The first login can be tried at another address.
  * @property {(cause: SightgridError) => void} reconnecting
  * @property {(error: SightgridError) => void} ended
@@ -151,6 +152,9 @@ export class Uplink {
     const outage = (this.outage ??= new Outage(now));
     const isNews = !outage.isAnnounced;
     outage.backOff(error, now, this.knowsOthers);
-    if (isNews) this.#owner.reconnecting(error);
+    if (!isNews) return;
+    this.#owner.reconnecting(error);
+    // A listener may have closed the client.
+    if (!this.#hasEnded && this.#owner.isThrottled() && outage.takeTurn(Infinity)) this.#redial();
   }
 }

@@ -179,3 +179,13 @@ test("a resume whose join is refused leaves the player outside, and says why", a
     [["reconnecting", "left", "warned", "resumed"], "UNAVAILABLE"],
   );
 });
+
+test("a hidden tab resumes without waiting for its next poll", async () => {
+  const script = await Script.playing();
+  script.time += 20_000;
+  script.socket.onclose({});
+  script.socket.onopen();
+  script.welcome();
+  script.say({ joined: { zone: ZONE, avatar: AVATAR, zoneTimeMs: script.time } });
+  assert.deepEqual([script.sockets.length, script.names], [2, ["reconnecting", "resumed"]]);
+});
