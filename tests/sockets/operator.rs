@@ -54,6 +54,7 @@ fn an_operator_can_list_export_reset_ban_back_up_and_delete() {
     assert!(run("\"$0\" account list -c w.toml").unwrap().ends_with("  banned  Ann\n"));
     let export = run("\"$0\" account export ann -c w.toml").unwrap();
     let fields: serde_json::Value = serde_json::from_str(&export).unwrap();
+    assert_eq!(fields["may_return_to"][0]["zone"], fields["zone"], "{export}");
     assert!(fields["places"][0]["metres"][0] == 2.5 && !export.contains("argon2"), "{export}");
 
     run("\"$0\" account unban ann -c w.toml && \"$0\" backup copy.db -c w.toml").unwrap();
