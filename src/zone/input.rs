@@ -39,7 +39,7 @@ pub(crate) enum Input {
     Order(Box<Order>),
     /// How much work the zone is to shed from now on, because its ticks are late. Zero is none.
     Strain(u8),
-    /// The instance has lingered for long enough.
+    /// The instance has stood empty for long enough, or is a match in which one player has waited alone.
     End,
     /// The answer to the oldest [`Booking`](super::Booking) that has had none.
     Booked(Box<Result<String, ZoneError>>),

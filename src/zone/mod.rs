@@ -66,7 +66,7 @@ pub(crate) use self::{
     outbox::{Batch, Booking, Bulletin, Job, Note, Outbox, Parting, PlayerSnapshot, Rejection, Report, Snapshot},
     replication::{GREATEST_STRAIN, Laps, Reason},
     revision::Revision,
-    room::{Charter, MOST_SEATS, check_password},
+    room::{Charter, MOST_SEATS, check_password, normalize_password},
     rules::{Catalog, Declared, downcast},
     settings::{Hosting, Limits, Settings},
     tally::{Tally, Total},

@@ -14,11 +14,11 @@ fn titles(list: RoomList) -> Vec<String> {
     list.rooms.into_iter().map(|room| room.title).collect()
 }
 
-fn wait_for_match(peer: &mut Peer, map: &str) {
+pub fn wait_for_match(peer: &mut Peer, map: &str) {
     peer.does(Ask::QuickMatch(QuickMatch { map: map.into(), size: 2, ..QuickMatch::default() })).unwrap();
 }
 
-fn matched(peer: &mut Peer) -> String {
+pub fn matched(peer: &mut Peer) -> String {
     peer.until(|_, _, body| if let Say::Matched(seat) = body { Some(seat.zone?.id) } else { None })
 }
 
@@ -84,6 +84,16 @@ fn a_password_is_needed_can_be_changed_and_cannot_be_guessed_quickly() {
 }
 
 #[test]
+fn a_password_is_the_same_however_its_accents_are_composed() {
+    let server = serve_rooms("", "");
+    let [mut ann, mut bo, mut cy] = ["ann", "bo", "cy"].map(|name| guest(&server, name));
+    let id = ann.host(CreateRoom { password: "e\u{301}".repeat(64), ..CreateRoom::default() });
+    assert_eq!(bo.enter(&id, &"\u{e9}".repeat(64)), Ok(()));
+    ann.does(Ask::EditRoom(EditRoom { password: Some("\u{f1}".into()), ..EditRoom::default() })).unwrap();
+    assert_eq!(cy.enter(&id, "n\u{303}"), Ok(()));
+}
+
+#[test]
 fn only_players_of_one_game_version_meet() {
     let server = serve_rooms("", "");
     let player = |name: &str, version: &str| {
@@ -116,18 +126,19 @@ fn a_match_takes_the_next_who_wait_and_keeps_others_out() {
 #[test]
 fn many_who_wait_at_once_are_all_paired() {
     let server = serve_rooms("", "");
-    let ids: Vec<_> = thread::scope(|scope| {
+    let seated: Vec<_> = thread::scope(|scope| {
         let play = |n| {
             let mut peer = guest(&server, &format!("p{n}"));
             scope.spawn(move || {
                 wait_for_match(&mut peer, "");
                 let id = matched(&mut peer);
-                peer.enter(&id, "").map(|()| id).unwrap()
+                peer.enter(&id, "").unwrap();
+                (id, peer)
             })
         };
         (0..40).map(play).collect::<Vec<_>>().into_iter().map(|player| player.join().unwrap()).collect()
     });
-    assert_eq!(ids.iter().collect::<HashSet<_>>().len(), 20);
+    assert_eq!(seated.iter().map(|(id, _)| id).collect::<HashSet<_>>().len(), 20);
 }
 
 #[test]

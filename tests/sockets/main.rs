@@ -20,6 +20,7 @@ mod login_rush;
 mod logouts;
 #[cfg(unix)]
 mod logs;
+mod matches;
 mod names;
 #[cfg(unix)]
 mod operator;
@@ -27,6 +28,7 @@ mod operator;
 mod process;
 mod proxy;
 mod recordings;
+mod room_shares;
 mod room_support;
 mod rooms;
 mod saving;

@@ -7,12 +7,12 @@ use std::{
 
 use sha2::{Digest, Sha256};
 
-use super::GameVersion;
+use super::{GameVersion, Holder, Wish};
 use crate::{
     cluster::wire::RoomEntry,
     protocol::{Error, RoomInfo, ZoneInfo, error::Code},
     space::roster::Player,
-    zone::PlayerKey,
+    zone::{PlayerKey, normalize_password},
 };
 
 const NAMES_REMEMBERED: usize = 1024;
@@ -50,7 +50,11 @@ pub(in crate::space) struct Door {
     pub(in crate::space) barred: Names,
     /// Hashed, so that the time of a comparison gives nothing away.
     password: Option<[u8; 32]>,
-    /// While it stands empty.
+    pub(in crate::space) holder: Holder,
+    pub(in crate::space) is_match: bool,
+    /// What a match was made for, as long as its free seats are filled from the queue.
+    pub(in crate::space) wish: Option<Wish>,
+    /// While it stands empty, or is a match in which one player waits alone.
     pub(super) closes_at: Option<Instant>,
     /// What the lobby's indexes have it under.
     pub(super) key: Option<String>,
@@ -63,7 +67,7 @@ impl Door {
     }
 
     pub(in crate::space) fn set_password(&mut self, password: &str) {
-        self.password = (!password.is_empty()).then(|| Sha256::digest(password).into());
+        self.password = (!password.is_empty()).then(|| hash(password));
     }
 
     pub(in crate::space) fn listing(&self) -> RoomInfo {
@@ -86,11 +90,19 @@ impl Door {
     }
 
     pub(in crate::space) fn opens_to(&self, password: &str) -> bool {
-        self.password.is_none_or(|hash| hash == <[u8; 32]>::from(Sha256::digest(password)))
+        self.password.is_none_or(|own| own == hash(password))
     }
 
     pub(in crate::space) fn free_seats(&self) -> usize {
         (self.info.size as usize).saturating_sub(self.seats.len())
+    }
+
+    pub(in crate::space) fn is_playing(&self) -> bool {
+        self.info.playing
+    }
+
+    pub(in crate::space) fn is_closing(&self) -> bool {
+        self.closes_at.is_some()
     }
 
     pub(in crate::space) fn is_shut_for_play(&self) -> bool {
@@ -114,4 +126,8 @@ impl Door {
             () => Ok(()),
         }
     }
+}
+
+fn hash(password: &str) -> [u8; 32] {
+    Sha256::digest(normalize_password(password).as_bytes()).into()
 }

@@ -3,6 +3,7 @@
 mod door;
 mod listing;
 mod queues;
+mod shares;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -15,10 +16,12 @@ pub(super) use self::{
     door::{Door, Names},
     listing::{Listed, list},
     queues::{Queues, Ticket, Wish},
+    shares::{Holder, Shares},
 };
 use super::zones::ZoneKey;
 use crate::{
     protocol::{CreateRoom, ListRooms, QuickMatch, RoomInfo},
+    support::clock,
     zone::PlayerKey,
 };
 
@@ -58,6 +61,7 @@ impl GameVersion {
 pub(super) enum Deadline {
     Reservation(PlayerKey),
     Linger(ZoneKey),
+    Matches,
 }
 
 #[derive(Default)]
@@ -66,6 +70,11 @@ pub(super) struct Lobby {
     pub(super) doors: BTreeMap<ZoneKey, Door>,
     pub(super) queues: Queues,
     pub(super) deadlines: BTreeSet<(Instant, Deadline)>,
+    pub(super) shares: Shares,
+    /// The matches that have a player and a seat to fill, oldest first.
+    pub(super) short_matches: HashMap<Wish, BTreeSet<ZoneKey>>,
+    /// When the queues are next looked at, even if nobody enters one.
+    pub(super) matches_due: Option<Instant>,
     /// By template and key.
     keyed: HashMap<(String, String), ZoneKey>,
     /// By player id, and by address.
@@ -88,19 +97,30 @@ impl Lobby {
         self.doors.get_mut(&zone).inspect(|door| _ = self.changed.insert(door.info.id.clone()))
     }
 
-    pub(super) fn add(&mut self, zone: ZoneKey, info: RoomInfo, key: Option<String>, makers: Vec<String>) -> &mut Door {
+    pub(super) fn add(
+        &mut self,
+        zone: ZoneKey,
+        info: RoomInfo,
+        key: Option<String>,
+        makers: Vec<String>,
+        holder: Holder,
+    ) -> &mut Door {
+        self.shares.add(&holder);
         self.keyed.extend(key.clone().map(|key| ((info.template.clone(), key), zone)));
         makers.iter().for_each(|maker| _ = self.made_by.entry(maker.clone()).or_default().insert(zone));
         self.changed.insert(info.id.clone());
         let (number, door) = (self.next_number(), self.doors.entry(zone).or_default());
         door.set_info(info);
+        door.holder = holder;
         (door.number, door.key, door.makers) = (number, key, makers);
         door
     }
 
     pub(super) fn remove(&mut self, zone: ZoneKey) -> Option<Door> {
         self.set_closing(zone, None);
+        self.stop_filling(zone);
         let mut door = self.doors.remove(&zone)?;
+        self.shares.remove(&door.holder);
         self.changed.insert(door.info.id.clone());
         door.key.take().map(|key| self.keyed.remove(&(door.info.template.clone(), key)));
         for maker in &door.makers {
@@ -119,6 +139,53 @@ impl Lobby {
     pub(super) fn charged_to(&self, maker: &str, player: PlayerKey) -> usize {
         let doors = self.made_by.get(maker).into_iter().flatten().map(|zone| &self.doors[zone]);
         doors.filter(|door| door.seats.is_empty() || door.seats.contains(&player)).count()
+    }
+
+    /// Keeps `short_matches` true of this room. Returns whether it is among them.
+    pub(super) fn index_match(&mut self, zone: ZoneKey) -> bool {
+        let door = &self.doors[&zone];
+        let Some(wish) = door.wish.clone() else { return false };
+        if door.is_playing() {
+            self.stop_filling(zone);
+            return false;
+        }
+        if door.seats.is_empty() || door.free_seats() == 0 {
+            self.unindex_match(zone, &wish);
+            return false;
+        }
+        self.short_matches.entry(wish).or_default().insert(zone);
+        true
+    }
+
+    pub(super) fn stop_filling(&mut self, zone: ZoneKey) {
+        if let Some(wish) = self.doors.get_mut(&zone).and_then(|door| door.wish.take()) {
+            self.unindex_match(zone, &wish);
+        }
+    }
+
+    fn unindex_match(&mut self, zone: ZoneKey, wish: &Wish) {
+        let Some(zones) = self.short_matches.get_mut(wish) else { return };
+        zones.remove(&zone);
+        if zones.is_empty() {
+            self.short_matches.remove(wish);
+        }
+    }
+
+    /// For a player who no longer waits, or has no seat elsewhere, and so may be staying in one of them.
+    pub(super) fn revisit_short_matches(&mut self) {
+        if !self.short_matches.is_empty() {
+            self.schedule_matches(clock::now());
+        }
+    }
+
+    pub(super) fn schedule_matches(&mut self, at: Instant) {
+        if self.matches_due.is_some_and(|due| due <= at) {
+            return;
+        }
+        if let Some(later) = self.matches_due.replace(at) {
+            self.deadlines.remove(&(later, Deadline::Matches));
+        }
+        self.deadlines.insert((at, Deadline::Matches));
     }
 
     pub(super) fn set_closing(&mut self, zone: ZoneKey, at: Option<Instant>) {

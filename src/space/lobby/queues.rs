@@ -60,6 +60,11 @@ impl Queues {
         }
     }
 
+    /// Those who have waited longest come first.
+    pub(in crate::space) fn waiting(&self, wish: &Wish) -> impl Iterator<Item = PlayerKey> {
+        self.waiting.get(wish).into_iter().flatten().map(|&(_, player)| player)
+    }
+
     /// Those who have waited longest, if there are enough.
     pub(in crate::space) fn next_match(&self, wish: &Wish) -> Option<Vec<PlayerKey>> {
         let queue = self.waiting.get(wish).filter(|queue| queue.len() >= wish.size as usize)?;

@@ -7,7 +7,7 @@ use crate::{
     },
     space::{
         Answer, GameVersion, LobbyRequest,
-        lobby::{Door, Listed, Names, Ticket, Wish, list},
+        lobby::{Door, Holder, Listed, Ticket, Wish, list},
         zones::{TemplateKey, ZoneKey},
     },
     support::{Bucket, Rate, clock},
@@ -52,6 +52,7 @@ impl Service {
         self.pause_waiting(key);
         let Some(player) = self.roster.players.get_mut(&key) else { return };
         player.ticket = None;
+        self.lobby.revisit_short_matches();
         if player.reservation.is_some_and(|seat| seat.is_match)
             || player.seat_elsewhere.as_ref().is_some_and(|it| it.is_match)
         {
@@ -79,53 +80,18 @@ impl Service {
         }
     }
 
-    /// Makes all the matches that there are players and rooms for. A cluster's are made from its directory.
-    pub(super) fn make_matches(&mut self, wish: &Wish) {
-        let Some(template) = self.zones.find_template(&wish.template).filter(|_| self.peers.is_none()) else { return };
-        while let Some(players) = self.lobby.queues.next_match(wish).filter(|_| self.check_room(template).is_ok()) {
-            self.open_match(template, wish, &players);
-        }
-    }
-
-    pub(super) fn open_match(&mut self, template: TemplateKey, wish: &Wish, players: &[PlayerKey]) -> Reservation {
-        let mut charter = Charter::plain(self.zones.template(template));
-        (charter.info.map, charter.info.size) = (wish.map.clone(), wish.size);
-        let makers = players.last().map(|&key| self.makers(key, self.origin_of(key))).unwrap_or_default();
-        let (zone, door) = self.open_room(template, charter, makers);
-        door.invited = Some(Names::default());
-        for &key in players {
-            self.cancel_match(key);
-            self.reserve(key, zone, true);
-        }
-        let seat = self.describe(zone);
-        players.iter().for_each(|&key| self.tell(key, Answer::Matched(Box::new(seat.clone()))));
-        seat
-    }
-
     /// The caller must seat someone or set it to close, or it stays for ever.
     pub(super) fn open_room(
         &mut self,
         template: TemplateKey,
         charter: Charter,
         makers: Vec<String>,
+        holder: Holder,
     ) -> (ZoneKey, &mut Door) {
         let (mut info, key) = (charter.info.clone(), charter.key.clone());
         let zone = self.zones.add_instance(template, charter);
         info.id.clone_from(&self.zones.info(zone).id);
-        (zone, self.lobby.add(zone, info, key, makers))
-    }
-
-    pub(super) fn check_room(&self, template: TemplateKey) -> Result<(), Error> {
-        let (name, most) = (&self.zones.template(template).info.name, self.room_limits.in_all);
-        match () {
-            () if self.zones.instances_keep_hanging(template) => {
-                Err(Error::new(Code::Unavailable, format!("zone {name:?} is closed: its rules keep hanging")))
-            }
-            () if self.zones.instances() >= most => {
-                Err(Error::new(Code::Full, format!("the server has {most} rooms, which is its limit `rooms`")))
-            }
-            () => Ok(()),
-        }
+        (zone, self.lobby.add(zone, info, key, makers, holder))
     }
 
     fn pace(&mut self, key: PlayerKey, request: &LobbyRequest) -> Result<(), Error> {
@@ -146,8 +112,10 @@ impl Service {
     ) -> Result<Reservation, Error> {
         let template = self.find_room_template(&request.template)?;
         let charter = Charter::asked(self.zones.template(template), request, Some(key))?;
-        let makers = self.check_maker(key, template, origin)?;
-        let (zone, door) = self.open_room(template, charter, makers);
+        let holder = Holder::client(origin.clone());
+        let makers = self.check_maker(key, origin)?;
+        self.make_room(template, &holder)?;
+        let (zone, door) = self.open_room(template, charter, makers, holder);
         door.set_password(&request.password);
         self.reserve(key, zone, false);
         Ok(self.describe(zone))
@@ -157,7 +125,6 @@ impl Service {
         let request = CreateRoom { template, map, size, ..CreateRoom::default() };
         let (template, most_seats) = match self.find_room_template(&request.template) {
             Ok(template) => {
-                self.check_maker(key, template, self.origin_of(key))?;
                 (self.zones.template(template).info.name.clone(), self.zones.template(template).most_seats())
             }
             Err(error) => {
@@ -167,9 +134,16 @@ impl Service {
             }
         };
         let size = Charter::check(&request, most_seats)?.size.unwrap_or(most_seats);
+        let wish = Wish { template, map: request.map, size, game_version: self.roster.players[&key].game_version };
+        // A seat in a match that is short of a player takes no new room.
+        if let Some(template) = self.zones.find_template(&wish.template)
+            && self.short_matches(&wish).is_empty()
+        {
+            self.check_maker(key, self.origin_of(key))?;
+            self.check_room(template, &self.holder_of(key))?;
+        }
         self.cancel_match(key);
         let player = self.roster.players.get_mut(&key).expect("a link leads to a player");
-        let wish = Wish { template, map: request.map, size, game_version: player.game_version };
         let ticket = player.ticket.insert(Ticket { wish, number: self.lobby.next_number() });
         self.lobby.queues.enter(key, ticket);
         Ok(())
@@ -192,8 +166,7 @@ impl Service {
     }
 
     /// Returns whom a room would count against. An address counts too, or a guest could log in anew for more.
-    fn check_maker(&self, key: PlayerKey, template: TemplateKey, origin: Option<String>) -> Result<Vec<String>, Error> {
-        self.check_room(template)?;
+    fn check_maker(&self, key: PlayerKey, origin: Option<String>) -> Result<Vec<String>, Error> {
         let (makers, most) = (self.makers(key, origin), self.room_limits.per_player);
         let limits = [most, most.saturating_add(self.limits.connections_per_address as usize)];
         if makers.iter().zip(limits).any(|(maker, most)| self.lobby.charged_to(maker, key) >= most) {
@@ -203,7 +176,7 @@ impl Service {
         Ok(makers)
     }
 
-    fn makers(&self, key: PlayerKey, origin: Option<String>) -> Vec<String> {
+    pub(super) fn makers(&self, key: PlayerKey, origin: Option<String>) -> Vec<String> {
         [self.roster.players[&key].id.clone()].into_iter().chain(origin).collect()
     }
 
@@ -212,7 +185,11 @@ impl Service {
         self.roster.players[&key].caller.filter(|caller| !caller.is_exempt).map(|caller| caller.origin.to_string())
     }
 
-    fn describe(&self, zone: ZoneKey) -> Reservation {
+    pub(super) fn holder_of(&self, key: PlayerKey) -> Holder {
+        Holder::client(self.origin_of(key))
+    }
+
+    pub(super) fn describe(&self, zone: ZoneKey) -> Reservation {
         Reservation { zone: Some(self.zones.info(zone).clone()), room: Some(self.lobby.doors[&zone].listing()) }
     }
 }

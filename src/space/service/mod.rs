@@ -1,11 +1,13 @@
 //! The space's thread: answers logins, joins and leaves, and follows what the zones report.
 
+mod capacity;
 mod cluster;
 mod endings;
 mod joins;
 mod lobby;
 mod logins;
 mod logouts;
+mod matches;
 mod newcomers;
 mod saving;
 mod seating;

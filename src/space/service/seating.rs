@@ -7,7 +7,7 @@ use crate::{
     ZoneError,
     protocol::{Error, error::Code},
     space::{
-        lobby::{Deadline, Names},
+        lobby::{Deadline, Holder, Names},
         roster::Reserved,
         zones::ZoneKey,
     },
@@ -41,6 +41,7 @@ impl Service {
         if let Some(zone) = self.take_reservation(key) {
             self.zones.tell(zone, key, 0, Action::Release);
             self.unseat(key, zone);
+            self.lobby.revisit_short_matches();
         }
     }
 
@@ -51,6 +52,10 @@ impl Service {
         Some(zone)
     }
 
+    pub(super) fn has_reserved(&self, key: PlayerKey, zone: ZoneKey) -> bool {
+        self.roster.players.get(&key).and_then(|player| player.reservation).is_some_and(|seat| seat.zone == zone)
+    }
+
     /// For a `Join`. Returns whether the seat was reserved. A lasting zone counts its own.
     pub(super) fn take_seat(&mut self, key: PlayerKey, zone: ZoneKey, password: &str) -> Result<bool, Error> {
         let (rate, now_ms) = (Rate::new(1.0, FREE_GUESSES), self.clock_ms(clock::now()));
@@ -58,7 +63,9 @@ impl Service {
             return Ok(false);
         };
         if player.reservation.is_some_and(|seat| seat.zone == zone) {
-            return Ok(self.take_reservation(key).is_some());
+            self.take_reservation(key);
+            self.review_match(zone);
+            return Ok(true);
         }
         door.check(player, false)?;
         let guesses = player.guesses.get_or_insert(Bucket::full(rate, now_ms));
@@ -84,6 +91,7 @@ impl Service {
     pub(super) fn unseat(&mut self, key: PlayerKey, zone: ZoneKey) {
         if self.lobby.edit(zone).is_some_and(|door| door.seats.remove(&key)) {
             self.linger_if_empty(zone);
+            self.review_match(zone);
         }
     }
 
@@ -106,9 +114,9 @@ impl Service {
         let zone = match existing {
             Some(zone) => zone,
             None => {
-                self.check_room(template).map_err(|_| ZoneError::Full)?;
-                let (zone, door) =
-                    self.open_room(template, Charter { key: Some(key), ..Charter::plain(settings) }, Vec::new());
+                let charter = Charter { key: Some(key), ..Charter::plain(settings) };
+                self.make_room(template, &Holder::Rules).map_err(|_| ZoneError::Full)?;
+                let (zone, door) = self.open_room(template, charter, Vec::new(), Holder::Rules);
                 door.invited = Some(Names::default());
                 zone
             }
@@ -121,7 +129,10 @@ impl Service {
     pub(super) fn follow_bulletin(&mut self, zone: ZoneKey, bulletin: Bulletin) {
         let Some(door) = self.lobby.edit(zone) else { return };
         match bulletin {
-            Bulletin::Changed(info) => door.set_info(*info),
+            Bulletin::Changed(info) => {
+                door.set_info(*info);
+                self.review_match(zone);
+            }
             Bulletin::Password(password) => door.set_password(&password),
             Bulletin::Barred(key) => {
                 let Some(player) = self.roster.players.get(&key) else { return };
@@ -140,9 +151,16 @@ impl Service {
                 // One that is away may never have heard of its match. Its seat waits for the resume, or for the grace's end.
                 Deadline::Reservation(key) if self.roster.players[&key].has_missed_match() => {}
                 Deadline::Reservation(key) => self.release(key),
+                Deadline::Linger(zone) if !self.lobby.doors[&zone].seats.is_empty() => self.abandon_match(zone),
                 Deadline::Linger(zone) => {
                     self.lobby.remove(zone);
                     self.zones.end(zone);
+                }
+                Deadline::Matches => {
+                    self.lobby.matches_due = None;
+                    for wish in self.lobby.queues.wishes() {
+                        self.make_matches(&wish);
+                    }
                 }
             }
         }
@@ -154,6 +172,7 @@ impl Service {
         door.game_version.get_or_insert(player.game_version);
         door.invited.iter_mut().for_each(|invited| invited.add(&player.id));
         self.lobby.set_closing(zone, None);
+        self.review_match(zone);
     }
 
     fn linger_if_empty(&mut self, zone: ZoneKey) {

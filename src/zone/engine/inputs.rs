@@ -29,7 +29,7 @@ impl Engine {
             Input::PrepareToStop => self.begin_winding_down(Cause::Stop),
             Input::Stop => self.is_stopping = true,
             Input::Vacate => self.begin_winding_down(Cause::Vacate),
-            Input::End => _ = self.hook(|_, zone| zone.close("")),
+            Input::End => _ = self.hook(|_, zone| zone.close("there is nobody to play with: ask for another match")),
             Input::Booked(result) => {
                 let done = self.zone.bookings.pop_front().expect("only a booking is answered");
                 self.hook(|rules, zone| done(rules, zone, *result));

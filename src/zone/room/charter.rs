@@ -1,5 +1,9 @@
 //! What a room starts as, and the bounds on what clients may ask of one.
 
+use std::borrow::Cow;
+
+use icu_normalizer::ComposingNormalizer;
+
 use crate::{
     protocol::{CreateRoom, EditRoom, Error, RoomInfo, Typed, error::Code},
     support::text,
@@ -70,7 +74,12 @@ pub(in crate::zone) fn check_edit(edit: &EditRoom, fewest_seats: u32, most_seats
 }
 
 pub(crate) fn check_password(password: &str) -> Result<(), Error> {
-    check_text("password", password, LONGEST_TEXT)
+    check_text("password", &normalize_password(password), LONGEST_TEXT)
+}
+
+/// Keyboards differ in how they compose an accented letter.
+pub(crate) fn normalize_password(password: &str) -> Cow<'_, str> {
+    ComposingNormalizer::new_nfc().normalize(password)
 }
 
 pub(in crate::zone) fn check_reason(reason: &str) -> Result<(), Error> {

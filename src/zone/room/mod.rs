@@ -4,7 +4,7 @@ mod charter;
 
 use std::collections::VecDeque;
 
-pub(crate) use self::charter::{Charter, MOST_SEATS, check_password};
+pub(crate) use self::charter::{Charter, MOST_SEATS, check_password, normalize_password};
 pub(super) use self::charter::{check_edit, check_reason};
 use super::{EntityId, PlayerKey};
 use crate::{

@@ -1,5 +1,6 @@
 //! Quick match across nodes. A template's coordinator picks the players from the directory, the least loaded node opens
-//! their room, and each player's own node tells it, if it still waits.
+//! their room, and each player's own node tells it, if it still waits. A room that is short of a player is filled
+//! by its own node. If two nodes pick one player, it declines the later seat, which is then filled again.
 
 use std::{
     collections::HashMap,
@@ -11,9 +12,10 @@ use crate::{
     cluster::wire::{Match, Matched, Waiter, letter::Body},
     space::{
         Answer, GameVersion,
-        lobby::{Ticket, Wish},
+        lobby::{Holder, Ticket, Wish},
         roster::{Player, SeatElsewhere},
         service::Service,
+        zones::ZoneKey,
     },
     store::Life,
 };
@@ -54,6 +56,7 @@ impl Service {
         }
         state.looked_at = Some(now);
         state.picked.retain(|_, at| now < *at + PICKED_FOR);
+        self.fill_short_matches(now);
         for (template, waiters) in self.pick_matches() {
             self.publish_load();
             let peers = self.peers_mut();
@@ -72,14 +75,14 @@ impl Service {
 
     pub(super) fn receive_match(&mut self, waiters: Vec<Waiter>) {
         let Some(wish) = waiters.first().and_then(wish) else { return };
-        let template = self.find_room_template(&wish.template).ok().filter(|&it| self.check_room(it).is_ok());
-        let has_gone = |(number, id): (u64, String)| {
-            self.roster.find(&id).is_some_and(|key| !still_waits(&self.roster.players[&key], number))
-        };
-        let Some(template) = template.filter(|_| !waiters.iter().map(identify).any(has_gone)) else { return };
+        let Ok(template) = self.find_room_template(&wish.template) else { return };
+        let holder = self.least_holder(waiters.iter().map(|waiter| Holder::client(waiter.origin.clone())));
+        if waiters.iter().any(|waiter| self.has_stopped_waiting(waiter)) || self.make_room(template, &holder).is_err() {
+            return;
+        }
         let players: Vec<_> =
             waiters.iter().map(|waiter| self.expect(waiter.player.clone().unwrap_or_default())).collect();
-        let seat = Some(self.open_match(template, &wish, &players));
+        let seat = Some(self.open_match(template, &wish, &players, holder));
         self.send(None, Body::Matched(Matched { waiters, seat }));
     }
 
@@ -98,21 +101,66 @@ impl Service {
         }
     }
 
-    /// Each with its template. Those who have waited longest go first.
-    fn pick_matches(&self) -> Vec<(String, Vec<Waiter>)> {
+    /// Only a player's own node can tell.
+    fn has_stopped_waiting(&self, waiter: &Waiter) -> bool {
+        let (number, id) = identify(waiter);
+        self.roster.find(&id).is_some_and(|key| !still_waits(&self.roster.players[&key], number))
+    }
+
+    fn fill_short_matches(&mut self, now: Instant) {
+        if self.lobby.short_matches.is_empty() || self.is_draining {
+            return;
+        }
+        let mut offers = Vec::new();
+        for (wish, queue) in self.cluster_queues() {
+            let zones = self.short_matches(&wish);
+            if !zones.is_empty() {
+                offers.push((zones, queue.into_iter().cloned().collect::<Vec<_>>()));
+            }
+        }
+        for (zones, queue) in offers {
+            for waiter in queue {
+                self.seat_substitute(waiter, &zones, now);
+            }
+        }
+    }
+
+    /// Gives the waiter a seat in the first of `zones` that has one for it.
+    fn seat_substitute(&mut self, waiter: Waiter, zones: &[ZoneKey], now: Instant) {
+        if self.has_stopped_waiting(&waiter) {
+            return;
+        }
+        let key = self.expect(waiter.player.clone().unwrap_or_default());
+        let Some(&zone) = zones.iter().find(|&&zone| self.can_substitute(key, zone)) else { return };
+        self.peers_mut().matchmaking.picked.insert(identify(&waiter), now);
+        let seat = Some(self.seat_in_match(zone, &[key]));
+        self.send(None, Body::Matched(Matched { waiters: vec![waiter], seat }));
+    }
+
+    /// Those on any node who have not been picked. Those who have waited longest go first.
+    fn cluster_queues(&self) -> HashMap<Wish, Vec<&Waiter>> {
         let (peers, mut queues) = (self.peers(), HashMap::<Wish, Vec<&Waiter>>::new());
         for waiter in peers.directory.shelves().flat_map(|(_, shelf)| shelf.waiters.values()) {
             if let Some(wish) = wish(waiter).filter(|_| !peers.matchmaking.picked.contains_key(&identify(waiter))) {
                 queues.entry(wish).or_default().push(waiter);
             }
         }
-        let mut matches = Vec::new();
-        for (wish, mut queue) in
-            queues.into_iter().filter(|(wish, _)| peers.coordinator(&wish.template) == Some(peers.life))
-        {
+        for queue in queues.values_mut() {
             queue.sort_by_cached_key(|waiter| identify(waiter));
             // One that is changing nodes can be listed by both.
             queue.dedup_by_key(|waiter| identify(waiter));
+        }
+        queues
+    }
+
+    /// Each with its template.
+    fn pick_matches(&self) -> Vec<(String, Vec<Waiter>)> {
+        let peers = self.peers();
+        let mut matches = Vec::new();
+        for (wish, queue) in self.cluster_queues() {
+            if peers.coordinator(&wish.template) != Some(peers.life) {
+                continue;
+            }
             let groups = queue.chunks_exact(wish.size.max(1) as usize);
             matches.extend(groups.map(|group| (wish.template.clone(), group.iter().copied().cloned().collect())));
         }

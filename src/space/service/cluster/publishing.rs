@@ -22,7 +22,7 @@ impl Service {
         for key in waiters {
             let waiter = self.roster.players.get(&key).and_then(|player| {
                 let ticket = player.ticket.as_ref().filter(|ticket| self.lobby.queues.has(key, ticket))?;
-                Some(Waiter { player: Some(invitee(player)), ticket: Some(ticket.pack()) })
+                Some(Waiter { player: Some(invitee(player)), ticket: Some(ticket.pack()), origin: self.origin_of(key) })
             });
             self.peers_mut().matchmaking.has_news = true;
             self.publish(format!("waiter:{}", key.0), waiter.map(Body::Waiter));

@@ -131,3 +131,54 @@ fn one_key_books_one_instance_from_any_node() {
     rooms.dedup();
     assert_eq!(rooms.len(), 4);
 }
+
+#[test]
+#[ignore = "needs the stores that ./test starts"]
+fn a_seat_that_is_given_up_is_filled_from_any_node() {
+    let cluster = cluster();
+    let nodes = pair(&cluster, LONG_LEASE, ROOMS);
+    let mut ann = log_in(nodes[0].tcp, guest("ann")).0;
+    let mut opponent = log_in(nodes[1].tcp, guest("first")).0;
+    [&mut ann, &mut opponent].into_iter().for_each(|peer| peer.write(&frame(0, wish(2))));
+    let room = await_match(&mut ann).room.unwrap().id;
+    enter(&mut ann, join(&room, 0));
+    assert_eq!(await_match(&mut opponent).room.unwrap().id, room);
+    for n in 0..4 {
+        let mut next = log_in(nodes[n % 2].tcp, guest(&n.to_string())).0;
+        sure!(next.ask(wish(2)), Done);
+        opponent.ask(if n < 2 { Ask::CancelMatch(Default::default()) } else { Ask::Logout(Default::default()) });
+        assert_eq!(await_match(&mut next).room.unwrap().id, room);
+        opponent = next;
+    }
+    assert_eq!(enter(&mut opponent, join(&room, 0)).room.unwrap().members.len(), 2);
+}
+
+#[test]
+#[ignore = "needs the stores that ./test starts"]
+fn a_player_whose_opponent_stays_on_another_node_is_told_to_ask_again() {
+    let cluster = cluster();
+    let nodes = pair(&cluster, LONG_LEASE, &format!("{ROOMS}reservation_timeout = 8\n"));
+    let [mut ann, mut absent] = [0, 1].map(|n| log_in(nodes[n].tcp, guest(&n.to_string())).0);
+    [&mut ann, &mut absent].into_iter().for_each(|peer| peer.write(&frame(0, wish(2))));
+    let room = await_match(&mut ann).room.unwrap().id;
+    enter(&mut ann, join(&room, 0));
+    ann.until(|_, _, body| matches!(body, Say::Left(_)).then_some(()));
+}
+
+#[test]
+#[ignore = "needs the stores that ./test starts"]
+fn nodes_share_rooms_through_a_redis_user_with_only_the_documented_rights() {
+    let manual = include_str!("../../../../docs/cluster.md");
+    let command = manual.lines().map(str::trim).find(|line| line.starts_with("ACL SETUSER")).expect("an ACL");
+    let cluster = cluster();
+    assert_eq!(cluster.redis.ask(command).as_deref(), Some("+OK"));
+    assert_eq!(cluster.redis.ask("ACL SETUSER default off").as_deref(), Some("+OK"));
+    let directory = format!("cluster.directory = 'redis://sightgrid:PASSWORD@{}/1'\n", cluster.redis.address());
+    let nodes = pair(&cluster, &format!("{LONG_LEASE}{directory}"), ROOMS);
+    let [mut ann, mut bo] = [0, 1].map(|n| log_in(nodes[n].tcp, guest(&n.to_string())).0);
+    [&mut ann, &mut bo].into_iter().for_each(|peer| peer.write(&frame(0, wish(2))));
+    assert_eq!(await_match(&mut ann).room.unwrap().id, await_match(&mut bo).room.unwrap().id);
+    for node in &nodes {
+        assert!(!node.log().contains("Redis"), "{}", node.log());
+    }
+}

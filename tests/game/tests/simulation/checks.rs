@@ -16,6 +16,7 @@ use crate::{PLAYERS, Simulation, model::Player, world::LASTING};
 
 impl Simulation {
     pub fn check_step(&mut self) {
+        self.expect_substitutes(self.waiters());
         let (rooms, players) = (&mut self.rooms, &self.players);
         let has_seat = |player: &Player, id: &str| player.is_in(id) || player.has_reserved(id);
         rooms.retain(|id, _| players.iter().any(|player| has_seat(player, id)));

@@ -96,6 +96,10 @@ impl Simulation {
     /// In a room that this empties, the join races its closing.
     pub fn rejoin(&mut self, who: usize) -> Option<()> {
         let zone = self.players[who].joined_body()?.zone.clone();
+        // The join would also race the filling of its seat.
+        if self.rooms.get(&zone).is_some_and(|room| room.invited.is_some()) && !self.waiters().is_empty() {
+            return None;
+        }
         let (may_close, player) =
             (self.rooms.contains_key(&zone) && self.seated_in(&zone).count() == 1, &mut self.players[who]);
         let ids = player.link().send([Request::Leave(Leave {}), join(&zone, 0)]);

@@ -100,10 +100,11 @@ impl Simulation {
             let id = self.hear_of_match(who);
             return assert!(self.players[who].has_reserved(&id), "{id} is not the match that it had");
         }
-        let waits = |&who: &usize| {
-            self.players[who].link.is_some() && self.players[who].session.as_ref().is_some_and(|it| it.wants_match)
-        };
-        if let [one, other] = (0..PLAYERS).filter(waits).collect::<Vec<_>>()[..] {
+        // Whoever was waiting already comes first.
+        let mut waiters = self.waiters();
+        waiters.sort_by_key(|&waiter| waiter == who);
+        self.expect_substitutes(waiters);
+        if let [one, other] = self.waiters()[..] {
             let id = self.hear_of_match(one);
             assert_eq!(id, self.hear_of_match(other));
             for who in [one, other] {
@@ -111,6 +112,35 @@ impl Simulation {
                 (session.wants_match, session.has_matched_seat, session.reservation) = (false, true, Some(id.clone()));
             }
             self.rooms.insert(id, Room { size: 2, invited: Some([one, other].into()), ..Room::default() });
+        }
+    }
+
+    pub fn waiters(&self) -> Vec<usize> {
+        let waits = |&who: &usize| {
+            self.players[who].link.is_some() && self.players[who].session.as_ref().is_some_and(|it| it.wants_match)
+        };
+        (0..PLAYERS).filter(waits).collect()
+    }
+
+    /// Each takes a free seat in a match whose other player is staying, if there is one.
+    pub fn expect_substitutes(&mut self, waiters: Vec<usize>) {
+        for who in waiters {
+            let is_short = |id: &&String| {
+                let [other] = self.seated_in(id).collect::<Vec<_>>()[..] else { return false };
+                let session = other.session.as_ref().unwrap();
+                !session.wants_match && session.reservation.as_ref().is_none_or(|seat| seat == *id)
+            };
+            let matches = self.rooms.iter().filter(|(_, room)| room.invited.is_some());
+            let short: Vec<_> = matches.map(|(id, _)| id).filter(is_short).cloned().collect();
+            if !short.is_empty() {
+                let id = self.hear_of_match(who);
+                assert!(short.contains(&id), "{id} is not short of a player");
+                self.rooms.get_mut(&id).unwrap().invited.as_mut().unwrap().insert(who);
+                let session = self.players[who].session();
+                session.wants_match = false;
+                session.has_matched_seat = true;
+                session.reservation = Some(id);
+            }
         }
     }
 
