@@ -52,6 +52,35 @@ internal static class DivertedJoinTests
         Check.Sequence("joined duel, left, joined field", script.Log);
     }
 
+    public static void AnAccountWhoseZoneIsFullEntersTheFirst()
+    {
+        using var server = new Server(Server.Field + "[[zone]]\nname = 'hut'\nmax_players = 1");
+        using var players = new Players();
+        Client ann = players.Add(new() { Timeout = Waiting.Patience.TotalSeconds });
+        players.Await(ann.Connect(server.Address("tcp")));
+        players.Await(ann.Login("ann", Credentials.Password("a long password", createAccount: true)));
+        players.Await(ann.Join("hut"));
+        players.Await(ann.Logout());
+
+        using var engine = new Engine();
+        var connection = new GameObject("Sightgrid").AddComponent<SightgridConnection>();
+        connection.address = server.Address("tcp");
+        connection.enterOnStart = false;
+        connection.Options.Timeout = Waiting.Patience.TotalSeconds;
+        var loads = new List<string>();
+        connection.LoadZone = async zone =>
+        {
+            loads.Add(zone.Name);
+            await Task.Yield();
+            if (zone.Name == "hut") players.Await(players.Login(server.Address("tcp"), "bob").Join("hut"));
+        };
+        Task entering = connection.Enter("ann", Credentials.Password("a long password"));
+        Waiting.Until(() => entering.IsCompleted, engine.Frame);
+        entering.Ended();
+        Check.Sequence("hut, field", loads);
+        Check.Equal("field", connection.Client.Zone.Id);
+    }
+
     public static void TheComponentLoadsEachSceneOnceAndJoins()
     {
         foreach (bool isLoadInstant in new[] { true, false })

@@ -13,6 +13,7 @@ internal static class ClusterTests
         [[zone]]
         name = 'meadow'
         rules = 'arena'
+        entry = 'anyone'
         spawn_points = [[0, 0, 0]]
         settings = { wolves = 0, portals = [{ at = [1, 0], to = 'cave' }] }";
 

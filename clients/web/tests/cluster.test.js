@@ -13,6 +13,7 @@ const arena = (name, portals = "") => `
 [[zone]]
 name = "${name}"
 rules = "arena"
+entry = "anyone"
 min = [-20, -20]
 max = [20, 20]
 max_speed = 0

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { AVATAR, CAVE, Script, ZONE, outline } from "./support/scripted.js";
+import { YARD, record, serve } from "./support/server.js";
 
 const ELSEWHERE = { address: "ws://south/ws", token: Uint8Array.of(77) };
 
@@ -56,4 +57,21 @@ test("the way out of an instance is no diversion", async () => {
   arrive(script, ZONE);
   script.answer({ joined: { zone: ZONE, avatar: AVATAR } });
   assert.deepEqual([(await joining).id, script.names], ["yard", ["joined", "left", "joined"]]);
+});
+
+test("an account whose zone is full at its login lands in the first, and hears why", async (t) => {
+  const server = await serve(t, `${YARD}[[zone]]\nname = "hut"\nmax_players = 1`);
+  const [ada, bob] = [await server.login("Guest"), await server.login("Bob")];
+  const logIn = async (createAccount) => {
+    await ada.logout();
+    await ada.connect(server.url);
+    return ada.login("Ada", { password: "a long password", createAccount, timeoutMs: 60_000 });
+  };
+  await logIn(true);
+  await ada.join("hut");
+  assert.equal((await logIn(false)).zone.id, "hut");
+  await bob.join("hut");
+  const warnings = record(ada, "warned");
+  ada.on("transferred", () => ada.join());
+  assert.deepEqual([(await ada.join()).id, warnings.map(([{ code }]) => code)], ["yard", ["FULL"]]);
 });

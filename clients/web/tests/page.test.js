@@ -26,6 +26,7 @@ settings = { wolves = 0, camp = [0, 0], portals = [{ at = [8, 0], to = "cave" }]
 [[zone]]
 name = "cave"
 rules = "arena"
+entry = "anyone"
 settings = { wolves = 0, camp = [0, 0] }
 `;
 
