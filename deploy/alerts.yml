@@ -14,7 +14,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "{{ $labels.instance }} cannot save, and refuses logins"
-          description: Mend the store first. A restart now loses what has not been saved.
+          description: Mend the store first. A crash now loses what has not been saved, and a stop leaves it on that machine.
 
       - alert: SightgridRestarting
         expr: changes(sightgrid_process_start_time_seconds[15m]) > 2

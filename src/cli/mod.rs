@@ -14,7 +14,7 @@ use std::{
     env,
     error::Error,
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::ExitCode,
 };
 
@@ -24,7 +24,7 @@ use clap_complete::Shell;
 use self::{browsable::browsable, log_queue::LogQueue};
 use crate::{
     Config, ConfigError, Server, StartError,
-    store::{Location, Records},
+    store::{self, Location, Records},
 };
 
 /// An MMO zone server: each player hears only of what is near.
@@ -73,6 +73,14 @@ enum Command {
         #[command(flatten)]
         world: World,
         /// The file to make
+        file: PathBuf,
+    },
+    /// Put a backup in place of all that a world's store holds, which is first copied to a new file
+    #[command(after_help = "Example, with the server stopped:\n  sightgrid restore monday.db --config world.toml")]
+    Restore {
+        #[command(flatten)]
+        world: World,
+        /// A file that `backup` made
         file: PathBuf,
     },
     /// Print a script that completes this program's commands and flags
@@ -135,16 +143,30 @@ impl Server {
             Command::New(new) => new.run()?,
             Command::Account { world, task } => task.run(&mut self.records(world)?, &self.families())?,
             Command::Backup { world, file } => self.records(world)?.back_up(&file)?,
+            Command::Restore { world, file } => self.restore(world, &file)?,
             Command::Completions { shell } => print(&completions(shell))?,
         }
         Ok(ExitCode::SUCCESS)
     }
 
-    fn records(&self, world: World) -> Result<Records, Box<dyn Error>> {
+    fn store(&self, world: World) -> Result<Location, Box<dyn Error>> {
         match world.load(self).and_then(|config| config.store()).map_err(StartError::Config)? {
             Location::Memory => Err("the store is \"memory\", which only its own server can reach".into()),
-            location => Ok(Records::open_existing(&location)?),
+            location => Ok(location),
         }
+    }
+
+    fn records(&self, world: World) -> Result<Records, Box<dyn Error>> {
+        Ok(Records::open_existing(&self.store(world)?)?)
+    }
+
+    fn restore(&self, world: World, backup: &Path) -> Result<(), Box<dyn Error>> {
+        let location = self.store(world)?;
+        let mut report = format!("restored {} into {location}\n", backup.display());
+        if let Some(kept) = store::restore(&location, backup)? {
+            report += &format!("to undo this, restore {}\n", kept.display());
+        }
+        Ok(print(report.as_bytes())?)
     }
 
     fn print_settings(&self, world: World) -> Result<(), StartError> {

@@ -16,9 +16,7 @@ pub(super) fn run(server: Server, world: World) -> Result<(), StartError> {
     let config = world.load(&server)?;
     let running = server.start(config)?;
     announce(&running)?;
-    let _ = signals.recv();
-    log::info!("shutting down");
-    Ok(running.stop()?)
+    Ok(running.stop_on(&signals)?)
 }
 
 fn announce(running: &Running) -> io::Result<()> {

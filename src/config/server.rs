@@ -1,6 +1,6 @@
 //! `[server]` and `[limits]`.
 
-use std::{net::SocketAddr, time::Duration};
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use super::{
     AdminSettings, ConfigError, Section,
@@ -27,6 +27,8 @@ pub(crate) struct ServerSettings {
     pub(crate) idle_timeout: Duration,
     pub(crate) resume_grace: Duration,
     pub(crate) store: Location,
+    /// The configuration's own.
+    pub(crate) folder: PathBuf,
     pub(crate) save_interval: Duration,
     pub(crate) stuck_timeout: Duration,
 }
@@ -39,6 +41,7 @@ pub(super) fn read(section: &mut Section<'_>) -> Result<ServerSettings, ConfigEr
         web,
         admin: admin::read(section)?,
         store: read_store(section)?,
+        folder: section.folder().into(),
         save_interval: section.or("save_interval", 5, seconds)?,
         allowed_origins: section.or("allowed_origins", Vec::<String>::new(), list(origin))?,
         game_versions: section.or("game_versions", Vec::<String>::new(), list(text))?,

@@ -193,6 +193,11 @@ impl Space {
         }
     }
 
+    /// Gets a message if the store is no longer this server's.
+    pub(crate) fn store_lost(&self) -> Receiver<()> {
+        self.console.store.lost()
+    }
+
     /// Succeeds only once every zone's last snapshot is on disk.
     pub(crate) fn stop(self) -> Result<(), StoreError> {
         self.console.desk.tell(Event::Stop);

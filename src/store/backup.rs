@@ -1,6 +1,10 @@
 use std::{fs, path::Path};
 
-use super::{Location, Records, StoreError, database::Value, schema};
+use super::{
+    Location, Records, StoreError,
+    database::{Database, Value},
+    files, schema,
+};
 
 const TABLES: [(&str, &str); 2] =
     [("sightgrid_accounts", "$1, $2, $3, $4, $5, $6, $7, $8"), ("sightgrid_zones", "$1, $2")];
@@ -22,27 +26,28 @@ impl Records {
         let unfinished = path.with_added_extension(format!("unfinished-{}", std::process::id()));
         let copied = Self::open_with(&Location::Sqlite(unfinished.clone()), |copy| schema::migrate(copy, format))
             .and_then(|(mut copy, _)| self.copy_into(&mut copy));
-        let named = copied.and_then(|()| fs::rename(&unfinished, path).map_err(StoreError::from_driver));
+        let named = copied.and_then(|()| files::publish(&unfinished, path).map_err(StoreError::from_driver));
         named.inspect_err(|_| drop(fs::remove_file(&unfinished)))
     }
 
     fn copy_into(&mut self, copy: &mut Self) -> Result<(), StoreError> {
         // A write-ahead log would need the room twice, and folding it in on a full disk fails without a word.
         copy.0.run("PRAGMA journal_mode = DELETE")?;
-        self.0.transaction(self.0.dialect().begin_snapshot, |source| {
-            copy.0.write(|target| {
-                for (table, values) in TABLES {
-                    let (select, mut after) =
-                        (format!("SELECT * FROM {table} WHERE id > $1 ORDER BY id LIMIT 1000"), Value::from(""));
-                    while let rows @ [.., last] = &source.query(&select, &[after])?[..] {
-                        after = last.0[0].clone();
-                        for row in rows {
-                            target.query(&format!("INSERT INTO {table} VALUES ({values})"), &row.0)?;
-                        }
-                    }
-                }
-                Ok(())
-            })
-        })
+        self.0.transaction(self.0.dialect().begin_snapshot, |source| copy.0.write(|target| copy_rows(source, target)))
     }
+}
+
+/// Copies all that a backup holds. These tables have the same columns in every format.
+pub(super) fn copy_rows(source: &mut dyn Database, target: &mut dyn Database) -> Result<(), StoreError> {
+    for (table, values) in TABLES {
+        let select = format!("SELECT * FROM {table} WHERE id > $1 ORDER BY id LIMIT 1000");
+        let mut after = Value::from("");
+        while let rows @ [.., last] = &source.query(&select, &[after])?[..] {
+            after = last.0[0].clone();
+            for row in rows {
+                target.query(&format!("INSERT INTO {table} VALUES ({values})"), &row.0)?;
+            }
+        }
+    }
+    Ok(())
 }

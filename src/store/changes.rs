@@ -6,7 +6,7 @@ use prost::Message;
 
 use super::{
     Life, Records, SessionChange, StoreError,
-    database::Value,
+    database::{Database, Value},
     nodes::fence,
     saved::{SavedPlayer, SavedZone},
 };
@@ -33,6 +33,11 @@ impl Changes {
         self.players.is_empty() && self.zones.is_empty() && self.sessions.is_empty()
     }
 
+    /// A copy without the sessions.
+    pub(super) fn states(&self) -> Self {
+        Self { players: self.players.clone(), zones: self.zones.clone(), sessions: BTreeMap::new(), life: self.life }
+    }
+
     pub(super) fn merge(&mut self, later: Self) {
         // What an ended life could not save must not be slipped in under the next.
         if later.life > self.life {
@@ -50,26 +55,48 @@ impl Changes {
 
 impl Records {
     pub(crate) fn save(&mut self, changes: &Changes) -> Result<Written, StoreError> {
-        self.0.write(|database| {
+        self.check_files()?;
+        let run = self.1.run.as_ref();
+        let written = self.0.write(|database| {
             if let Some(life) = changes.life
                 && !fence(database, life)?
             {
-                return Ok(Written::Fenced(life));
+                return Ok(Some(Written::Fenced(life)));
             }
-            for (id, state) in &changes.zones {
-                let sql = "INSERT INTO sightgrid_zones VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET state = $2";
-                database.query(sql, &[id.as_str().into(), Value::Bytes(state.encode_to_vec())])?;
+            if let Some(run) = run
+                && !run.count_save(database)?
+            {
+                return Ok(None);
             }
-            let mut refused = Vec::new();
-            for (id, (generation, state)) in &changes.players {
-                let sql = "UPDATE sightgrid_accounts SET state = $3 WHERE id = $1 AND generation = $2 RETURNING id";
-                let parameters = [id.as_str().into(), Value::Integer(*generation), Value::Bytes(state.encode_to_vec())];
-                refused.extend(database.query(sql, &parameters)?.is_empty().then(|| id.clone()));
-            }
+            let refused = write_states(database, changes)?;
             if let Some(life) = changes.life {
                 changes.sessions.iter().try_for_each(|(player, change)| change.apply(database, player, life))?;
             }
-            Ok(Written::AllBut(refused))
-        })
+            Ok(Some(Written::AllBut(refused)))
+        })?;
+        let Some(written) = written else { return Err(self.lose_run()) };
+        // A commit to a file that has just been deleted is not on disk.
+        self.check_files()?;
+        if let (Written::AllBut(_), Some(run)) = (&written, &mut self.1.run) {
+            run.saves += 1;
+        }
+        Ok(written)
     }
+}
+
+/// Returns the accounts that are deleted, or have been claimed by a later session.
+pub(super) fn write_states(database: &mut dyn Database, changes: &Changes) -> Result<Vec<String>, StoreError> {
+    for (id, state) in &changes.zones {
+        let sql = "INSERT INTO sightgrid_zones VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET state = $2";
+        database.query(sql, &[id.as_str().into(), Value::Bytes(state.encode_to_vec())])?;
+    }
+    let mut refused = Vec::new();
+    for (id, (generation, state)) in &changes.players {
+        let sql = "UPDATE sightgrid_accounts SET state = $3 WHERE id = $1 AND generation = $2 RETURNING id";
+        let parameters = [id.as_str().into(), Value::Integer(*generation), Value::Bytes(state.encode_to_vec())];
+        if database.query(sql, &parameters)?.is_empty() {
+            refused.push(id.clone());
+        }
+    }
+    Ok(refused)
 }

@@ -13,6 +13,13 @@ pub(super) enum Tenancy {
     },
 }
 
+/// Whether a server can go on using its store.
+pub(super) enum Hold {
+    Kept,
+    /// For good, and for this reason.
+    Lost(String),
+}
+
 /// Parameters are `$1`, `$2` and so on.
 pub(super) trait Database: Send {
     fn query(&mut self, sql: &str, parameters: &[Value]) -> Result<Vec<Row>, StoreError>;
@@ -30,10 +37,21 @@ pub(super) trait Database: Send {
     /// Gives up sooner on a statement that gets no answer.
     fn set_patience(&mut self, _patience: Duration) {}
 
-    /// After an error, and never within a transaction: connects again if need be.
-    fn recover(&mut self) -> Result<(), StoreError> {
+    /// For a server, before its first [`check`](Self::check).
+    fn begin_watching(&mut self) -> Result<(), StoreError> {
         Ok(())
     }
+
+    /// Finds out whether a write would reach the store, and mends what it can. It is never called within a transaction.
+    fn check(&mut self) -> Result<Hold, StoreError>;
+
+    /// Connects again if need be. Returns `false` if it had reserved the store, and cannot now.
+    fn recover(&mut self) -> Result<bool, StoreError> {
+        Ok(true)
+    }
+
+    /// Makes every statement fail until it has recovered.
+    fn disconnect(&mut self) {}
 
     fn dialect(&self) -> &'static Dialect;
 }

@@ -3,18 +3,26 @@
 mod backup;
 mod changes;
 mod database;
+mod files;
 mod names;
 mod nodes;
 mod operator;
 mod postgres;
 mod postgres_link;
+mod postgres_pooler;
+mod postgres_tls;
 mod postgres_url;
 mod records;
+mod restore;
+mod runs;
 mod schema;
 mod sessions;
 mod sqlite;
+mod sqlite_file;
+mod sqlite_lock;
 #[cfg(test)]
 mod tests;
+mod unsaved;
 mod worker;
 
 #[allow(missing_docs, clippy::enum_variant_names)]
@@ -29,6 +37,7 @@ pub(crate) use self::{
     nodes::{Life, NodeRow},
     postgres_url::PostgresUrl,
     records::{Account, Key, NewAccount, Records},
+    restore::restore,
     sessions::{Claim, Claimed, Ground, Holder, SessionChange, TokenHash},
     worker::{Notice, Progress, Store},
 };
@@ -38,7 +47,14 @@ pub(crate) use self::{
 #[error("{0}")]
 pub struct StoreError(String);
 
+/// For work that both SQLite and the file system can fail.
+type FileResult<T> = Result<T, Box<dyn std::error::Error>>;
+
 impl StoreError {
+    fn new(cause: impl fmt::Display) -> Self {
+        Self(cause.to_string())
+    }
+
     /// Drivers put what the database said in the error's source.
     fn from_driver(error: impl std::error::Error) -> Self {
         Self(match error.source().map(ToString::to_string) {

@@ -88,7 +88,13 @@ impl Records {
     pub(crate) fn take_lease(&mut self, zone: &str, life: Life) -> Result<bool, StoreError> {
         self.0.write(|database| {
             let sql = "INSERT INTO sightgrid_leases VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING zone";
-            Ok(fence(database, life)? && !database.query(sql, &[zone.into(), Value::Integer(life)])?.is_empty())
+            let lease = [zone.into(), Value::Integer(life)];
+            if !fence(database, life)? || database.query(sql, &lease)?.is_empty() {
+                return Ok(false);
+            }
+            // This row outlasts the lease, and tells that an earlier host's unsaved changes are out of date.
+            let sql = "INSERT INTO sightgrid_hosts VALUES ($1, $2) ON CONFLICT (zone) DO UPDATE SET life = $2";
+            database.query(sql, &lease).map(|_| true)
         })
     }
 

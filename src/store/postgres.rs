@@ -4,12 +4,12 @@ use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 
 use super::{
     PostgresUrl, StoreError,
-    database::{Database, Dialect, Row, Tenancy, Value},
+    database::{Database, Dialect, Hold, Row, Tenancy, Value},
     postgres_link::PostgresLink,
 };
 
 /// A little longer than a statement may take, so that the server's own word comes first if it can.
-const PATIENCE: Duration = Duration::from_secs(11);
+pub(super) const PATIENCE: Duration = Duration::from_secs(11);
 
 /// Without the keepalives, a machine that vanishes would keep its lock on the store for two hours. A statement that follows
 /// a lock must see what was committed before it, whatever isolation the database defaults to.
@@ -39,10 +39,7 @@ pub(super) struct Postgres {
 
 impl Postgres {
     pub(super) fn open(url: &PostgresUrl) -> Result<Self, StoreError> {
-        let mut url = url.clone();
-        // For each of the URL's hosts, so that a dead one leaves time for the next.
-        url.config.connect_timeout(PATIENCE / 3).keepalives_idle(PATIENCE);
-        let mut postgres = Self { url, link: None, patience: PATIENCE, tenancy: None };
+        let mut postgres = Self { url: url.clone(), link: None, patience: PATIENCE, tenancy: None };
         postgres.connect().map(|()| postgres)
     }
 
@@ -51,15 +48,6 @@ impl Postgres {
         // Not the shorter patience of a lease, with which a slow handshake or a second host would never be reached.
         let mut link = PostgresLink::open(&self.url, PATIENCE)?;
         link.run(SESSION_SETTINGS, self.patience).map(|()| self.link = Some(link))
-    }
-
-    fn settle_in(&mut self) -> Result<(), StoreError> {
-        if let Some(tenancy) = self.tenancy
-            && !self.reserve(tenancy)?
-        {
-            return Err(StoreError("another server has taken the store".into()));
-        }
-        self.run(DIALECT.make_durable)
     }
 
     /// A lost connection is closed at once, which rolls back what it had begun.
@@ -120,12 +108,26 @@ impl Database for Postgres {
         self.patience = patience.min(PATIENCE);
     }
 
-    fn recover(&mut self) -> Result<(), StoreError> {
-        if self.run("SELECT 1").is_err() {
-            self.connect()?;
+    /// After a failover the old primary may still answer, while the lock that matters is on the new one.
+    fn check(&mut self) -> Result<Hold, StoreError> {
+        if self.query("SELECT 'read-only' WHERE current_setting('transaction_read_only') = 'on'", &[])?.is_empty() {
+            return Ok(Hold::Kept);
         }
-        // Whoever ignores the error must not find a connection that writes without the lock.
-        self.settle_in().inspect_err(|_| self.link = None)
+        self.disconnect();
+        Err(StoreError("PostgreSQL is read-only".into()))
+    }
+
+    fn recover(&mut self) -> Result<bool, StoreError> {
+        if self.check().is_err() {
+            self.connect()?;
+            self.check()?;
+        }
+        self.run(DIALECT.make_durable)?;
+        self.tenancy.map_or(Ok(true), |tenancy| self.reserve(tenancy))
+    }
+
+    fn disconnect(&mut self) {
+        self.link = None;
     }
 
     fn reserve(&mut self, tenancy: Tenancy) -> Result<bool, StoreError> {

@@ -5,7 +5,7 @@
 use std::{collections::HashMap, time::Duration};
 
 use tokio::{runtime::Runtime, time::timeout};
-use tokio_postgres::{Client, Error, Row, Statement, types::ToSql};
+use tokio_postgres::{Client, Error, Row, SimpleQueryMessage, Statement, types::ToSql};
 
 use super::{PostgresUrl, StoreError};
 
@@ -31,7 +31,7 @@ impl PostgresLink {
     pub(super) fn open(url: &PostgresUrl, patience: Duration) -> Result<Self, StoreError> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = Driver(Some(runtime.map_err(StoreError::from_driver)?));
-        let client = wait(&runtime, &mut false, patience, url.connect())?;
+        let client = wait(&runtime, &mut false, patience, async { Ok(url.connect().await) })??;
         Ok(Self { client, statements: HashMap::new(), runtime, is_lost: false })
     }
 
@@ -41,6 +41,17 @@ impl PostgresLink {
 
     pub(super) fn run(&mut self, sql: &str, patience: Duration) -> Result<(), StoreError> {
         wait(&self.runtime, &mut self.is_lost, patience, self.client.batch_execute(sql))
+    }
+
+    /// Names the server process that answers. It prepares no statement, since a pooler might not keep it.
+    pub(super) fn backend(&mut self, patience: Duration) -> Result<String, StoreError> {
+        let answer = self.client.simple_query("SELECT pg_backend_pid()");
+        let messages = wait(&self.runtime, &mut self.is_lost, patience, answer)?;
+        let backend = messages.iter().find_map(|message| match message {
+            SimpleQueryMessage::Row(row) => row.get(0),
+            _ => None,
+        });
+        Ok(backend.unwrap_or_default().into())
     }
 
     pub(super) fn query(

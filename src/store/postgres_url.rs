@@ -1,18 +1,32 @@
 //! Where PostgreSQL is, and how far to trust what answers there.
 
-use std::path::Path;
+use std::{error::Error as _, io, path::Path, slice};
 
 use percent_encoding::percent_decode_str;
-use rustls::{ClientConfig, RootCertStore, pki_types::CertificateDer};
-use tokio_postgres::{Client, Config, Error, NoTls, config::SslMode};
+use rustls::pki_types::CertificateDer;
+use tokio::time::timeout;
+use tokio_postgres::{
+    Client, Config, Error, NoTls,
+    config::{SslMode, TargetSessionAttrs},
+    error::SqlState,
+};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::support::{crypto, pem};
+use super::{
+    StoreError,
+    postgres::PATIENCE,
+    postgres_tls::{self, Verification},
+};
+use crate::support::pem;
+
+const INVALID: &str = "is not a valid postgres:// URL, with any password percent-encoded";
 
 #[derive(Clone)]
 pub(crate) struct PostgresUrl {
     pub(super) config: Config,
-    tls: Option<MakeRustlsConnect>,
+    /// If it has several hosts, the same for each by itself. The driver would wait for ever on one that hangs.
+    each_host: Vec<Config>,
+    tls: MakeRustlsConnect,
 }
 
 impl PostgresUrl {
@@ -21,33 +35,128 @@ impl PostgresUrl {
         // As the driver does, this takes all before the first `@` for the user and the password.
         let host = url.find('@').unwrap_or(0);
         let (base, query) = url[host..].find('?').map_or((url, ""), |at| (&url[..host + at], &url[host + at + 1..]));
-        let (mut kept, mut authorities) = (Vec::new(), None);
-        // The driver knows neither `sslrootcert` nor libpq's stricter modes.
+        let mut options = Vec::new();
+        let mut authority_file = None;
+        let mut checks_name = true;
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
-            match pair.split_once('=') {
-                Some(("sslmode", "verify-ca" | "verify-full")) => kept.push("sslmode=require"),
-                Some(("sslrootcert", file)) => authorities = Some(percent_decode_str(file).decode_utf8_lossy()),
-                _ => kept.push(pair),
+            let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
+            match key {
+                "sslrootcert" => authority_file = Some(percent_decode_str(value).decode_utf8_lossy()),
+                "sslmode" => checks_name = value != "verify-ca",
+                _ => {}
+            }
+            if let Some(option) = driver_option(key, value) {
+                options.push(option);
             }
         }
-        let config: Config = format!("{base}?{}", kept.join("&"))
-            .parse()
-            .map_err(|_| "is not a valid postgres:// URL, with any password percent-encoded")?;
-        let tls = match (config.get_ssl_mode(), authorities.as_deref()) {
-            (SslMode::Require, None | Some("system")) => Some(rustls_native_certs::load_native_certs().certs),
-            (SslMode::Require, Some(file)) => Some(read_authorities(&folder.join(file))?),
+        base.parse::<Config>().map_err(|_| INVALID)?;
+        let options = options.join("&");
+        let config = parse_config(base, &options).map_err(|error| match error.source() {
+            // With a second `@`, what looks like an option may be a part of the password.
+            Some(cause) if !query.contains('@') => format!("is a postgres:// URL with an {cause}"),
+            _ => INVALID.into(),
+        })?;
+        let mut each_host = Vec::new();
+        if config.get_hosts().len() > 1 && config.get_hostaddrs().is_empty() {
+            for base in split_hosts(base) {
+                each_host.push(parse_config(&base, &options).map_err(|_| INVALID)?);
+            }
+        }
+        let verification = match (config.get_ssl_mode(), authority_file.as_deref()) {
+            // Anyone can get a certificate for some name from the system's authorities, so the name is always checked.
+            (SslMode::Require, None | Some("system")) => {
+                Verification::AuthorityAndName(rustls_native_certs::load_native_certs().certs)
+            }
+            (SslMode::Require, Some(file)) if checks_name => {
+                Verification::AuthorityAndName(read_authorities(&folder.join(file))?)
+            }
+            (SslMode::Require, Some(file)) => Verification::Authority(read_authorities(&folder.join(file))?),
             (_, Some(_)) => return Err("has `sslrootcert`, which needs `sslmode=verify-full`".into()),
-            (_, None) => None,
+            (_, None) => Verification::None,
         };
-        Ok(Self { config, tls: tls.map(trusting) })
+        Ok(Self { config, each_host, tls: postgres_tls::connector(verification) })
     }
 
-    pub(super) async fn connect(&self) -> Result<Client, Error> {
-        match self.tls.clone() {
-            Some(tls) => self.config.connect(tls).await.map(drive),
-            None => self.config.connect(NoTls).await.map(drive),
+    /// Connects to the host that takes writes. If none does, a replica still serves for a backup.
+    pub(super) async fn connect(&self) -> Result<Client, StoreError> {
+        let hosts = if self.each_host.is_empty() { slice::from_ref(&self.config) } else { &self.each_host };
+        let host_timeout = PATIENCE / hosts.len() as u32;
+        let mut replica = None;
+        let mut failures = Vec::new();
+        for host in hosts {
+            match timeout(host_timeout, self.connect_with(host.clone())).await {
+                Ok(Ok(client)) => return Ok(client),
+                Ok(Err(error)) if is_for_read_only(&error) => replica = Some(host.clone()),
+                Ok(Err(error)) => failures.push(StoreError::from_driver(error).0),
+                Err(_) => failures.push(format!("PostgreSQL did not answer in {host_timeout:?}")),
+            }
+        }
+        let Some(mut replica) = replica else { return Err(StoreError(failures.join("; "))) };
+        replica.target_session_attrs(TargetSessionAttrs::Any);
+        self.connect_with(replica).await.map_err(StoreError::from_driver)
+    }
+
+    async fn connect_with(&self, mut config: Config) -> Result<Client, Error> {
+        match config.connect(self.tls.clone()).await {
+            // As in libpq, `prefer` goes on without TLS if the server offers it but it cannot be used.
+            Err(error) if config.get_ssl_mode() == SslMode::Prefer && may_be_for_tls(&error) => {
+                let client = config.ssl_mode(SslMode::Disable).connect(NoTls).await.map(drive)?;
+                log::warn!(
+                    "the connection to PostgreSQL is plain, since TLS failed: {}",
+                    StoreError::from_driver(error)
+                );
+                Ok(client)
+            }
+            outcome => outcome.map(drive),
         }
     }
+}
+
+fn parse_config(base: &str, options: &str) -> Result<Config, Error> {
+    let mut config: Config = format!("{base}?{options}").parse()?;
+    // The timeout is for each address, so that a dead one leaves time for the next.
+    config.connect_timeout(PATIENCE / 3).keepalives_idle(PATIENCE);
+    if config.get_target_session_attrs() == TargetSessionAttrs::Any {
+        config.target_session_attrs(TargetSessionAttrs::ReadWrite);
+    }
+    Ok(config)
+}
+
+/// Makes `postgres://ann@a/game` and `postgres://ann@b/game` of `postgres://ann@a,b/game`.
+fn split_hosts(base: &str) -> Vec<String> {
+    let start = base.find('@').or(base.find("//").map(|at| at + 1)).map_or(0, |at| at + 1);
+    let (user, rest) = base.split_at(start);
+    let (hosts, database) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    hosts.split(',').map(|host| format!("{user}{host}{database}")).collect()
+}
+
+/// Puts one of libpq's options as the driver knows it. `None` is for one that the driver need not hear of.
+fn driver_option(key: &str, value: &str) -> Option<String> {
+    let (key, value) = match (key, value) {
+        ("sslmode", "verify-ca" | "verify-full") | ("ssl", "true") => ("sslmode", "require"),
+        ("sslmode", "allow") => ("sslmode", "prefer"),
+        ("target_session_attrs", "primary") => (key, "read-write"),
+        ("keepalives_count", _) => ("keepalives_retries", value),
+        ("sslrootcert" | "sslcompression" | "sslsni" | "client_encoding" | "fallback_application_name", _) => {
+            return None;
+        }
+        ("gssencmode", "disable" | "prefer") => return None,
+        // Supabase's URLs carry these for other drivers.
+        ("supa" | "pgbouncer", _) => return None,
+        other => other,
+    };
+    Some(format!("{key}={value}"))
+}
+
+/// This is how the driver says that a host does not meet `target_session_attrs`.
+fn is_for_read_only(error: &Error) -> bool {
+    let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
+    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::PermissionDenied)
+}
+
+/// Whether the handshake failed, which the driver tells only in words, or `pg_hba.conf` has no line for the connection.
+fn may_be_for_tls(error: &Error) -> bool {
+    error.to_string().contains("TLS") || error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION)
 }
 
 fn drive((client, connection): (Client, impl Future<Output = Result<(), Error>> + Send + 'static)) -> Client {
@@ -61,28 +170,18 @@ fn read_authorities(file: &Path) -> Result<Vec<CertificateDer<'static>>, String>
     pem::certificates(file).map_err(|problem| format!("has the `sslrootcert` {}: {problem}", file.display()))
 }
 
-fn trusting(authorities: Vec<CertificateDer<'static>>) -> MakeRustlsConnect {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(authorities);
-    let builder = ClientConfig::builder_with_provider(crypto::provider());
-    let builder = builder.with_safe_default_protocol_versions().expect("ring has suites for every version");
-    MakeRustlsConnect::new(builder.with_root_certificates(roots).with_no_client_auth())
-}
-
 #[cfg(test)]
 mod tests {
-    use std::{env, fs, thread, time::Duration};
-
     use super::*;
-    use crate::store::{database::Database, postgres::Postgres};
 
     #[test]
     fn a_password_may_look_like_a_query_and_is_never_quoted() {
         let url = PostgresUrl::parse("postgres://ann:a?sslmode=b@db/game?sslmode=verify-full", "".as_ref()).unwrap();
-        assert_eq!((url.config.get_password(), url.tls.is_some()), (Some(&b"a?sslmode=b"[..]), true));
-        assert!(PostgresUrl::parse("postgres://db/game", "".as_ref()).unwrap().tls.is_none());
+        assert_eq!(url.config.get_password(), Some(&b"a?sslmode=b"[..]));
+        assert_eq!(url.config.get_ssl_mode(), SslMode::Require);
         for (query, expected) in [
-            ("sslmode=sure", "not a valid"),
+            ("sslmode=sure", "invalid value for option `sslmode`"),
+            ("hunter2=x@db/game", "not a valid"),
             ("sslrootcert=ca.pem", "needs `sslmode"),
             ("sslmode=require&sslrootcert=no%20such.pem", "no such.pem: No such file"),
             ("sslmode=require&sslrootcert=Cargo.toml", "not a PEM certificate"),
@@ -91,35 +190,5 @@ mod tests {
                 PostgresUrl::parse(&format!("postgres://ann:hunter2@db/game?{query}"), "".as_ref()).err().unwrap();
             assert!(error.contains(expected) && !error.contains("hunter2"), "{error}");
         }
-    }
-
-    #[test]
-    #[ignore = "needs the PostgreSQL that ./test starts"]
-    fn tls_needs_a_certificate_that_is_trusted_and_names_the_host() {
-        let (url, folder) = (env::var("SIGHTGRID_TEST_POSTGRES").unwrap(), tempfile::tempdir().unwrap());
-        let connect = |url: &str| Postgres::open(&PostgresUrl::parse(url, folder.path()).unwrap());
-        let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
-        fs::write(folder.path().join("ca.pem"), made.cert.pem()).unwrap();
-        // Written by the server, because it only takes a key that it owns.
-        let mut owner = connect(&url).unwrap();
-        for (file, pem) in [("server.crt", made.cert.pem()), ("server.key", made.signing_key.serialize_pem())] {
-            let lines = format!("SELECT unnest(string_to_array('{pem}', chr(10)))");
-            owner.run(&format!("COPY ({lines}) TO PROGRAM 'umask 077; cat > {file}'")).unwrap();
-        }
-        for sql in ["ALTER SYSTEM SET ssl = on", "SELECT pg_reload_conf()"] {
-            owner.run(sql).unwrap();
-        }
-
-        let trusting = url.replace("sslmode=disable", "sslmode=verify-full&sslrootcert=ca.pem");
-        let once_reloaded = |_| connect(&trusting).inspect_err(|_| thread::sleep(Duration::from_millis(100))).ok();
-        let mut client = (0..300).find_map(once_reloaded).unwrap();
-        assert_eq!(
-            client.query("SELECT 'yes' FROM pg_stat_ssl WHERE ssl AND pid = pg_backend_pid()", &[]).unwrap().len(),
-            1
-        );
-
-        let refusal = |url: &str| connect(url).err().unwrap().to_string();
-        assert!(refusal(&url.replace("sslmode=disable", "sslmode=require")).contains("UnknownIssuer"));
-        assert!(refusal(&trusting.replace("127.0.0.1", "localhost")).contains("not valid for name"));
     }
 }

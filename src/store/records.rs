@@ -1,17 +1,25 @@
 //! Opening a store, and the queries on accounts. These block, so only the store's and the lease's threads and the
 //! operator's commands call them.
 
-use std::time::Duration;
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
 
 use super::{
     Life, Location, StoreError,
     database::{Database, Row, Tenancy, Value},
     names::{is_taken_by_account, lock_name, write_skeletons},
     postgres::Postgres,
+    postgres_pooler,
+    runs::Tenure,
     saved::{SavedPlayer, SavedZone},
     schema,
     sqlite::Sqlite,
 };
+
+/// How long a server that is just going gets to let go of the store.
+const RESERVE_TIMEOUT: Duration = Duration::from_secs(3);
 
 const COLUMNS: &str = "id, name, password_hash, identity, banned, generation, state";
 
@@ -66,17 +74,22 @@ impl Key {
     }
 }
 
-pub(crate) struct Records(pub(super) Box<dyn Database>);
+pub(crate) struct Records(pub(super) Box<dyn Database>, pub(super) Tenure);
 
 impl Records {
-    /// Makes the store or brings it up to date, as need be.
+    /// Makes the store or brings it up to date, and keeps nobody out.
+    #[cfg(test)]
     pub(crate) fn open(location: &Location) -> Result<Self, StoreError> {
-        let (mut records, is_new) = Self::open_with(location, |database| schema::migrate(database, schema::FORMAT))?;
-        records.add_missing_skeletons().map_err(|error| StoreError(format!("cannot open {location}: {error}")))?;
+        Self::open_with(location, |_| Ok(()))?.0.migrate(location)
+    }
+
+    fn migrate(mut self, location: &Location) -> Result<Self, StoreError> {
+        let is_new = schema::migrate(&mut *self.0, schema::FORMAT).map_err(cannot_open(location))?;
+        self.add_missing_skeletons().map_err(cannot_open(location))?;
         if is_new && !matches!(location, Location::Memory) {
             log::info!("made {location}, which is new and empty");
         }
-        Ok(records)
+        Ok(self)
     }
 
     /// For an operator's command, which must neither make a store nor migrate it under the server that is using it.
@@ -100,12 +113,12 @@ impl Records {
                 Location::Sqlite(path) => Box::new(Sqlite::open(Some(path))?),
                 Location::Postgres(url) => Box::new(Postgres::open(url)?),
             };
-            prepare(&mut *database).map(|found| (Self(database), found))
+            prepare(&mut *database).map(|found| (Self(database, Tenure::default()), found))
         };
-        open().map_err(|error: StoreError| StoreError(format!("cannot open {location}: {error}")))
+        open().map_err(cannot_open(location))
     }
 
-    /// As [`open`](Self::open), for a server: two on one store would double items. One that is just going gets a moment.
+    /// Makes the store or brings it up to date, and keeps other servers out: two on one store would double items.
     pub(crate) fn open_alone(location: &Location) -> Result<Self, StoreError> {
         let mut records = Self::open_as(location, Tenancy::Alone)?;
         records.dissolve_cluster().map(|()| records)
@@ -116,27 +129,24 @@ impl Records {
         Self::open_as(location, Tenancy::Shared { lease })
     }
 
+    /// The store is reserved first, so that a server that is refused has not migrated it under another.
     fn open_as(location: &Location, tenancy: Tenancy) -> Result<Self, StoreError> {
-        let mut records = Self::open(location)?;
-        for _ in 0..30 {
-            if records.0.reserve(tenancy)? {
-                return Ok(records);
-            }
-            std::thread::sleep(Duration::from_millis(100));
-        }
         let share = if matches!(location, Location::Postgres(_)) { "give both a [cluster], " } else { "" };
-        Err(StoreError(format!(
-            "another server is using {location}: stop it first, {share}or set `store` under [server] to another"
-        )))
+        let advice = format!(", {share}or set `store` under [server] to another");
+        Self::reserve(location, tenancy, &advice)?.migrate(location)
+    }
+
+    pub(super) fn reserve(location: &Location, tenancy: Tenancy, advice: &str) -> Result<Self, StoreError> {
+        if let Location::Postgres(url) = location {
+            postgres_pooler::refuse_transaction_mode(url).map_err(cannot_open(location))?;
+        }
+        let (mut records, ()) = Self::open_with(location, |_| Ok(()))?;
+        wait_for_store(location, advice, || Ok(records.0.reserve(tenancy)?.then_some(())))?;
+        Ok(records)
     }
 
     pub(crate) fn set_patience(&mut self, patience: Duration) {
         self.0.set_patience(patience);
-    }
-
-    /// After an error: connects again if need be.
-    pub(crate) fn recover(&mut self) -> Result<(), StoreError> {
-        self.0.recover()
     }
 
     pub(crate) fn find(&mut self, key: &Key) -> Result<Option<Account>, StoreError> {
@@ -194,6 +204,26 @@ impl Records {
         };
         rows.iter().map(|row| Ok((row.text(0)?, row.text(1)?))).collect()
     }
+}
+
+/// Tries to `reserve` the store until that gives something. `advice` ends the error if it never does.
+pub(super) fn wait_for_store<T>(
+    location: &Location,
+    advice: &str,
+    mut reserve: impl FnMut() -> Result<Option<T>, StoreError>,
+) -> Result<T, StoreError> {
+    let deadline = Instant::now() + RESERVE_TIMEOUT;
+    loop {
+        match reserve().map_err(cannot_open(location))? {
+            Some(reserved) => return Ok(reserved),
+            None if Instant::now() < deadline => thread::sleep(Duration::from_millis(100)),
+            None => return Err(StoreError(format!("another server is using {location}: stop it first{advice}"))),
+        }
+    }
+}
+
+fn cannot_open(location: &Location) -> impl Fn(StoreError) -> StoreError {
+    move |error| StoreError(format!("cannot open {location}: {error}"))
 }
 
 pub(super) fn load_account(database: &mut dyn Database, id: &str) -> Result<Option<Account>, StoreError> {

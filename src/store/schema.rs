@@ -59,6 +59,13 @@ const MIGRATIONS: [&str; 3] = [
     ALTER TABLE sightgrid_sessions ADD COLUMN folded_skeleton TEXT;
     CREATE INDEX sightgrid_sessions_written ON sightgrid_sessions (written_skeleton);
     CREATE INDEX sightgrid_sessions_folded ON sightgrid_sessions (folded_skeleton);
+    CREATE TABLE sightgrid_runs (
+        id BIGINT PRIMARY KEY,
+        is_node BIGINT NOT NULL,
+        is_over BIGINT NOT NULL,
+        saves BIGINT NOT NULL
+    );
+    CREATE TABLE sightgrid_hosts (zone TEXT PRIMARY KEY, life BIGINT NOT NULL);
     CREATE TABLE sightgrid_usable_from (version BIGINT NOT NULL, format BIGINT PRIMARY KEY);
     INSERT INTO sightgrid_usable_from VALUES (2, 3);
 ",
@@ -75,7 +82,7 @@ const POSTGRES_ADDITIONS: [&str; MIGRATIONS.len()] = [
         RETURN NULL;
     END $$;
     CREATE TRIGGER sightgrid_add_empty_skeleton AFTER INSERT ON sightgrid_accounts
-        FOR EACH ROW EXECUTE FUNCTION sightgrid_add_empty_skeleton();
+        FOR EACH ROW EXECUTE PROCEDURE sightgrid_add_empty_skeleton();
     DO $$ DECLARE each_table regclass; BEGIN
         FOR each_table IN SELECT oid FROM pg_class
             WHERE relname LIKE 'sightgrid\_%' AND relkind = 'r' AND pg_table_is_visible(oid)

@@ -1,5 +1,5 @@
 use std::{
-    fs::{File, TryLockError},
+    fs,
     path::Path,
     thread,
     time::{Duration, Instant},
@@ -8,11 +8,12 @@ use std::{
 use rusqlite::{Connection, ErrorCode, params_from_iter, types};
 
 use super::{
-    StoreError,
-    database::{Database, Dialect, Row, Tenancy, Value},
+    FileResult, StoreError,
+    database::{Database, Dialect, Hold, Row, Tenancy, Value},
+    files,
+    sqlite_file::{BUSY_TIMEOUT, SqliteFile},
+    sqlite_lock::SqliteLock,
 };
-
-const WAIT_FOR_A_LOCK: Duration = Duration::from_secs(3);
 
 const DIALECT: Dialect = Dialect {
     bytes_type: "BLOB",
@@ -25,26 +26,36 @@ const DIALECT: Dialect = Dialect {
     make_durable: "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON",
 };
 
+enum Storage {
+    Memory(Connection),
+    File(SqliteFile),
+}
+
 pub(super) struct Sqlite {
-    connection: Connection,
-    lock: Option<File>,
+    storage: Storage,
+    lock: Option<SqliteLock>,
 }
 
 impl Sqlite {
     /// Without a path, it is in memory.
     pub(super) fn open(path: Option<&Path>) -> Result<Self, StoreError> {
-        if let Some(path) = path.filter(|path| !path.exists()) {
-            create_private(path).map_err(StoreError::from_driver)?;
+        let storage = match path {
+            Some(path) => Storage::File(SqliteFile::open(path).map_err(StoreError::new)?),
+            None => Storage::Memory(Connection::open_in_memory().map_err(StoreError::new)?),
+        };
+        Ok(Self { storage, lock: None })
+    }
+
+    fn connection(&self) -> &Connection {
+        match &self.storage {
+            Storage::Memory(connection) => connection,
+            Storage::File(file) => &file.connection,
         }
-        let connection =
-            path.map_or_else(Connection::open_in_memory, Connection::open).map_err(StoreError::from_driver)?;
-        connection.busy_timeout(WAIT_FOR_A_LOCK).map_err(StoreError::from_driver)?;
-        Ok(Self { connection, lock: None })
     }
 
     fn rows(&mut self, sql: &str, parameters: &[Value]) -> rusqlite::Result<Vec<Row>> {
         // SQLite would number `$` parameters by their first appearance, not by their digits.
-        let mut statement = self.connection.prepare_cached(&sql.replace('$', "?"))?;
+        let mut statement = self.connection().prepare_cached(&sql.replace('$', "?"))?;
         let columns = statement.column_count();
         let parameters = parameters.iter().map(|value| match value.clone() {
             Value::Null => types::Value::Null,
@@ -72,26 +83,35 @@ impl Database for Sqlite {
     }
 
     fn run(&mut self, sql: &str) -> Result<(), StoreError> {
-        let deadline = Instant::now() + WAIT_FOR_A_LOCK;
+        let deadline = Instant::now() + BUSY_TIMEOUT;
         // When two turn a new file to WAL at once, SQLite fails one of them without waiting for its timeout.
         loop {
-            let Err(error) = self.connection.execute_batch(sql) else { return Ok(()) };
+            let Err(error) = self.connection().execute_batch(sql) else { return Ok(()) };
             let is_busy = error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy);
-            if !is_busy || !self.connection.is_autocommit() || Instant::now() >= deadline {
+            if !is_busy || !self.connection().is_autocommit() || Instant::now() >= deadline {
                 return Err(StoreError(error.to_string()));
             }
             thread::sleep(Duration::from_millis(10));
         }
     }
 
-    /// The lock is on a file beside the store, because the operator's commands must still get at the store itself.
     fn reserve(&mut self, _: Tenancy) -> Result<bool, StoreError> {
-        let Some(path) = self.connection.path().filter(|path| !path.is_empty()) else { return Ok(true) };
-        let lock = File::create(format!("{path}-lock")).map_err(StoreError::from_driver)?;
-        match lock.try_lock() {
-            Ok(()) => Ok(self.lock.replace(lock).is_none()),
-            Err(TryLockError::WouldBlock) => Ok(false),
-            Err(TryLockError::Error(error)) => Err(StoreError::from_driver(error)),
+        let Storage::File(file) = &self.storage else { return Ok(true) };
+        self.lock = SqliteLock::take(file.path()).map_err(StoreError::new)?;
+        Ok(self.lock.is_some())
+    }
+
+    fn begin_watching(&mut self) -> Result<(), StoreError> {
+        match &mut self.storage {
+            Storage::Memory(_) => Ok(()),
+            Storage::File(file) => file.begin_watching().map_err(StoreError::new),
+        }
+    }
+
+    fn check(&mut self) -> Result<Hold, StoreError> {
+        match (&mut self.storage, &mut self.lock) {
+            (Storage::File(file), Some(lock)) => check_files(file, lock).map_err(StoreError::new),
+            _ => Ok(Hold::Kept),
         }
     }
 
@@ -100,10 +120,38 @@ impl Database for Sqlite {
     }
 }
 
-/// It will hold password hashes.
-fn create_private(path: &Path) -> std::io::Result<()> {
-    let mut options = std::fs::OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.append(true).create(true).open(path).map(drop)
+fn check_files(file: &mut SqliteFile, lock: &mut SqliteLock) -> FileResult<Hold> {
+    if !file.keep_stamp()? {
+        return Ok(Hold::Lost(format!("{} has been overwritten under the server", file.path().display())));
+    }
+    if !file.is_in_place()? {
+        let copy = files::new_name_beside(&files::resolve(file.path()), "rescued");
+        return put_back(file, lock, &copy).map_err(|error| {
+            let _ = fs::remove_file(&copy);
+            format!("{} or its log has gone, and cannot be put back: {error}", file.path().display()).into()
+        });
+    }
+    if !lock.renew()? {
+        return Ok(Hold::Lost(format!("another server has started on {}", file.path().display())));
+    }
+    Ok(Hold::Kept)
+}
+
+/// The connection can still read files that have lost their names, so the store is written again from those.
+fn put_back(file: &mut SqliteFile, lock: &mut SqliteLock, copy: &Path) -> FileResult<Hold> {
+    let path = file.path().to_owned();
+    file.copy_to(copy)?;
+    if !lock.renew()? {
+        let (path, copy) = (path.display(), copy.display());
+        return Ok(Hold::Lost(format!(
+            "another server has started on a new {path}, so this one's store is now {copy}"
+        )));
+    }
+    file.replace_with(copy)?;
+    let mut new = SqliteFile::open(&path)?;
+    new.connection.execute_batch(DIALECT.make_durable)?;
+    new.begin_watching()?;
+    *file = new;
+    log::error!("{} or its log was deleted, moved or replaced. It is written again, with nothing lost", path.display());
+    Ok(Hold::Kept)
 }

@@ -43,6 +43,7 @@ on_both!(
     a_damaged_account_can_be_listed_and_deleted,
     a_backup_has_everything,
     a_failing_store_loses_nothing_and_says_so,
+    an_unsaved_zone_is_applied_only_where_nothing_is_newer,
     an_operators_change_is_announced
 );
 
@@ -265,6 +266,64 @@ fn a_failing_store_loses_nothing_and_says_so(location: &Location) {
     outsider.0.run(away).unwrap();
     store.save(moved(&ann, "never"));
     assert!(store.close(Duration::from_millis(300)).unwrap_err().0.contains("the latest changes are lost"));
+}
+
+fn zone_with(payload: u8) -> SavedZone {
+    SavedZone { components: vec![SavedComponent { payload: vec![payload], ..Default::default() }] }
+}
+
+fn keep_zone(records: &Records, life: Option<Life>, payload: u8) -> std::path::PathBuf {
+    let changes = Changes { zones: [("a".into(), zone_with(payload))].into(), life, ..Changes::default() };
+    unsaved::keep(records.1.run.as_ref().unwrap(), changes).unwrap()
+}
+
+fn an_unsaved_zone_is_applied_only_where_nothing_is_newer(location: &Location) {
+    let folder = tempfile::tempdir().unwrap();
+    let start = || {
+        let mut records = Records::open_alone(location).unwrap();
+        records.begin_run(location, folder.path()).unwrap();
+        records
+    };
+    keep_zone(&start(), None, 1);
+    assert_eq!(start().zone("a").unwrap(), zone_with(1));
+
+    let file = keep_zone(&start(), None, 2);
+    let hidden = file.with_extension("hidden");
+    std::fs::rename(&file, &hidden).unwrap();
+    drop(start());
+    std::fs::rename(&hidden, &file).unwrap();
+    assert_eq!(start().zone("a").unwrap(), zone_with(1), "another server has had the store");
+
+    let mut records = start();
+    records.save(&Changes::default()).unwrap();
+    records.0.run("UPDATE sightgrid_runs SET saves = 0").unwrap();
+    keep_zone(&records, None, 3);
+    drop(records);
+    assert_eq!(start().zone("a").unwrap(), zone_with(1), "the store is a copy from before the last save");
+}
+
+#[test]
+#[ignore = "needs the PostgreSQL that ./test starts"]
+fn a_nodes_unsaved_zone_is_applied_unless_another_has_hosted_it() {
+    let (location, folder) = (fresh_schema(), tempfile::tempdir().unwrap());
+    let start = || {
+        let mut records = Records::open_shared(&location, PATIENCE).unwrap();
+        records.begin_run(&location, folder.path()).unwrap();
+        records
+    };
+    let host_and_leave = |records: &mut Records| {
+        records.cluster_id().unwrap();
+        let life = records.begin_life("north", Vec::new()).unwrap().unwrap();
+        assert!(records.take_lease("a", life).unwrap() && records.end_life(life, i64::MAX).unwrap());
+        Some(life)
+    };
+    let mut node = start();
+    let life = host_and_leave(&mut node);
+    keep_zone(&node, life, 1);
+    assert_eq!(start().zone("a").unwrap(), zone_with(1));
+    host_and_leave(&mut start());
+    keep_zone(&node, life, 2);
+    assert_eq!(start().zone("a").unwrap(), zone_with(1));
 }
 
 fn an_operators_change_is_announced(location: &Location) {

@@ -5,19 +5,27 @@
 
 use std::{
     collections::VecDeque,
-    io, mem,
+    fs, io, mem,
+    path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
 
+use crossbeam_channel::{Receiver, Sender};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::{Changes, Life, Records, StoreError, changes::Written};
+use super::{Changes, Life, Records, StoreError, changes::Written, runs::Run, unsaved};
 use crate::support::{Nag, threads};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(4);
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 const LOOK_FOR_EVICTIONS_EVERY: Duration = Duration::from_secs(1);
+
+/// How often a server makes sure that the store is still there, and still its own.
+const CHECK_INTERVAL: Duration = Duration::from_secs(1);
+
+/// How long a stop waits before it keeps the changes in a file. Windows and Docker kill a process within seconds.
+const KEEP_UNSAVED_AFTER: Duration = Duration::from_secs(1);
 
 /// What the store's thread has to say.
 #[derive(Debug, PartialEq)]
@@ -42,6 +50,14 @@ type Call = Box<dyn FnOnce(&mut Records) + Send>;
 #[derive(Default)]
 struct Work {
     changes: Changes,
+    /// What is being committed, which came before `changes`.
+    committing: Option<Arc<Changes>>,
+    /// As of the last commit.
+    run: Option<Run>,
+    /// The store is no longer this server's, and `failure` says why.
+    is_lost: bool,
+    /// Whether the store is in local files, which can be deleted under the server.
+    has_files: bool,
     saves_given: u64,
     saves_done: u64,
     /// Few, because each has a thread waiting for it, and none is added while the store is unwell.
@@ -57,6 +73,22 @@ struct Work {
 }
 
 impl Work {
+    fn is_waiting_for_saves(&self) -> bool {
+        self.saves_done < self.saves_given && !self.is_lost
+    }
+
+    /// The states that are not known to be in the store.
+    fn unsaved(&self) -> Changes {
+        let mut all = self.committing.as_deref().map(Changes::states).unwrap_or_default();
+        all.merge(self.changes.states());
+        all
+    }
+
+    /// Whether a save of the present life was refused. Without that one, the later ones are not whole.
+    fn is_fenced(&self) -> bool {
+        self.fenced.is_some() && self.fenced == self.life
+    }
+
     fn trouble(&self) -> Option<StoreError> {
         match self.busy_since.is_some_and(|since| since.elapsed() > CALL_TIMEOUT) {
             true => Some(too_slow()),
@@ -69,10 +101,10 @@ fn too_slow() -> StoreError {
     StoreError("it is not answering".into())
 }
 
-#[derive(Default)]
 struct Shared {
     work: Mutex<Work>,
     changed: Condvar,
+    lost: Receiver<()>,
 }
 
 #[derive(Clone)]
@@ -80,8 +112,12 @@ pub(crate) struct Store(Arc<Shared>);
 
 impl Store {
     pub(crate) fn start(records: Records, notify: impl Fn(Notice) + Send + 'static) -> io::Result<Self> {
-        let shared = Arc::<Shared>::default();
-        let worker = Worker { shared: shared.clone(), records, notify, nag: Nag::default() };
+        let (report_loss, lost) = crossbeam_channel::bounded(1);
+        let has_files = records.1.run.is_some() && !records.0.dialect().is_server;
+        let work = Mutex::new(Work { run: records.1.run.clone(), has_files, ..Work::default() });
+        let shared = Arc::new(Shared { work, changed: Condvar::new(), lost });
+        let next_check = records.1.run.as_ref().map(|_| Instant::now() + CHECK_INTERVAL);
+        let worker = Worker { shared: shared.clone(), records, notify, report_loss, next_check, nag: Nag::default() };
         threads::spawn_vital("store".into(), || worker.run())?;
         Ok(Self(shared))
     }
@@ -113,7 +149,7 @@ impl Store {
             move |records: &mut Records| if Instant::now() < deadline { query(records) } else { Err(too_slow()) };
         // A connection that has been idle may have been cut, which shows only when it is used.
         let run = move |records: &mut Records| {
-            attempt(records).or_else(|_| records.0.recover().and_then(|()| attempt(records)))
+            attempt(records).or_else(|_| records.recover().and_then(|()| attempt(records)))
         };
         work.calls.push_back(Box::new(move |records| drop(answer.send(run(records)))));
         self.0.changed.notify_all();
@@ -132,31 +168,79 @@ impl Store {
         self.0.work.lock().life = Some(life);
     }
 
-    /// Succeeds only once every save is on disk.
+    /// Gets a message if the store is no longer this server's, which must then stop.
+    pub(crate) fn lost(&self) -> Receiver<()> {
+        self.0.lost.clone()
+    }
+
+    /// Succeeds only once every save is in the store. What the store does not take is kept in a file for the next start.
     pub(crate) fn close(&self, patience: Duration) -> Result<(), StoreError> {
+        let deadline = Instant::now() + patience;
         let mut work = self.0.work.lock();
-        self.0.changed.wait_while_for(&mut work, |work| work.saves_done < work.saves_given, patience);
+        if work.has_files {
+            // Even an empty save makes sure that the earlier ones are still on disk.
+            work.saves_given += 1;
+            self.0.changed.notify_all();
+        }
+        self.0.changed.wait_while_for(&mut work, |work| work.is_waiting_for_saves(), KEEP_UNSAVED_AFTER.min(patience));
+        let kept = keep_unsaved(&mut work);
+        self.0.changed.wait_while_until(&mut work, |work| work.is_waiting_for_saves(), deadline);
         work.stopping = true;
         self.0.changed.notify_all();
-        if work.saves_done < work.saves_given {
-            let cause = work.failure.as_ref().map_or("it is not answering", |failure| &failure.0);
-            return Err(StoreError(format!(
-                "the latest changes are lost, because the store did not take them in {patience:?}: {cause}"
-            )));
+
+        let failure = if work.is_lost {
+            work.failure.clone().map(|loss| loss.0)
+        } else if work.saves_done < work.saves_given {
+            let cause = work.failure.clone().unwrap_or_else(too_slow);
+            Some(format!("the store took no save in {patience:?}: {cause}"))
+        } else if work.is_fenced() {
+            Some("this node's lease had run out, so the store refused its last saves".into())
+        } else {
+            None
+        };
+        if failure.is_none() || work.busy_since.is_none() {
+            // The thread lets go of this once it has closed the database, which folds SQLite's log into its file.
+            self.0.changed.wait_while_for(&mut work, |work| work.stopping, CALL_TIMEOUT);
         }
-        if work.fenced.is_some() && work.fenced == work.life {
-            return Err(StoreError("the latest changes are lost, because this node's lease had run out".into()));
-        }
-        // The thread lets go of this once it has closed the database, which folds SQLite's log into its file.
-        self.0.changed.wait_while_for(&mut work, |work| work.stopping, CALL_TIMEOUT);
-        Ok(())
+        let Some(failure) = failure else {
+            if let Ok(Some(path)) = kept {
+                // If it stays, the next start writes the same again.
+                let _ = fs::remove_file(path);
+            }
+            return Ok(());
+        };
+        Err(StoreError(match kept {
+            Ok(None) => failure,
+            Ok(Some(path)) => {
+                format!("{failure}. The latest changes are kept in {} for the next start", path.display())
+            }
+            Err(error) => format!("{failure}. So the latest changes are lost: {error}"),
+        }))
     }
+}
+
+/// Returns the file, unless everything is in the store.
+fn keep_unsaved(work: &mut MutexGuard<'_, Work>) -> Result<Option<PathBuf>, StoreError> {
+    let changes = work.unsaved();
+    if work.is_fenced() || (work.fenced.is_some() && work.fenced == changes.life) {
+        return Err(StoreError("other nodes may have its players and zones".into()));
+    }
+    if changes.is_empty() {
+        return Ok(None);
+    }
+    let run = work.run.clone().ok_or_else(|| StoreError("there is no folder for them".into()))?;
+    let path = MutexGuard::unlocked(work, || unsaved::keep(&run, changes))?;
+    log::warn!("the store has yet to take the latest changes, so they are kept in {}", path.display());
+    Ok(Some(path))
 }
 
 struct Worker<F> {
     shared: Arc<Shared>,
     records: Records,
     notify: F,
+    report_loss: Sender<()>,
+    /// A store in memory needs none.
+    next_check: Option<Instant>,
     nag: Nag,
 }
 
@@ -165,6 +249,15 @@ impl<F: Fn(Notice)> Worker<F> {
         let shared = self.shared.clone();
         let mut work = shared.work.lock();
         while !work.stopping {
+            if let Some(loss) = &self.records.1.loss {
+                work.failure = Some(loss.clone());
+                work.is_lost = true;
+                work.calls.clear();
+                let _ = self.report_loss.try_send(());
+                shared.changed.notify_all();
+                shared.changed.wait_while(&mut work, |work| !work.stopping);
+                break;
+            }
             // Only the calls that are here now come after all the saves that are here now.
             let calls = mem::take(&mut work.calls);
             if work.saves_done < work.saves_given && !self.commit(&mut work) {
@@ -186,8 +279,12 @@ impl<F: Fn(Notice)> Worker<F> {
                     .flatten()
                     .for_each(|(account, reason)| (self.notify)(Notice::Evict { account, reason }));
             }
-            if work.calls.is_empty() && work.saves_done == work.saves_given && !work.stopping {
-                match work.next_eviction_check {
+            if self.next_check.is_some_and(|due| due <= Instant::now()) {
+                self.check(&mut work);
+            }
+            let is_idle = work.calls.is_empty() && work.saves_done == work.saves_given;
+            if is_idle && !work.stopping && self.records.1.loss.is_none() {
+                match [work.next_eviction_check, self.next_check].into_iter().flatten().min() {
                     Some(due) => _ = shared.changed.wait_until(&mut work, due),
                     None => shared.changed.wait(&mut work),
                 }
@@ -198,13 +295,41 @@ impl<F: Fn(Notice)> Worker<F> {
         shared.changed.notify_all();
     }
 
+    /// An idle server would otherwise never learn that it has lost its connection, its lock or its file.
+    fn check(&mut self, work: &mut MutexGuard<'_, Work>) {
+        let checked =
+            self.busy(work, |records| records.check().or_else(|_| records.recover().and_then(|()| records.check())));
+        self.next_check = Some(Instant::now() + if checked.is_ok() { CHECK_INTERVAL } else { RETRY_AFTER });
+        // A node's lease has a connection of its own, which speaks for the store.
+        if work.life.is_some() {
+            return;
+        }
+        match &checked {
+            Ok(()) if work.failure.is_some() => log::warn!("the store can be used again"),
+            Ok(()) => {}
+            Err(error) => self.nag.warn(format_args!("cannot use the store, so logins are refused: {error}")),
+        }
+        work.failure = checked.err();
+    }
+
     fn commit(&mut self, work: &mut MutexGuard<'_, Work>) -> bool {
-        let (mut changes, number, has_failed) =
-            (mem::take(&mut work.changes), work.saves_given, work.failure.is_some());
-        let saved = self.busy(work, |records| match changes.is_empty() {
-            true => Ok(Written::AllBut(Vec::new())),
-            false => if has_failed { records.0.recover() } else { Ok(()) }.and_then(|()| records.save(&changes)),
+        let changes = Arc::new(mem::take(&mut work.changes));
+        let number = work.saves_given;
+        let has_failed = work.failure.is_some();
+        work.committing = Some(changes.clone());
+        let saved = self.busy(work, |records| {
+            if changes.is_empty() {
+                return records.check_files().map(|()| Written::AllBut(Vec::new()));
+            }
+            if has_failed {
+                records.recover()?;
+            }
+            records.save(&changes)
         });
+        work.committing = None;
+        if let (Some(shared), Some(run)) = (&mut work.run, &self.records.1.run) {
+            shared.saves = run.saves;
+        }
         let refused = match saved {
             Ok(Written::AllBut(refused)) => refused,
             Ok(Written::Fenced(life)) => {
@@ -214,6 +339,7 @@ impl<F: Fn(Notice)> Worker<F> {
             }
             Err(error) => {
                 self.nag.warn(format_args!("cannot save, so logins are refused until a retry succeeds: {error}"));
+                let mut changes = Arc::into_inner(changes).expect("`committing` had the only other reference");
                 changes.merge(mem::take(&mut work.changes));
                 (work.changes, work.failure) = (changes, Some(error));
                 return false;

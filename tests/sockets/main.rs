@@ -25,9 +25,15 @@ mod names;
 #[cfg(unix)]
 mod operator;
 #[cfg(unix)]
+mod postgres;
+#[cfg(unix)]
+mod postgres_support;
+#[cfg(unix)]
 mod process;
 mod proxy;
 mod recordings;
+#[cfg(unix)]
+mod restore;
 mod room_shares;
 mod room_support;
 mod rooms;
@@ -38,6 +44,10 @@ mod sessions;
 mod sleep;
 #[cfg(unix)]
 mod stops;
+#[cfg(unix)]
+mod store_files;
 mod support;
 mod tls;
+#[cfg(unix)]
+mod unsaved;
 mod websocket;

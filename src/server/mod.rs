@@ -1,12 +1,13 @@
 //! Puts the parts together.
 
-use std::{
-    net::{SocketAddr, TcpListener},
-    sync::Arc,
-};
+mod running;
+
+use std::{net::TcpListener, sync::Arc};
 
 use serde::{Deserialize, de::DeserializeOwned};
 
+use self::running::Parts;
+pub use self::running::Running;
 use crate::{
     Config, ConfigError, Rules,
     admin::{Admin, Live, Subject},
@@ -19,9 +20,9 @@ use crate::{
     pages,
     protocol::Family,
     replay::Writer,
-    space::{self, Mail, Space},
+    space,
     start_error::{StartError, cannot_join, cannot_listen},
-    store::{Records, StoreError},
+    store::Records,
 };
 
 /// A server that has not started yet: the rules that it knows, by name.
@@ -93,7 +94,9 @@ impl Server {
             Some(cluster) => {
                 let admin = admin_listener.as_ref().map(TcpListener::local_addr).transpose()?;
                 let card = cluster.card(&Bound { tcp, web, admin, is_encrypted }, &settings.zones);
-                let (records, desk) = (Records::open_shared(&server.store, cluster.lease)?, space.desk.clone());
+                let mut records = Records::open_shared(&server.store, cluster.lease)?;
+                records.begin_run(&server.store, &server.folder)?;
+                let desk = space.desk.clone();
                 (
                     records,
                     Some(
@@ -104,6 +107,7 @@ impl Server {
             }
             None => {
                 let mut records = Records::open_alone(&server.store)?;
+                records.begin_run(&server.store, &server.folder)?;
                 space::restore(&mut settings.zones, &mut records)?;
                 (records, None)
             }
@@ -142,19 +146,12 @@ impl Server {
         };
         let space = space.start(options, records, post.collect())?;
         let subject = Subject::Live(Live { console: space.console.clone(), metrics, zone_names });
-        let mut running = Running {
-            tcp,
-            web,
-            is_encrypted,
-            parts: Some((net, space)),
-            admin: None,
-            _writer: writer,
-            _membership: membership,
-        };
+        let mut parts = Parts { game: Some((net, space)), admin: None, _writer: writer, _membership: membership };
         if let Some((listener, settings)) = admin_listener.zip(server.admin.clone()) {
-            running.admin = Some(Admin::start(listener, settings, proxies, subject)?);
+            parts.admin = Some(Admin::start(listener, settings, proxies, subject)?);
         }
-        Ok(running)
+        let admin = parts.admin.as_ref().map(|admin| admin.address);
+        Ok(Running::supervise(Bound { tcp, web, admin, is_encrypted }, parts)?)
     }
 
     pub(crate) fn families(&self) -> Vec<Family> {
@@ -177,61 +174,4 @@ fn listen(settings: &ServerSettings) -> Result<(Listener, Option<Listener>), Sta
     let site = Site { allowed_origins, request_timeout: settings.login_timeout, page: pages::page };
     let web = settings.web.map(|address| Listener::web(address, site).map_err(cannot_listen("web", address)));
     Ok((tcp, web.transpose()?))
-}
-
-/// A server that is serving. Dropping it stops it.
-#[must_use = "dropping it stops the server"]
-pub struct Running {
-    tcp: SocketAddr,
-    web: Option<SocketAddr>,
-    is_encrypted: bool,
-    parts: Option<(Net<Mail>, Space)>,
-    admin: Option<Admin>,
-    /// Dropped after the zones have stopped.
-    _writer: Option<Writer>,
-    _membership: Membership,
-}
-
-impl Running {
-    /// The game port's address, as really bound.
-    pub fn tcp(&self) -> SocketAddr {
-        self.tcp
-    }
-
-    /// The address of WebSocket and the pages, if they are on.
-    pub fn web(&self) -> Option<SocketAddr> {
-        self.web
-    }
-
-    /// The address of the inspector and the metrics, if they are on.
-    pub fn admin(&self) -> Option<SocketAddr> {
-        self.admin.as_ref().map(|admin| admin.address)
-    }
-
-    /// Whether the game port and the web port speak TLS.
-    pub fn is_encrypted(&self) -> bool {
-        self.is_encrypted
-    }
-
-    /// Tells every client `SHUTTING_DOWN`, saves, and stops. It succeeds only once every save is on disk, and gives
-    /// a store that is failing 25 seconds to recover. A node of a cluster first moves what it can to the others.
-    pub fn stop(mut self) -> Result<(), StoreError> {
-        self.stop_parts()
-    }
-
-    fn stop_parts(&mut self) -> Result<(), StoreError> {
-        let Some((net, space)) = self.parts.take() else { return Ok(()) };
-        space.hand_over();
-        self.admin = None;
-        net.stop();
-        space.stop()
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        if let Err(error) = self.stop_parts() {
-            log::error!("{error}");
-        }
-    }
 }

@@ -1,0 +1,124 @@
+//! A server from its start to its stop.
+
+use std::{io, net::SocketAddr};
+
+use crossbeam_channel::{Receiver, Sender, select};
+
+use crate::{
+    admin::Admin,
+    cluster::{Bound, Membership},
+    net::Net,
+    replay::Writer,
+    space::{Mail, Space},
+    store::StoreError,
+    support::threads,
+};
+
+/// Dropping it stops them all.
+pub(super) struct Parts {
+    pub(super) game: Option<(Net<Mail>, Space)>,
+    pub(super) admin: Option<Admin>,
+    /// Dropped after the zones have stopped.
+    pub(super) _writer: Option<Writer>,
+    pub(super) _membership: Membership,
+}
+
+impl Parts {
+    /// Serves until it is told to stop, or its store is no longer its own.
+    fn serve(mut self, stop: &Receiver<()>) -> Result<(), StoreError> {
+        if let Some((_, space)) = &self.game {
+            select! {
+                recv(stop) -> _ => {}
+                recv(space.store_lost()) -> _ => log::error!("this server has lost its store, so it stops"),
+            }
+        }
+        self.stop()
+    }
+
+    fn stop(&mut self) -> Result<(), StoreError> {
+        let Some((net, space)) = self.game.take() else { return Ok(()) };
+        space.hand_over();
+        self.admin = None;
+        net.stop();
+        space.stop()
+    }
+}
+
+impl Drop for Parts {
+    fn drop(&mut self) {
+        if let Err(error) = self.stop() {
+            log::error!("{error}");
+        }
+    }
+}
+
+/// A server that is serving. Dropping it stops it.
+///
+/// It also stops by itself if another server has had its store meanwhile, or the store's file has been overwritten.
+/// [`stop`](Self::stop) then returns the reason.
+#[must_use = "dropping it stops the server"]
+pub struct Running {
+    bound: Bound,
+    stop: Sender<()>,
+    /// Gets one message, once everything has stopped.
+    outcome: Receiver<Result<(), StoreError>>,
+}
+
+impl Running {
+    pub(super) fn supervise(bound: Bound, parts: Parts) -> io::Result<Self> {
+        let (stop, stop_requests) = crossbeam_channel::bounded(1);
+        let (report, outcome) = crossbeam_channel::bounded(1);
+        threads::spawn_vital("supervisor".into(), move || drop(report.send(parts.serve(&stop_requests))))?;
+        Ok(Self { bound, stop, outcome })
+    }
+
+    /// The game port's address, as really bound.
+    pub fn tcp(&self) -> SocketAddr {
+        self.bound.tcp
+    }
+
+    /// The address of WebSocket and the pages, if they are on.
+    pub fn web(&self) -> Option<SocketAddr> {
+        self.bound.web
+    }
+
+    /// The address of the inspector and the metrics, if they are on.
+    pub fn admin(&self) -> Option<SocketAddr> {
+        self.bound.admin
+    }
+
+    /// Whether the game port and the web port speak TLS.
+    pub fn is_encrypted(&self) -> bool {
+        self.bound.is_encrypted
+    }
+
+    /// Tells every client `SHUTTING_DOWN`, saves, and stops. It succeeds only once every save is in the store. A store
+    /// that is failing gets 25 seconds to recover, and what it does not take is kept in a file for the next start.
+    /// A node of a cluster first moves what it can to the others.
+    pub fn stop(self) -> Result<(), StoreError> {
+        self.stop_and_wait()
+    }
+
+    /// Waits for a signal and stops, unless the server stops by itself first.
+    pub(crate) fn stop_on(self, signals: &Receiver<()>) -> Result<(), StoreError> {
+        select! {
+            recv(signals) -> _ => log::info!("shutting down"),
+            recv(self.outcome) -> outcome => return outcome.unwrap_or(Ok(())),
+        }
+        self.stop()
+    }
+
+    /// If the outcome has been taken already, there is nothing more to report.
+    fn stop_and_wait(&self) -> Result<(), StoreError> {
+        let _ = self.stop.try_send(());
+        self.outcome.recv().unwrap_or(Ok(()))
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if let Err(error) = self.stop_and_wait() {
+            log::error!("{error}");
+        }
+    }
+}
