@@ -95,9 +95,12 @@ fn export(account: &Account, families: &[Family]) -> serde_json::Value {
         let degrees = [place.yaw, place.pitch, place.roll].map(|turns| turns * 360.0);
         json!({ "zone": place.zone, "metres": [place.x, place.y, place.z], "yaw_pitch_roll": degrees })
     });
-    let transfer = account.state.transfer.as_ref().map(|it| json!({ "from": it.from, "to": it.to, "metres": it.position }));
-    let stays = account.state.stays.iter().map(|it| json!({ "zone": it.zone, "transferred_from": it.transferred_from }));
-    let throttles = account.state.throttles.iter().map(|it| json!({ "name": it.name, "refilled_at_ms": it.refilled_at_ms }));
+    let transfer =
+        account.state.transfer.as_ref().map(|it| json!({ "from": it.from, "to": it.to, "metres": it.position }));
+    let stays =
+        account.state.stays.iter().map(|it| json!({ "zone": it.zone, "transferred_from": it.transferred_from }));
+    let throttles =
+        account.state.throttles.iter().map(|it| json!({ "name": it.name, "refilled_at_ms": it.refilled_at_ms }));
     let mut decode = components::decoder(families);
     let components = account.state.components.iter().map(|component| {
         let payload: String = component.payload.iter().map(|byte| format!("{byte:02x}")).collect();

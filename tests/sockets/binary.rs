@@ -184,6 +184,6 @@ impl Drop for Served {
 
 /// Sets the player's one saved component.
 pub fn carry(peer: &mut Peer, item: &str) {
-    let component = Some(Typed { r#type: 1, payload: item.as_bytes().to_vec().into() });
+    let component = Some(Typed { r#type: 1, payload: item.into() });
     assert!(matches!(peer.ask(Ask::SetComponent(protocol::SetComponent { component, removed: false })), Say::Done(_)));
 }

@@ -99,3 +99,22 @@ fn no_half_of_a_trade_is_applied_once_the_other_has_played_elsewhere() {
     assert!(world.log().contains("\"ann\" has logged in on another server"));
     assert_eq!(world.files(".refused").len(), 1);
 }
+
+#[test]
+#[ignore = "needs the stores that ./test starts"]
+fn the_working_directory_takes_the_file_if_the_configurations_folder_cannot() {
+    let postgres = Postgres::new();
+    let world = World::new(&postgres.url());
+    let serve = || Served::start(world.shell("mkdir etc; cp w.toml etc; exec \"$0\" serve -c etc/w.toml")).unwrap();
+    let server = serve();
+    let mut ann = server.sign_up("ann");
+    // Root could write to a folder that is only read-only.
+    fs::remove_dir_all(world.path("etc")).unwrap();
+    postgres.stop();
+    carry(&mut ann, "sword");
+    server.signal("TERM");
+    wait_until(|| !world.files(".unsaved").is_empty());
+    drop(server);
+    postgres.start();
+    assert_eq!(serve().sign_in("ann").1, "sword");
+}
