@@ -44,10 +44,10 @@ def rust(crate: str) -> Iterator[str]:
         folder, _, file = link.rpartition("/")
         path, page = [crate, *filter(None, folder.split("/")), file.split(".")[1]], (DOCS / crate / link).read_text()
         source = re.search(r'class="src" href="[./]*src/([^"]*)', page)
-        # Generated code is checked as .proto files, and a re-export in the crate that it is from.
-        if source and source[1].startswith(f"{crate}/") and "/out/" not in source[1]:
+        # Generated code is checked as .proto files.
+        if source and "/out/" not in source[1]:
             yield from (f"{'::'.join(path)}: {line}" for line in members(page) if line not in ("", "}"))
-        elif source and source[1].startswith(f"{crate}/"):
+        elif source:
             yield from (f"{'::'.join(path)}: {plain(header)}" for header in OWN_METHOD.findall(page.split(TRAITS)[0]))
         elif folder == "":
             yield "::".join(path)
@@ -73,7 +73,7 @@ def admin_port() -> Iterator[str]:
     ):
         path = "/".join(step.strip('"') if '"' in step else step.upper() for step in steps.split(", "))
         yield f"{method.upper()} /{path}"
-    for name in re.findall(r'(?:gauge|counters?|Opts::new)\("(\w+)"', (source / "metrics.rs").read_text()):
+    for name in re.findall(r'(?:gauge|counters?|Opts::new)\("(\w+)"', (source / "metrics/mod.rs").read_text()):
         yield f"metric sightgrid_{name}"
 
 
@@ -89,7 +89,7 @@ def compare(name: str, *parts: Iterator[str]) -> bool:
 if __name__ == "__main__":
     programs = (command_line(os.environ[name]) for name in ("SIGHTGRID", "SIGHTGRID_SIM"))
     outcomes = [
-        compare("rust.txt", *map(rust, ("sightgrid", "sightgrid_codegen", "sightgrid_sim"))),
+        compare("rust.txt", *map(rust, ("sightgrid", "sightgrid_client", "sightgrid_codegen"))),
         compare("commands.txt", *programs),
         compare("admin.txt", admin_port()),
     ]

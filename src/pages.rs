@@ -1,8 +1,7 @@
 //! The browser client, the demo pages and the inspector, built into the binary.
 
 use include_dir::{Dir, include_dir};
-
-use crate::net::Page;
+use sightgrid_net::Page;
 
 static FOLDERS: [(&str, Dir<'_>); 2] = [
     ("/pages/", include_dir!("$CARGO_MANIFEST_DIR/clients/web/pages")),

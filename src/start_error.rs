@@ -3,7 +3,9 @@ use std::{
     net::SocketAddr,
 };
 
-use crate::{ConfigError, StoreError, cluster::JoinError};
+use sightgrid_cluster::JoinError;
+
+use crate::{ConfigError, StoreError};
 
 /// Why a server did not start.
 #[derive(Debug, thiserror::Error)]

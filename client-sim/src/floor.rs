@@ -1,7 +1,7 @@
 //! The walls of a zone that publishes a `Terrain`, and the ways around them.
 
 use glam::Vec3;
-use sightgrid::games::arena::Terrain;
+use sightgrid_demos::arena::Terrain;
 use sightgrid_sim::{protocol::ZoneInfo, view::View};
 
 use crate::ground;

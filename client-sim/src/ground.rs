@@ -16,18 +16,18 @@ pub fn metres(zone: &ZoneInfo, steps: u32) -> f32 {
 }
 
 /// `was`, with the place and yaw of `wanted`.
-pub fn stand(zone: &ZoneInfo, wanted: sightgrid::Pose, was: Pose) -> Pose {
+pub fn stand(zone: &ZoneInfo, wanted: sightgrid_protocol::metres::Pose, was: Pose) -> Pose {
     let Pose { x, z, yaw, .. } = zone.to_steps(wanted);
     // Far from the origin, an `f32` can round past the bounds.
     Pose { x: x.clamp(zone.min_x, zone.max_x), z: z.clamp(zone.min_z, zone.max_z), yaw, ..was }
 }
 
 /// Takes one stride along `path`, whose next point is its last. It stops at each point, so as not to cut a corner.
-pub fn advance(position: &mut Vec3, path: &mut Vec<Vec3>, stride: f32) -> Option<sightgrid::Pose> {
-    let heading = sightgrid::Pose::facing(*position, *path.last()?);
+pub fn advance(position: &mut Vec3, path: &mut Vec<Vec3>, stride: f32) -> Option<sightgrid_protocol::metres::Pose> {
+    let heading = sightgrid_protocol::metres::Pose::facing(*position, *path.last()?);
     *position = position.move_towards(*path.last()?, stride);
     path.pop_if(|point| point == position);
-    Some(sightgrid::Pose { position: *position, ..heading })
+    Some(sightgrid_protocol::metres::Pose { position: *position, ..heading })
 }
 
 /// The lowest and the highest.

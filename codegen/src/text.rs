@@ -7,13 +7,13 @@ use std::{
 };
 
 /// Keeps a wrong path, such as a device's or a database's, from filling memory.
-const LARGEST_BYTES: u64 = 64 << 20;
+const MAX_BYTES: u64 = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TextError {
     #[error("cannot read it: {0}")]
     Unreadable(#[from] io::Error),
-    #[error("it is larger than {} MiB", LARGEST_BYTES >> 20)]
+    #[error("it is larger than {} MiB", MAX_BYTES >> 20)]
     TooLarge,
     #[error("this is neither UTF-8 nor UTF-16 with a byte order mark: save the file as UTF-8")]
     Encoding { line: usize },
@@ -44,7 +44,7 @@ pub fn read(path: &Path) -> Result<String, TextError> {
 /// As [`read`], for a caller that can tell whether the bytes that did not decode matter.
 pub fn read_lossy(path: &Path) -> Result<Lossy, TextError> {
     let mut bytes = Vec::new();
-    if File::open(path)?.take(LARGEST_BYTES + 1).read_to_end(&mut bytes)? as u64 > LARGEST_BYTES {
+    if File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
         return Err(TextError::TooLarge);
     }
     let (text, _, has_replacements) = encoding_rs::UTF_8.decode(&bytes);

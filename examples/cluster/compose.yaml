@@ -10,7 +10,7 @@ x-node: &node
     - /checkout/examples/cluster/config "$$0" >/tmp/world.toml && exec sightgrid serve --config /tmp/world.toml
   volumes:
     - ./config:/checkout/examples/cluster/config:ro
-    - ../../src/games/demo.toml:/checkout/src/games/demo.toml:ro
+    - ../../crates/demos/src/demo.toml:/checkout/crates/demos/src/demo.toml:ro
   environment:
     IN_CONTAINER: "1"
     ADMIN_TOKEN: ${ADMIN_TOKEN:?the inspector needs a token of 16 characters or more}

@@ -27,8 +27,8 @@ const EXTREMES: [&str; 26] = [
 const BY_NUMBERS: u8 = 0xff;
 
 /// More would only take longer.
-const MOST_ZONES_PLAYED: usize = 3;
-const MOST_WOLVES_PLAYED: i64 = 500;
+const MAX_ZONES_PLAYED: usize = 3;
+const MAX_WOLVES_PLAYED: i64 = 500;
 
 static SERVER: LazyLock<Server> = LazyLock::new(Server::new);
 
@@ -60,7 +60,7 @@ pub fn check(input: &[u8]) {
     }
     let zones = settings.effective["zone"].as_array().unwrap();
     let wolves: i64 = zones.iter().filter_map(|zone| zone.get("settings")?.get("wolves")?.as_integer()).sum();
-    if zones.len() <= MOST_ZONES_PLAYED && wolves <= MOST_WOLVES_PLAYED {
+    if zones.len() <= MAX_ZONES_PLAYED && wolves <= MAX_WOLVES_PLAYED {
         play(&settings);
     }
 }

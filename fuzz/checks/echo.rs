@@ -7,12 +7,12 @@ use std::{
 };
 
 use parking_lot::Mutex;
-
-use super::rig::StoppedClock;
-use crate::net::{
+use sightgrid_net::{
     Fault, Limits, Link, LinkId, Links, Proxies, Service, Site,
     stepped::{SteppedLoop, socket_pair},
 };
+
+use super::rig::StoppedClock;
 
 /// After a message that begins with this, the service pauses until the client has sent its next piece.
 pub(super) const PAUSE: u8 = b'p';

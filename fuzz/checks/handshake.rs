@@ -9,18 +9,16 @@ use std::{
 
 use httparse::{EMPTY_HEADER, Request, Response, Status};
 use proxy_header::{ParseConfig, ProxiedAddress, ProxyHeader, Tlv};
+use sightgrid_net::{
+    Proxies, Site,
+    stepped::{read_proxy_header, socket_pair},
+};
 
 use super::{
     echo::{Transcript, converse},
     input::{PADDING, pad, split},
 };
-use crate::{
-    net::{
-        Proxies, Site,
-        stepped::{read_proxy_header, socket_pair},
-    },
-    pages,
-};
+use crate::pages;
 
 const ORIGIN: &str = "https://game.example";
 pub(super) const UPGRADE: &str = "GET /ws HTTP/1.1\r\nUpgrade: websocket\r\nConnection: keep-alive, Upgrade\r\n\

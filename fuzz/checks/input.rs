@@ -11,7 +11,7 @@ const ESCAPE: u8 = 0xf7;
 pub(super) const PADDING: u8 = 0xf8;
 
 pub(super) const PADDING_BYTES: usize = 8000;
-const MOST_PADDINGS: usize = 6;
+const MAX_PADDINGS: usize = 6;
 
 pub(super) fn pick<T: Copy>(choices: &[T], byte: u8) -> T {
     choices[usize::from(byte) % choices.len()]
@@ -19,7 +19,7 @@ pub(super) fn pick<T: Copy>(choices: &[T], byte: u8) -> T {
 
 /// Lets a short input cross the limits on size.
 pub(super) fn pad(input: &[u8]) -> Vec<u8> {
-    input.splitn(MOST_PADDINGS + 1, |&byte| byte == PADDING).collect::<Vec<_>>().join(&[b'a'; PADDING_BYTES][..])
+    input.splitn(MAX_PADDINGS + 1, |&byte| byte == PADDING).collect::<Vec<_>>().join(&[b'a'; PADDING_BYTES][..])
 }
 
 /// Cuts `bytes` into pieces whose sizes follow `pattern`, and grow after a while so that a long input has few.

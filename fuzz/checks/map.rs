@@ -1,17 +1,19 @@
 //! A map's text, over any bounds. One that is accepted reads back the same, and its paths can be walked.
 
+use sightgrid_zone::MAX_COORDINATE;
+
 use super::input::pick;
-use crate::{Vec3, WalkMap, protocol::ZoneInfo, zone::LARGEST_COORDINATE};
+use crate::{Vec3, WalkMap, protocol::ZoneInfo};
 
 const SCALES: [u32; 4] = [100, 1, 7, 100_000];
-const STARTS: [i32; 5] = [-1000, 0, 33, 1 << 23, -LARGEST_COORDINATE];
+const STARTS: [i32; 5] = [-1000, 0, 33, 1 << 23, -MAX_COORDINATE];
 const SPANS: [i32; 8] = [2000, 0, 1, 7, 24, 101, 1 << 20, i32::MAX];
 
 /// The input is the scale, the bounds, two places as parts of those, and the text.
 pub fn check(input: &[u8]) {
     let Some((&[scale, x, z, width, depth, x0, z0, x1, z1], text)) = input.split_first_chunk() else { return };
     let (min_x, min_z, text) = (pick(&STARTS, x), pick(&STARTS, z), String::from_utf8_lossy(text));
-    let end = |start: i32, span| start.saturating_add(pick(&SPANS, span)).min(LARGEST_COORDINATE);
+    let end = |start: i32, span| start.saturating_add(pick(&SPANS, span)).min(MAX_COORDINATE);
     let (max_x, max_z, steps_per_metre) = (end(min_x, width), end(min_z, depth), pick(&SCALES, scale));
     let info = ZoneInfo { min_x, min_z, max_x, max_z, steps_per_metre, ..ZoneInfo::default() };
     let map = match WalkMap::parse(&text, &info) {

@@ -112,7 +112,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
             first_entity_id: 1,
             lanes: 2,
             saved: vec![component()],
-            charter: (number % 2 == 1).then_some(wire::Charter { info, key: None, owner: Some(1) }),
+            spec: (number % 2 == 1).then_some(wire::RoomSpec { info, key: None, owner: Some(1) }),
             ..wire::Start::default()
         };
         let emits = kinds.map(|kind| (1, Kind::Emit(Emit { message: game_message(kind, 3), ..Emit::default() })));
@@ -155,7 +155,7 @@ fn inputs() -> [Vec<(u64, Kind)>; 2] {
     let before = [
         (1, Kind::Reserve("ann".into())),
         (1, join(1)),
-        (0, Kind::Strain(1)),
+        (0, Kind::OverloadLevel(1)),
         (2, join(2)),
         (1, Kind::SetReady(true)),
         (2, Kind::SetReady(true)),

@@ -7,6 +7,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use sightgrid_net::stepped::{SteppedLoop, socket_pair};
+use sightgrid_support::clock::{self, STOPPED_AT};
 use socket2::SockRef;
 
 use super::{
@@ -17,13 +19,11 @@ use crate::{
     config::Settings,
     dispatch::Dispatcher,
     metrics::Metrics,
-    net::stepped::{SteppedLoop, socket_pair},
     protocol::client_message::Body,
     space::{
         Unstarted,
         stepped::{SteppedSpace, Thread},
     },
-    support::clock::{self, STOPPED_AT},
 };
 
 pub(super) const PLAYERS: usize = 4;

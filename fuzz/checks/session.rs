@@ -30,7 +30,7 @@ zone = [
 ]
 "#;
 
-const MOST_STEPS: usize = 200;
+const MAX_STEPS: usize = 200;
 const WAITS_MS: [u64; 8] = [100, 1, 30, 500, 1600, 3100, 31_000, 250_000];
 
 /// Of a step's first byte, the low bits say which player acts. Without this bit, a tick passes after it.
@@ -89,7 +89,7 @@ fn play(input: &[u8]) -> Rig<'static> {
     static SETTINGS: LazyLock<Settings> =
         LazyLock::new(|| puppet::server(false).settings(&Config::parse(WORLD, "the world").unwrap()).unwrap());
     let (mut rig, mut has_id) = (Rig::new(&SETTINGS), true);
-    for &[head, a, b, c] in input.as_chunks().0.iter().take(MOST_STEPS) {
+    for &[head, a, b, c] in input.as_chunks().0.iter().take(MAX_STEPS) {
         let (player, bytes) = (usize::from(head) % PLAYERS, [a, b, c]);
         match pick(&ACTS, head >> 3) {
             Forgo => has_id = false,

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use hyper::{HeaderMap, StatusCode, Uri, header, http::uri::Authority};
 use percent_encoding::percent_decode;
-use sha2::{Digest, Sha256};
+use sightgrid_support::crypto::sha256;
 use subtle::ConstantTimeEq;
 
 use super::failure::{Failure, Outcome};
@@ -43,7 +43,7 @@ pub(super) fn check_token(settings: &AdminSettings, headers: &HeaderMap, peer: S
     let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let problem = match given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
         // Hashing first hides the length too.
-        Some((_, given)) if Sha256::digest(given.trim())[..].ct_eq(&Sha256::digest(token)[..]).into() => return Ok(()),
+        Some((_, given)) if sha256(given.trim()).ct_eq(&sha256(token)).into() => return Ok(()),
         Some(_) => "the token is wrong",
         None => "send the server's `admin_token` as `Authorization: Bearer TOKEN`",
     };

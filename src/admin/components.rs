@@ -2,11 +2,9 @@
 
 use prost_reflect::{DescriptorPool, DynamicMessage, SerializeOptions};
 use serde_json::{Value, json};
+use sightgrid_zone::{Scope, inspection::Shown};
 
-use crate::{
-    protocol::Family,
-    zone::{Scope, inspection::Shown},
-};
+use crate::protocol::Family;
 
 pub(crate) fn name(families: &[Family], kind: u32) -> String {
     families.iter().find_map(|family| family.name(kind)).map_or_else(|| format!("{kind:#010x}"), Into::into)

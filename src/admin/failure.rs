@@ -1,8 +1,7 @@
 //! Why a request is not done.
 
 use hyper::StatusCode;
-
-use crate::zone::inspection::Absent;
+use sightgrid_zone::inspection::Absent;
 
 pub(super) struct Failure(pub(super) StatusCode, pub(super) String);
 

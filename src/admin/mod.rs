@@ -26,15 +26,18 @@ pub(crate) use self::{
     subject::{Live, Subject},
     timeline::Timeline,
 };
-use crate::{config::AdminSettings, net::Proxies, support::threads};
+use sightgrid_net::Proxies;
+use sightgrid_support::threads;
 
-const MOST_CONNECTIONS: usize = 64;
+use crate::config::AdminSettings;
+
+const MAX_CONNECTIONS: usize = 64;
 
 /// For a request's head, which also ends an idle connection, and again for the rest of it.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Frees the place of a client that has stopped reading.
-const LONGEST_CONNECTION: Duration = Duration::from_secs(60);
+const CONNECTION_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Dropping it closes the port.
 pub(crate) struct Admin {
@@ -78,7 +81,7 @@ async fn accept(listener: TcpListener, proxies: Proxies, routes: Arc<Routes>) {
             Ok((socket, peer)) => {
                 open.retain(|connection| !connection.is_finished());
                 // Otherwise idle connections could keep a health check waiting.
-                if open.len() == MOST_CONNECTIONS {
+                if open.len() == MAX_CONNECTIONS {
                     open.pop_front().inspect(|oldest| oldest.abort());
                 }
                 let routes = routes.clone();
@@ -109,7 +112,7 @@ async fn serve(mut socket: tokio::net::TcpStream, mut peer: SocketAddr, is_proxy
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(REQUEST_TIMEOUT).max_buf_size(64 << 10);
     let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(socket), answer));
-    if time::timeout(LONGEST_CONNECTION, connection.as_mut()).await.is_err() {
+    if time::timeout(CONNECTION_TIMEOUT, connection.as_mut()).await.is_err() {
         connection.as_mut().graceful_shutdown();
         let _ = time::timeout(2 * REQUEST_TIMEOUT, connection).await;
     }

@@ -4,6 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use glam::Vec3;
 use serde::Deserialize;
+use sightgrid_support::text;
+use sightgrid_zone::{
+    Input, Order,
+    inspection::{Absent, Portrait},
+};
 use tokio::time;
 
 use super::{
@@ -11,19 +16,12 @@ use super::{
     failure::{Failure, Outcome},
     subject::{A_ZONE, ask_zone, wait_for},
 };
-use crate::{
-    space::ZonePort,
-    support::text,
-    zone::{
-        Input, Order,
-        inspection::{Absent, Portrait},
-    },
-};
+use crate::space::ZonePort;
 
-const LONGEST_TEXT: usize = 500;
+const MAX_TEXT_LENGTH: usize = 500;
 
 /// Less than a request has, so that the answer can name the store.
-const PATIENCE_WITH_STORE: Duration = Duration::from_secs(5);
+const STORE_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -93,7 +91,7 @@ pub(super) async fn drain(live: &Live, caller: &str) -> Outcome<()> {
     let mut ports = live.ports(None).await?;
     ports.retain(has_players);
     give(&ports, || Input::Checkpoint).await?;
-    let (last_save, deadline) = (live.status().await?.store.given, time::Instant::now() + PATIENCE_WITH_STORE);
+    let (last_save, deadline) = (live.status().await?.store.given, time::Instant::now() + STORE_TIMEOUT);
     loop {
         let store = live.status().await?.store;
         if store.done >= last_save {
@@ -120,9 +118,11 @@ fn has_players(port: &Arc<ZonePort>) -> bool {
 
 fn checked(field: &str, text: String) -> Outcome<String> {
     match (text.chars().count(), text::first_disruptive(&text)) {
-        (1..=LONGEST_TEXT, None) => Ok(text),
+        (1..=MAX_TEXT_LENGTH, None) => Ok(text),
         (_, Some(character)) => Err(Failure::bad(format!("the {field} must be one plain line, without {character:?}"))),
-        (length, _) => Err(Failure::bad(format!("the {field} must have 1 to {LONGEST_TEXT} characters, not {length}"))),
+        (length, _) => {
+            Err(Failure::bad(format!("the {field} must have 1 to {MAX_TEXT_LENGTH} characters, not {length}")))
+        }
     }
 }
 

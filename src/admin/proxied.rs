@@ -2,9 +2,8 @@
 
 use std::{io, net::SocketAddr};
 
+use sightgrid_net::Preamble;
 use tokio::{io::AsyncReadExt, net::TcpStream};
-
-use crate::net::Preamble;
 
 /// Returns the client that the header names, if any, and the bytes of HTTP that were read with it. The header is
 /// optional, because a proxy's address may also be that of a scraper or of an operator.

@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{config::AdminSettings, pages};
 
-const MOST_BODY_BYTES: usize = 16 << 10;
+const MAX_BODY_BYTES: usize = 16 << 10;
 
 type Response = hyper::Response<Full<Bytes>>;
 
@@ -168,10 +168,10 @@ impl Routes {
 }
 
 async fn read(body: Incoming) -> Outcome<Bytes> {
-    match Limited::new(body, MOST_BODY_BYTES).collect().await {
+    match Limited::new(body, MAX_BODY_BYTES).collect().await {
         Ok(whole) => Ok(whole.to_bytes()),
         Err(error) if error.is::<LengthLimitError>() => {
-            Err(Failure(StatusCode::PAYLOAD_TOO_LARGE, format!("the body may have {MOST_BODY_BYTES} bytes")))
+            Err(Failure(StatusCode::PAYLOAD_TOO_LARGE, format!("the body may have {MAX_BODY_BYTES} bytes")))
         }
         Err(error) => Err(Failure::bad(error)),
     }

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use hyper::StatusCode;
+use sightgrid_zone::Engine;
 use tokio::{sync::oneshot, time};
 
 use super::{
@@ -12,10 +13,9 @@ use super::{
 use crate::{
     metrics::Metrics,
     space::{Console, Probe, Status, ZonePort},
-    zone::Engine,
 };
 
-const PATIENCE: Duration = Duration::from_secs(4);
+const TIMEOUT: Duration = Duration::from_secs(4);
 
 pub(crate) enum Subject {
     Live(Live),
@@ -29,7 +29,7 @@ pub(crate) struct Live {
 }
 
 pub(super) async fn wait_for<T>(who: &str, answer: oneshot::Receiver<T>) -> Outcome<T> {
-    let answer = time::timeout(PATIENCE, answer).await.ok().and_then(Result::ok);
+    let answer = time::timeout(TIMEOUT, answer).await.ok().and_then(Result::ok);
     answer.ok_or_else(|| Failure::unavailable(format!("{who} did not answer")))
 }
 

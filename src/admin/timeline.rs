@@ -7,6 +7,7 @@ use std::{
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use serde::{Deserialize, Serialize};
+use sightgrid_support::threads;
 use tokio::sync::oneshot;
 
 use super::{
@@ -16,7 +17,6 @@ use super::{
 use crate::{
     replay::{Replay, ReplayError},
     space::Probe,
-    support::threads,
 };
 
 /// How long it runs ticks before it answers again.

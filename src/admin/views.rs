@@ -4,17 +4,14 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use sightgrid_support::LinkId;
+use sightgrid_zone::{
+    Reason, Tally, Total,
+    inspection::{Crowd, Outlook, Overview, Reach, Why},
+};
 
 use super::{Subject, components, failure::Outcome, subject::wait_for};
-use crate::{
-    Visibility,
-    protocol::Family,
-    support::LinkId,
-    zone::{
-        Reason, Tally, Total,
-        inspection::{Crowd, Outlook, Overview, Reach, Why},
-    },
-};
+use crate::{Visibility, protocol::Family};
 
 #[derive(Deserialize)]
 pub(super) struct Wanted {
@@ -93,9 +90,9 @@ pub(super) fn entities(Crowd { info, vitals, dots, text }: &Crowd) -> Entities<'
 
 fn word(visibility: Visibility) -> &'static str {
     match visibility {
-        Visibility::Near => "near",
         Visibility::Hidden => "hidden",
         Visibility::Everywhere => "everywhere",
+        _ => "near",
     }
 }
 

@@ -7,13 +7,10 @@ use std::{
 
 use clap::{Args, Subcommand};
 use serde_json::json;
+use sightgrid_store::{Account, Key, Records};
+use sightgrid_zone::Name;
 
-use crate::{
-    admin::components,
-    protocol::Family,
-    space::{Name, password},
-    store::{Account, Key, Records},
-};
+use crate::{admin::components, protocol::Family, space::password};
 
 #[derive(Subcommand)]
 pub(super) enum Task {

@@ -14,9 +14,9 @@ use clap::ValueEnum;
 use log::{Level, Log, Metadata, Record};
 use parking_lot::Mutex;
 use serde_json::json;
+use sightgrid_support::{Bucket, Rate, ThrottledLog, text};
 
 use super::log_queue::LogQueue;
-use crate::support::{Bucket, Nag, Rate, text};
 
 /// One line of code may warn this often, in bursts of ten, before it is backed off.
 const FREE_WARNINGS_PER_SECOND: f64 = 0.1;
@@ -34,7 +34,7 @@ struct Logger {
     output: Output,
     born: Instant,
     /// By the file and line that warn, so there are only so many.
-    sources: Mutex<HashMap<(String, u32), (Bucket, Nag)>>,
+    sources: Mutex<HashMap<(String, u32), (Bucket, ThrottledLog)>>,
 }
 
 /// Standard error, behind a queue if there is one.
@@ -126,16 +126,17 @@ pub(super) fn install(format: Format, queue: Option<LogQueue>) -> Output {
 impl Logger {
     /// If it is time to speak, how many warnings were held back.
     fn admit(&self, record: &Record<'_>) -> Option<u64> {
-        // Those that come through a `Nag` have been backed off already.
-        if record.level() != Level::Warn || record.module_path() == Some(Nag::MODULE) {
+        // Those that come through a `ThrottledLog` have been backed off already.
+        if record.level() != Level::Warn || record.module_path() == Some(ThrottledLog::MODULE) {
             return Some(0);
         }
         let (rate, now) = (Rate::new(FREE_WARNINGS_PER_SECOND, BURST_SECONDS), Instant::now());
         let (now_ms, mut sources) = ((now - self.born).as_millis() as u64, self.sources.lock());
         let source = (record.file().unwrap_or(record.target()).into(), record.line().unwrap_or(0));
-        let (bucket, nag) = sources.entry(source).or_insert_with(|| (Bucket::full(rate, now_ms), Nag::new()));
+        let (bucket, throttled_log) =
+            sources.entry(source).or_insert_with(|| (Bucket::full(rate, now_ms), ThrottledLog::new()));
         bucket.fill(rate, now_ms);
-        if !nag.is_holding_back() && bucket.take(1.0) { Some(0) } else { nag.admit(now) }
+        if !throttled_log.is_holding_back() && bucket.take(1.0) { Some(0) } else { throttled_log.admit(now) }
     }
 }
 

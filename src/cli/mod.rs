@@ -20,12 +20,11 @@ use std::{
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
+use sightgrid_store as store;
+use sightgrid_store::{Location, Records};
 
 use self::{browsable::browsable, log_queue::LogQueue};
-use crate::{
-    Config, ConfigError, Server, StartError,
-    store::{self, Location, Records},
-};
+use crate::{Config, ConfigError, Server, StartError};
 
 /// An MMO zone server: each player hears only of what is near.
 ///

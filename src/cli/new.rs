@@ -43,6 +43,8 @@ impl New {
         }
         let manifest =
             include_str!("template/Cargo.toml.in").replace("{name}", &crate_name(&path::absolute(&self.folder)?));
+        // The features are for what most games do not start with, and take long to build.
+        let server = format!("{}, default-features = false }}", server.trim_end_matches(" }"));
         let manifest = manifest.replace("{server}", &server).replace("{codegen}", &codegen);
         for (name, text) in FILES.into_iter().chain([("Cargo.toml", manifest.as_str())]) {
             let file = self.folder.join(name);

@@ -3,28 +3,29 @@
 use std::{env, path::Path};
 
 use sightgrid_codegen::text as file;
+use sightgrid_store::{Location, PostgresUrl};
 use toml::Value;
 
 use super::{
     ConfigError, Section,
     values::{Reading, flag, one_of, text},
 };
-use crate::{
-    space::{Jwt, JwtError, Policy},
-    store::{Location, PostgresUrl},
-};
+use crate::space::{Jwt, Policy};
+
+const JWT_ALGORITHMS: [&str; 12] =
+    ["HS256", "HS384", "HS512", "RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "EdDSA"];
 
 pub(super) fn read(section: &mut Section<'_>) -> Result<Policy, ConfigError> {
     let (guests, sign_up) = (section.or("guests", true, flag)?, section.or("sign_up", true, flag)?);
     let folder = section.folder().to_owned();
-    let algorithm = section.optional("jwt_algorithm", one_of(&Jwt::ALGORITHMS))?;
+    let algorithm = section.optional("jwt_algorithm", one_of(&JWT_ALGORITHMS))?;
     let key = section.optional("jwt_key", secret(&folder))?;
     let (issuer, audience) = (section.optional("jwt_issuer", text)?, section.optional("jwt_audience", text)?);
     let name_claim = section.optional("jwt_name_claim", claim)?;
     let jwt = match (algorithm, key, issuer, audience) {
         (Some(algorithm), Some(key), Some(issuer), Some(audience)) => Some(
             Jwt::new(&algorithm, &key, issuer, &audience, name_claim)
-                .map_err(|error: JwtError| section.error("jwt_key", error))?,
+                .map_err(|error| section.error("jwt_key", error))?,
         ),
         _ => None,
     };

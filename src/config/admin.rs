@@ -10,7 +10,7 @@ use super::{
     values::{address, list, text},
 };
 
-const SHORTEST_TOKEN: usize = 16;
+const MIN_TOKEN_LENGTH: usize = 16;
 
 #[derive(Clone)]
 pub(crate) struct AdminSettings {
@@ -44,10 +44,12 @@ pub(super) fn check(section: &Section<'_>, admin: &AdminSettings) -> Result<(), 
 /// It must fit in a header.
 fn token(token: &str) -> Result<String, String> {
     match token.trim() {
-        token if token.len() >= SHORTEST_TOKEN && token.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(token.into()),
-        _ => {
-            Err(format!("must be {SHORTEST_TOKEN} or more ASCII characters without blanks: try `openssl rand -hex 16`"))
+        token if token.len() >= MIN_TOKEN_LENGTH && token.bytes().all(|byte| byte.is_ascii_graphic()) => {
+            Ok(token.into())
         }
+        _ => Err(format!(
+            "must be {MIN_TOKEN_LENGTH} or more ASCII characters without blanks: try `openssl rand -hex 16`"
+        )),
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use redis::{ConnectionInfo, io::tcp::TcpSettings};
+use sightgrid_cluster::{ClusterSettings, RedisUrl};
+use sightgrid_store::Location;
+use sightgrid_zone::Blueprint;
 use toml::Value;
 
 use super::{
@@ -10,16 +12,15 @@ use super::{
     accounts::secret,
     values::{list, number, text},
 };
-use crate::{cluster::ClusterSettings, store::Location, zone::Blueprint};
 
-const LONGEST_NAME: usize = 64;
+const MAX_NAME_LENGTH: usize = 64;
 
 /// So that a traveller has time to arrive, whatever `resume_grace` is.
-const SHORTEST_KEEPING: Duration = Duration::from_secs(20);
+const MIN_SESSION_LIFETIME: Duration = Duration::from_secs(20);
 
 pub(super) struct Draft {
     node: Option<String>,
-    directory: Option<redis::Client>,
+    directory: Option<RedisUrl>,
     advertise_tcp: Option<String>,
     advertise_web: Option<String>,
     standby: Vec<String>,
@@ -31,7 +32,7 @@ pub(super) fn read(section: &mut Section<'_>) -> Result<Draft, ConfigError> {
     let given = secret(&folder);
     Ok(Draft {
         node: section.optional("node", |value: &Value| node_name(given(value)?))?,
-        directory: section.optional("directory", |value: &Value| directory(&given(value)?))?,
+        directory: section.optional("directory", |value: &Value| RedisUrl::parse(&given(value)?))?,
         advertise_tcp: section.optional("advertise_tcp", |value: &Value| tcp_url(given(value)?))?,
         advertise_web: section.optional("advertise_web", |value: &Value| web_url(given(value)?))?,
         standby: section.or("standby", Vec::<String>::new(), list(text))?,
@@ -71,29 +72,17 @@ impl Draft {
                 section.error("standby", format_args!("has {stranger:?}, which is no lasting zone of this file"))
             );
         }
-        let sessions_kept_for = server.resume_grace.max(SHORTEST_KEEPING);
+        let sessions_kept_for = server.resume_grace.max(MIN_SESSION_LIFETIME);
         Ok(ClusterSettings { node, directory, advertise_tcp, advertise_web, standby, lease, sessions_kept_for })
     }
 }
 
 fn node_name(name: String) -> Result<String, String> {
     let is_plain = name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
-    match is_plain && (1..=LONGEST_NAME).contains(&name.chars().count()) {
+    match is_plain && (1..=MAX_NAME_LENGTH).contains(&name.chars().count()) {
         true => Ok(name),
-        false => Err(format!("must be 1 to {LONGEST_NAME} letters, digits, `-`, `_` or `.`")),
+        false => Err(format!("must be 1 to {MAX_NAME_LENGTH} letters, digits, `-`, `_` or `.`")),
     }
-}
-
-/// No error here repeats the value, which may hold a password.
-fn directory(url: &str) -> Result<redis::Client, String> {
-    let wrong = "must be a redis:// or rediss:// URL, with any password percent-encoded";
-    match url.split_once("://") {
-        Some(("redis", _)) => {}
-        Some(("rediss", _)) => crate::support::crypto::ensure_default(),
-        _ => return Err(wrong.into()),
-    }
-    let info = url.parse::<ConnectionInfo>().map_err(|_| wrong)?;
-    redis::Client::open(info.set_tcp_settings(TcpSettings::default().set_nodelay(true))).map_err(|_| wrong.into())
 }
 
 fn tcp_url(url: String) -> Result<String, String> {

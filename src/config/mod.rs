@@ -27,14 +27,17 @@ use sightgrid_codegen::text;
 use toml::de::DeTable;
 
 use self::section::Section;
-pub(crate) use self::{admin::AdminSettings, rulebook::Rulebook, server::ServerSettings};
-use crate::{
-    cluster::ClusterSettings,
-    net::{Certificate, Limits, Proxies},
-    space::{Policy, RoomLimits},
-    store::Location,
-    zone::{Atlas, Blueprint, Catalog, Recipe},
+pub(crate) use self::{
+    admin::AdminSettings,
+    rulebook::{NoSettings, Rulebook},
+    server::ServerSettings,
 };
+use sightgrid_cluster::ClusterSettings;
+use sightgrid_net::{Certificate, Limits, Proxies};
+use sightgrid_store::Location;
+use sightgrid_zone::{Atlas, Blueprint, Recipe};
+
+use crate::space::{Policy, RoomLimits};
 
 /// A configuration's text. Its keys and values are checked when a [`Server`](crate::Server) takes it.
 #[derive(Clone)]
@@ -161,9 +164,8 @@ impl Config {
         let elsewhere = rulebook.0.values().filter(|_| cluster.is_some()).map(|entry| &entry.catalog);
         let catalogs = zones.iter().map(|zone| &zone.catalog).chain(elsewhere);
         let owned_types = Arc::new(catalogs.flat_map(|catalog| catalog.types()).collect());
-        let declared_anywhere = Arc::new(Catalog::declared_by_any(rulebook.catalogs()));
-        for Blueprint { settings, .. } in &mut zones {
-            settings.declared_anywhere = declared_anywhere.clone();
+        for Blueprint { settings, catalog, .. } in &mut zones {
+            settings.declared_anywhere = Arc::new(rulebook.declared_for(catalog));
             (settings.atlas, settings.owned_types) = (atlas.clone(), Arc::clone(&owned_types));
             settings.save_interval_ms = server.save_interval.as_millis() as u64;
         }

@@ -1,10 +1,11 @@
 //! `[proxy]`.
 
+use sightgrid_net::Proxies;
+
 use super::{
     ConfigError, Section,
     values::{flag, list, network},
 };
-use crate::net::Proxies;
 
 pub(super) fn read(section: &mut Section<'_>) -> Result<Proxies, ConfigError> {
     let addresses = section.or("addresses", Vec::<String>::new(), list(network))?;

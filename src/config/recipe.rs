@@ -1,9 +1,9 @@
 //! The configuration that a recording carries, so that a replay needs no other file.
 
+use sightgrid_zone::Settings;
 use toml::{Table, Value};
 
 use super::{Config, ConfigError};
-use crate::zone::Settings;
 
 /// `effective` is the whole configuration, of which nothing that holds a secret of the server's is taken.
 pub(super) fn write(effective: &Table, position: usize, settings: &Settings) -> String {

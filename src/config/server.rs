@@ -2,18 +2,17 @@
 
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
+use sightgrid_net::Limits;
+use sightgrid_store::Location;
+use sightgrid_zone as zone;
+
 use super::{
     AdminSettings, ConfigError, Section,
     accounts::location,
     admin,
     values::{address, list, network, number, origin, seconds, text, whole},
 };
-use crate::{
-    net::Limits,
-    space::{MOST_ROOMS, RoomLimits},
-    store::Location,
-    zone,
-};
+use crate::space::{MAX_ROOMS, RoomLimits};
 
 #[derive(Clone)]
 pub(crate) struct ServerSettings {
@@ -84,7 +83,7 @@ pub(super) fn read_limits(
     };
     let rooms = RoomLimits {
         per_player: any("rooms_per_player", 8)? as usize,
-        in_all: section.or("rooms", 10_000, whole(0..=MOST_ROOMS))? as usize,
+        in_all: section.or("rooms", 10_000, whole(0..=MAX_ROOMS))? as usize,
     };
     let recording_mib = section.or("recording_mib", 1024, whole(1..=u32::MAX))?;
     Ok((net, zone, rooms, u64::from(recording_mib) << 20))

@@ -133,7 +133,7 @@ impl crate::Rules for NoRules {}
 
 #[test]
 fn the_keys_are_those_that_are_listed() {
-    let mut rulebook = super::Rulebook::default();
+    let mut rulebook = super::Rulebook::bundled();
     rulebook.add("open", |_: toml::Table| NoRules);
     let homes = Config::parse("", "w.toml").unwrap().homes(&rulebook);
     let mut keys: Vec<_> =

@@ -1,7 +1,8 @@
 //! `[tls]`.
 
+use sightgrid_net::{BadFile, Certificate};
+
 use super::{ConfigError, Section, values::text};
-use crate::net::{BadFile, Certificate};
 
 /// The paths of the certificate and the key, as far as they are given.
 pub(super) fn read(section: &mut Section<'_>) -> Result<[Option<String>; 2], ConfigError> {

@@ -3,23 +3,21 @@
 use std::{sync::Arc, time::Duration};
 
 use sightgrid_codegen::text as file;
+use sightgrid_zone::{
+    Blueprint, Entry, Hosting, Limits, MAX_COORDINATE, MAX_HEIGHT_METRES, MAX_SEATS, RoomSpec, Settings, SettingsCheck,
+    SettingsError, WalkMap,
+};
 
 use super::{
     ConfigError, Rulebook, Section,
     game::Mistake,
     values::{flag, folder, list, number, one_of, point, seconds, table, text, whole},
 };
-use crate::{
-    protocol::ZoneInfo,
-    zone::{
-        Blueprint, Charter, Entry, HIGHEST_METRES, Hosting, LARGEST_COORDINATE, Limits, MOST_SEATS, Settings,
-        SettingsCheck, SettingsError, WalkMap,
-    },
-};
+use crate::protocol::ZoneInfo;
 
-const LONGEST_NAME: usize = 64;
+const MAX_NAME_LENGTH: usize = 64;
 const USUAL_SEATS: u32 = 16;
-const HIGHEST: f64 = HIGHEST_METRES as f64;
+const HIGHEST: f64 = MAX_HEIGHT_METRES as f64;
 
 pub(super) struct Draft {
     name: Option<String>,
@@ -56,7 +54,10 @@ pub(super) fn read(
     let name = section.optional("name", text)?;
     let known_rules: Vec<_> = rulebook.0.keys().map(String::as_str).collect();
     let rules = section.or("rules", "open", |value: &toml::Value| {
-        one_of(&known_rules)(value).map_err(|problem| problem + " (a game's own rules are only in its own binary)")
+        one_of(&known_rules)(value).map_err(|problem| match value.as_str() {
+            Some("arena" | "pong" | "relay" | "snake" | "tanks") => sightgrid_support::needs_feature("demos"),
+            _ => problem + " (a game's own rules are only in its own binary)",
+        })
     })?;
     section.fallbacks = rulebook.0[&rules].defaults.clone();
     // A seat waits for as long as its player may be silent while it loads the scene.
@@ -72,7 +73,7 @@ pub(super) fn read(
         reservation_timeout: section.or("reservation_timeout", loading_seconds, seconds)?,
     };
     let max_players = match hosting.rooms {
-        true => Some(section.or("max_players", USUAL_SEATS, whole(1..=MOST_SEATS as u32))?),
+        true => Some(section.or("max_players", USUAL_SEATS, whole(1..=MAX_SEATS as u32))?),
         false => section.optional("max_players", whole(1..=u32::MAX))?,
     };
     let tick_rate = section.or("tick_rate", 20, whole(1..=1000))?;
@@ -113,8 +114,8 @@ impl Draft {
         rulebook: &Rulebook,
     ) -> Result<Blueprint, ConfigError> {
         let name = self.name.clone().ok_or_else(|| section.error("name", "is missing from this [[zone]]"))?;
-        if !(1..=LONGEST_NAME).contains(&name.chars().count()) || name.chars().any(char::is_control) {
-            return Err(section.error("name", format_args!("must be 1 to {LONGEST_NAME} printable characters")));
+        if !(1..=MAX_NAME_LENGTH).contains(&name.chars().count()) || name.chars().any(char::is_control) {
+            return Err(section.error("name", format_args!("must be 1 to {MAX_NAME_LENGTH} printable characters")));
         }
         if matches!(name.as_str(), "." | "..") {
             return Err(section.error("name", format_args!("cannot be {name:?}, which a browser drops from a URL")));
@@ -133,7 +134,7 @@ impl Draft {
         let scale = f64::from(self.steps_per_metre);
         let steps = |metres: f64| (metres * scale).round() as i32;
         let fitting = |key, metres: f64| {
-            let most = (f64::from(LARGEST_COORDINATE) / scale).floor();
+            let most = (f64::from(MAX_COORDINATE) / scale).floor();
             let problem = format!("reaches {metres} m, but at {scale} steps_per_metre the most is {most} m");
             if metres.abs() <= most { Ok(steps(metres)) } else { Err(section.error(key, problem)) }
         };
@@ -178,7 +179,7 @@ impl Draft {
             atlas: Arc::default(),
             hosting: self.hosting,
         };
-        let room = self.hosting.rooms.then(|| Charter::plain(&settings));
+        let room = self.hosting.rooms.then(|| RoomSpec::plain(&settings));
         Ok(Blueprint { settings, catalog: rules.catalog.clone(), saved: Vec::new(), new_rules, room, recipe: None })
     }
 

@@ -2,17 +2,18 @@
 
 use std::{mem, sync::Arc};
 
+use sightgrid_net::{Link, Links};
+use sightgrid_zone::{Batch, Note};
+
 use super::{
     Dispatcher,
     session::{Session, Stage, reply},
 };
 use crate::{
-    net::{Link, Links},
     protocol::{
         Done, Error, Left, Transfer, ZoneInfo, disconnect::Reason, error::Code, left::Cause, server_message::Body,
     },
     space::{Answer, Request, Urgency, ZonePort},
-    zone::{Batch, Note},
 };
 
 impl Dispatcher {
@@ -52,6 +53,8 @@ impl Dispatcher {
             Answer::Lobby(body) => *body,
             Answer::CarryOn => Body::Done(Done::default()),
             Answer::Halt(urgency) => return self.halt(session, link, urgency),
+            // A `Join` without an id, as after a resume or a hop, would take this error for its answer.
+            Answer::Stranded(_) if is_joining && session.awaited == Some(0) => return,
             Answer::Stranded(error) => return reply(link, 0, Body::Error(error)),
             Answer::Moved(transfer) => {
                 // A request that it crosses is for the client to send again.

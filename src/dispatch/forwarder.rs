@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
+use sightgrid_net::{Limits, Link, LinkId, Links};
+use sightgrid_zone::{Action, Input, PlayerKey};
+
 use super::session::{Session, Stage};
-use crate::{
-    net::{Limits, Link, LinkId, Links},
-    space::ZonePort,
-    zone::{Action, Input, PlayerKey},
-};
+use crate::space::ZonePort;
 
 /// What a connection has sent since its zone last took its inputs.
 #[derive(Default)]

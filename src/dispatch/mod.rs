@@ -8,6 +8,8 @@ mod session;
 use std::{mem, sync::Arc, time::Instant};
 
 use prost::Message;
+use sightgrid_net::{Fault, Limits, Link, LinkId, Links, Service};
+use sightgrid_support::ThrottledLog;
 
 use self::{
     forwarder::Forwarder,
@@ -16,29 +18,32 @@ use self::{
 use crate::{
     config::ServerSettings,
     metrics::Metrics,
-    net::{Fault, Limits, Link, LinkId, Links, Service},
     protocol::{ClientMessage, Disconnect, disconnect::Reason, framing::FrameError, server_message::Body},
-    space::{Desk, LinkReport, Mail, Request},
-    support::Nag,
+    space::{LinkReport, Mail, Request, SpaceHandle},
 };
 
 pub(crate) struct Dispatcher {
     settings: Arc<ServerSettings>,
-    desk: Desk,
+    desk: SpaceHandle,
     forwarder: Forwarder,
-    offenders: Nag,
+    offenders: ThrottledLog,
     metrics: Arc<Metrics>,
     /// In this round. The loops share the counter, so it is not touched for each message.
     received_bytes: u64,
 }
 
 impl Dispatcher {
-    pub(crate) fn new(settings: Arc<ServerSettings>, limits: &Limits, desk: Desk, metrics: Arc<Metrics>) -> Self {
+    pub(crate) fn new(
+        settings: Arc<ServerSettings>,
+        limits: &Limits,
+        desk: SpaceHandle,
+        metrics: Arc<Metrics>,
+    ) -> Self {
         Self {
             settings,
             desk,
             forwarder: Forwarder::new(limits),
-            offenders: Nag::default(),
+            offenders: ThrottledLog::default(),
             metrics,
             received_bytes: 0,
         }

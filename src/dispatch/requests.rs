@@ -1,17 +1,18 @@
 //! From a client's message to its destination.
 
+use sightgrid_net::Link;
+use sightgrid_zone::{Action, Name, RoomAction};
+
 use super::{
     Dispatcher,
     session::{Session, Stage, reply},
 };
 use crate::{
-    net::Link,
     protocol::{
         self, ClientMessage, Error, Login, Move, Pong, SetComponent, client_message::Body, disconnect::Reason,
         error::Code, login::Credential as Proof, server_message,
     },
-    space::{Credential, GameVersion, LobbyRequest, Name, Request},
-    zone::{Action, RoomAction},
+    space::{Credential, GameVersion, LobbyRequest, Request},
 };
 
 enum Route {
@@ -89,6 +90,7 @@ impl Dispatcher {
                 Some(component) => Route::Zone(Action::SetComponent { component: Box::new(component), removed }),
                 None => refuse(Code::InvalidArgument, "a SetComponent needs its component"),
             },
+            _ => refuse(Code::UnknownMessage, "this server does not know the message"),
         }
     }
 
@@ -110,6 +112,7 @@ impl Dispatcher {
             _ if creates => return refuse(Code::InvalidArgument, "create_account needs a password"),
             Some(Proof::Token(token)) => Ok(Credential::Token(token)),
             Some(Proof::Jwt(token)) => Ok(Credential::Jwt { token, name: login.name }),
+            Some(_) => return refuse(Code::BadCredentials, "this server does not know that kind of credential"),
             None => Name::parse(&login.name).map(Credential::Guest),
         };
         match credential {

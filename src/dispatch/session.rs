@@ -3,14 +3,14 @@
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use prost::Message;
+use sightgrid_net::Link;
+use sightgrid_zone::PlayerKey;
 
 use super::forwarder::Credit;
 use crate::{
     config::ServerSettings,
-    net::Link,
     protocol::{ServerMessage, server_message::Body},
     space::ZonePort,
-    zone::PlayerKey,
 };
 
 /// Outside a zone a client may be loading a scene, and gets this many times the usual silence.

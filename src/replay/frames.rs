@@ -3,10 +3,10 @@
 use std::io::{self, BufRead, Read};
 
 use prost::Message;
+use sightgrid_zone::Revision;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{ReplayError, wire::Frame};
-use crate::zone::Revision;
 
 const TITLE: &str = "sightgrid recording ";
 const VERSION: u32 = Revision::LATEST.0;

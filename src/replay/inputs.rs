@@ -1,16 +1,14 @@
 //! Between a zone's inputs and their recorded form.
 
 use glam::Vec3;
+use sightgrid_support::LinkId;
+use sightgrid_zone::{
+    Action, Arrival, Attachment, Component, Input, JobError, MAX_OVERLOAD, Order, PlayerKey, Post, Product, RoomAction,
+    Scope, Transfer, ZoneError, check_password,
+};
 
 use super::wire::{self, Nothing, booked, component, input::Kind, job_done};
-use crate::{
-    protocol::{EditRoom, Move, SetComponent},
-    support::LinkId,
-    zone::{
-        Action, Arrival, Attachment, Component, GREATEST_STRAIN, Input, JobError, Order, PlayerKey, Post, Product,
-        RoomAction, Scope, Transfer, ZoneError, check_password,
-    },
-};
+use crate::protocol::{EditRoom, Move, SetComponent};
 
 /// Over a century, and far from where sums of times overflow.
 pub(super) const LATEST_MS: u64 = 1 << 42;
@@ -27,7 +25,7 @@ pub(super) fn pack(input: &Input, tick_ms: u64) -> wire::Input {
         Input::Stop => Kind::Stop(Nothing {}),
         Input::Vacate => Kind::Vacate(Nothing {}),
         Input::Checkpoint => Kind::Checkpoint(Nothing {}),
-        Input::Strain(degree) => Kind::Strain((*degree).into()),
+        Input::OverloadLevel(degree) => Kind::OverloadLevel((*degree).into()),
         Input::End => Kind::End(Nothing {}),
         Input::Order(order) => match Order::clone(order) {
             Order::Kick { entity, reason } => Kind::Kick(wire::Kick { entity, reason }),
@@ -44,6 +42,7 @@ pub(super) fn pack(input: &Input, tick_ms: u64) -> wire::Input {
                 Err(ZoneError::Busy) => (booked::Outcome::Busy, ""),
                 Err(ZoneError::Full) => (booked::Outcome::Full, ""),
                 Err(ZoneError::MixedVersions) => (booked::Outcome::MixedVersions, ""),
+                Err(other) => unreachable!("a booking cannot fail with {other:?}"),
             };
             Kind::Booked(wire::Booked { outcome: outcome.into(), zone: zone.into() })
         }
@@ -53,6 +52,7 @@ pub(super) fn pack(input: &Input, tick_ms: u64) -> wire::Input {
                 Err(JobError::Busy) => (job_done::Outcome::Busy, Vec::new()),
                 Err(JobError::TimedOut) => (job_done::Outcome::TimedOut, Vec::new()),
                 Err(JobError::Panicked) => (job_done::Outcome::Panicked, Vec::new()),
+                Err(other) => unreachable!("a job cannot fail with {other:?}"),
             };
             Kind::JobDone(wire::JobDone { id: *id, outcome: outcome.into(), cbor })
         }
@@ -131,7 +131,9 @@ pub(super) fn unpack(input: wire::Input, tick_ms: u64, lanes: usize) -> Option<I
         Kind::Stop(_) => Input::Stop,
         Kind::Vacate(_) => Input::Vacate,
         Kind::Checkpoint(_) | Kind::Close(_) => Input::Checkpoint,
-        Kind::Strain(degree) => Input::Strain(degree.try_into().ok().filter(|&degree| degree <= GREATEST_STRAIN)?),
+        Kind::OverloadLevel(degree) => {
+            Input::OverloadLevel(degree.try_into().ok().filter(|&degree| degree <= MAX_OVERLOAD)?)
+        }
         Kind::End(_) => Input::End,
         Kind::Kick(wire::Kick { entity, reason }) => order(Order::Kick { entity, reason }),
         Kind::Teleport(wire::Teleport { entity, position }) => {

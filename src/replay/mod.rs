@@ -4,7 +4,7 @@ mod frames;
 mod inputs;
 mod playback;
 mod recorder;
-mod shelf;
+mod recording_folder;
 mod start;
 #[cfg(test)]
 mod tests;

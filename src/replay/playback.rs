@@ -6,16 +6,15 @@ use std::{
     panic::{self, AssertUnwindSafe},
 };
 
+use sightgrid_zone::{Blueprint, Engine, Fingerprinter, Revision};
+
 use super::{
     Birth,
     frames::Reader,
     inputs, start,
     wire::{self, frame::Body},
 };
-use crate::{
-    Rules, Zone,
-    zone::{Blueprint, Engine, Fingerprinter, Revision},
-};
+use crate::{Rules, Zone};
 
 /// Why a replay did not reach the end of its recording.
 #[derive(Debug, thiserror::Error)]
@@ -192,7 +191,7 @@ impl Replay {
         self.engine
             .as_mut()
             .expect("no tick has run yet")
-            .meddle(|rules, zone| action(crate::zone::downcast(rules), zone))
+            .meddle(|rules, zone| action(sightgrid_zone::downcast(rules), zone))
     }
 
     pub(crate) fn engine(&self) -> Option<&Engine> {

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use prost::{Message, encoding};
+use sightgrid_zone::{Batch, Blueprint, Engine, Fingerprinter, Input};
 
 use super::{
     Archive, Birth, inputs, start,
     wire::{self, frame::Body},
     writer::Tape,
 };
-use crate::zone::{Batch, Blueprint, Engine, Fingerprinter, Input};
 
 pub(crate) struct Recorder {
     archive: Archive,

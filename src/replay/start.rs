@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use sightgrid_zone::{Blueprint, Engine, PlayerKey, Recipe, Revision, RoomSpec};
+
 use super::{
     inputs::{pack_component, unpack_component},
     wire,
 };
-use crate::zone::{Blueprint, Charter, Engine, PlayerKey, Recipe, Revision};
 
 /// What tells one run of a zone from another.
 #[derive(Clone, Copy)]
@@ -26,7 +27,7 @@ impl Birth {
 }
 
 pub(super) fn pack(blueprint: &Blueprint, recipe: &Recipe, birth: Birth) -> wire::Start {
-    let charter = blueprint.room.clone().filter(|_| blueprint.settings.is_instance());
+    let spec = blueprint.room.clone().filter(|_| blueprint.settings.is_instance());
     wire::Start {
         release: env!("CARGO_PKG_VERSION").into(),
         configuration: recipe.toml.clone(),
@@ -37,7 +38,7 @@ pub(super) fn pack(blueprint: &Blueprint, recipe: &Recipe, birth: Birth) -> wire
         owned_types: blueprint.settings.owned_types.iter().copied().collect(),
         in_cluster: blueprint.settings.atlas.in_cluster,
         saved: blueprint.saved.iter().map(pack_component).collect(),
-        charter: charter.map(|Charter { info, key, owner }| wire::Charter {
+        spec: spec.map(|RoomSpec { info, key, owner }| wire::RoomSpec {
             info: Some(info),
             key,
             owner: owner.map(|owner| owner.0),
@@ -47,10 +48,10 @@ pub(super) fn pack(blueprint: &Blueprint, recipe: &Recipe, birth: Birth) -> wire
 
 /// `template` is made from the recorded configuration.
 pub(super) fn unpack(start: wire::Start, template: Blueprint, revision: Revision) -> Option<(Blueprint, Birth)> {
-    let mut blueprint = match start.charter {
+    let mut blueprint = match start.spec {
         None => template,
-        Some(wire::Charter { info, key, owner }) => {
-            template.instance(start.zone_id, Charter { info: info?, key, owner: owner.map(PlayerKey) })
+        Some(wire::RoomSpec { info, key, owner }) => {
+            template.instance(start.zone_id, RoomSpec { info: info?, key, owner: owner.map(PlayerKey) })
         }
     };
     blueprint.saved = start.saved.into_iter().map(unpack_component).collect::<Option<_>>()?;

@@ -14,21 +14,21 @@ use crossbeam_channel::{Receiver, Sender};
 use parking_lot::Mutex;
 use prometheus::IntCounter;
 use prost::Message;
+use sightgrid_support::threads;
 
 use super::{
     frames::Framer,
-    shelf::{Shelf, Shelves},
+    recording_folder::{RecordingFolder, RecordingFolders},
     wire::{self, frame::Body},
 };
-use crate::support::threads;
 
 const WRITE_EVERY: Duration = Duration::from_millis(500);
 
 /// Of all zones together. A disk that falls further behind ends recordings, and never holds up a tick.
-const MOST_WAITING_BYTES: usize = 64 << 20;
+const MAX_WAITING_BYTES: usize = 64 << 20;
 
 /// How long a stop waits for a disk that hangs.
-const PATIENCE_AT_STOP: Duration = Duration::from_secs(5);
+const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// One recording.
 pub(super) struct Tape {
@@ -49,7 +49,7 @@ struct Reel {
 
 impl Tape {
     pub(super) fn new(folder: &Path, zone: &str) -> Arc<Self> {
-        Arc::new(Self { path: Shelf::new_path(folder, zone), zone: zone.into(), reel: Mutex::default() })
+        Arc::new(Self { path: RecordingFolder::new_path(folder, zone), zone: zone.into(), reel: Mutex::default() })
     }
 
     pub(super) fn note_panic(&self) {
@@ -81,7 +81,7 @@ impl Archive {
     pub(super) fn append(&self, tape: &Arc<Tape>, frame: &[u8]) {
         if tape.reel.lock().bytes + frame.len() as u64 > self.most_tape_bytes {
             self.end(tape, "it had taken half of `recording_mib`");
-        } else if self.waiting_bytes.load(Ordering::Relaxed) + frame.len() > MOST_WAITING_BYTES {
+        } else if self.waiting_bytes.load(Ordering::Relaxed) + frame.len() > MAX_WAITING_BYTES {
             self.end(tape, "the disk was too slow");
         } else {
             self.put(tape, frame, false);
@@ -120,7 +120,7 @@ impl Archive {
         true
     }
 
-    fn write(&self, tape: &Arc<Tape>, shelves: &mut Shelves) {
+    fn write(&self, tape: &Arc<Tape>, recording_folders: &mut RecordingFolders) {
         let (bytes, has_ended, ends_in_panic) = {
             let mut reel = tape.reel.lock();
             (mem::take(&mut reel.waiting), reel.has_ended, reel.ends_in_panic)
@@ -129,8 +129,8 @@ impl Archive {
         if bytes.is_empty() {
             return;
         }
-        let shelf = shelves.of(&tape.path);
-        let outcome = shelf.append(&tape.path, &bytes);
+        let recording_folder = recording_folders.of(&tape.path);
+        let outcome = recording_folder.append(&tape.path, &bytes);
         if let Err(cause) = &outcome {
             // Nothing may follow a gap, not even the last frame.
             let lost = mem::replace(&mut *tape.reel.lock(), Reel { has_ended: true, ..Reel::default() }).waiting;
@@ -138,11 +138,11 @@ impl Archive {
             self.complain(tape, &cause.to_string());
         }
         if has_ended || outcome.is_err() {
-            shelf.finish(&tape.path, ends_in_panic && outcome.is_ok());
+            recording_folder.finish(&tape.path, ends_in_panic && outcome.is_ok());
         }
     }
 
-    fn run(&self, tasks: &Receiver<Task>, mut shelves: Shelves) {
+    fn run(&self, tasks: &Receiver<Task>, mut recording_folders: RecordingFolders) {
         let (mut due, mut next_write) = (Vec::new(), Instant::now());
         loop {
             let task = if due.is_empty() { tasks.recv().ok() } else { tasks.recv_deadline(next_write).ok() };
@@ -155,7 +155,7 @@ impl Archive {
                 None => None,
             };
             next_write = Instant::now() + WRITE_EVERY;
-            due.drain(..).for_each(|tape| self.write(&tape, &mut shelves));
+            due.drain(..).for_each(|tape| self.write(&tape, &mut recording_folders));
             if stop.is_some() {
                 return;
             }
@@ -175,11 +175,12 @@ impl Writer {
         most_bytes: u64,
         stopped_early: IntCounter,
     ) -> io::Result<Self> {
-        let (shelves, (sender, tasks)) = (Shelves::open(folders, most_bytes)?, crossbeam_channel::unbounded());
+        let (recording_folders, (sender, tasks)) =
+            (RecordingFolders::open(folders, most_bytes)?, crossbeam_channel::unbounded());
         let archive =
             Archive { tasks: sender, waiting_bytes: Arc::default(), most_tape_bytes: most_bytes / 2, stopped_early };
         let own = archive.clone();
-        threads::spawn_vital("recorder".into(), move || own.run(&tasks, shelves))?;
+        threads::spawn_vital("recorder".into(), move || own.run(&tasks, recording_folders))?;
         Ok(Self { archive })
     }
 }
@@ -188,7 +189,7 @@ impl Drop for Writer {
     fn drop(&mut self) {
         let (done, is_done) = crossbeam_channel::bounded(0);
         if self.archive.tasks.send(Task::Stop(done)).is_ok()
-            && is_done.recv_timeout(PATIENCE_AT_STOP).is_err_and(|error| error.is_timeout())
+            && is_done.recv_timeout(STOP_TIMEOUT).is_err_and(|error| error.is_timeout())
         {
             log::warn!("the recordings lack their ends, because the disk is not answering");
         }

@@ -4,25 +4,25 @@ mod running;
 
 use std::{net::TcpListener, sync::Arc};
 
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 
 use self::running::Parts;
 pub use self::running::Running;
+use sightgrid_cluster::{Bound, Cluster, Membership};
+use sightgrid_net::{Entrance, Listener, Net, Site};
+use sightgrid_store::Records;
+
 use crate::{
     Config, ConfigError, Rules,
     admin::{Admin, Live, Subject},
-    cluster::{Bound, Cluster, Membership},
-    config::{Rulebook, ServerSettings, Settings},
+    config::{NoSettings, Rulebook, ServerSettings, Settings},
     dispatch::Dispatcher,
-    games,
     metrics::Metrics,
-    net::{Entrance, Listener, Net, Site},
     pages,
     protocol::Family,
     replay::Writer,
     space,
     start_error::{StartError, cannot_join, cannot_listen},
-    store::Records,
 };
 
 /// A server that has not started yet: the rules that it knows, by name.
@@ -33,8 +33,10 @@ pub struct Server {
     default_world: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct NoSettings {}
+#[cfg(feature = "demos")]
+const BUILT_IN_WORLD: &str = sightgrid_demos::WORLD;
+#[cfg(not(feature = "demos"))]
+const BUILT_IN_WORLD: &str = "[[zone]]\nname = 'field'\n";
 
 impl Default for Server {
     fn default() -> Self {
@@ -43,9 +45,9 @@ impl Default for Server {
 }
 
 impl Server {
-    /// A server with the bundled rules: `open`, and those in [`games`].
+    /// A server with the bundled rules: `open`, and with the feature `demos`, those in `games`.
     pub fn new() -> Self {
-        Self { default_world: None, ..games::register(Self { rulebook: Rulebook::default(), default_world: None }) }
+        Self { rulebook: Rulebook::bundled(), default_world: None }
     }
 
     /// Lets a zone have `rules = "NAME"`, in place of any earlier rules of that name. `new` is called for each such
@@ -159,7 +161,7 @@ impl Server {
     }
 
     pub(crate) fn default_config(&self) -> Result<Config, ConfigError> {
-        Config::parse(self.default_world.as_deref().unwrap_or(games::DEMO_WORLD), "the built-in world")
+        Config::parse(self.default_world.as_deref().unwrap_or(BUILT_IN_WORLD), "the built-in world")
     }
 
     pub(crate) fn settings(&self, config: &Config) -> Result<Settings, StartError> {

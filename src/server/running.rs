@@ -3,15 +3,15 @@
 use std::{io, net::SocketAddr};
 
 use crossbeam_channel::{Receiver, Sender, select};
+use sightgrid_cluster::{Bound, Membership};
+use sightgrid_net::Net;
+use sightgrid_store::StoreError;
+use sightgrid_support::threads;
 
 use crate::{
     admin::Admin,
-    cluster::{Bound, Membership},
-    net::Net,
     replay::Writer,
     space::{Mail, Space},
-    store::StoreError,
-    support::threads,
 };
 
 /// Dropping it stops them all.

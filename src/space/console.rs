@@ -3,15 +3,13 @@
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use serde::Serialize;
+use sightgrid_store::{Progress, Store};
+use sightgrid_support::LinkId;
 use tokio::sync::oneshot::{self, Receiver, Sender};
 
-use super::{Desk, Event, Mail, Post, ZonePort};
-use crate::{
-    store::{Progress, Store},
-    support::LinkId,
-};
+use super::{Event, Mail, Post, SpaceHandle, ZonePort};
 
-pub(super) enum Errand {
+pub(super) enum AdminRequest {
     Status(Sender<Status>),
     Ports(Option<String>, Sender<Vec<Arc<ZonePort>>>),
     Nodes(Sender<Vec<NodeReport>>),
@@ -63,7 +61,7 @@ pub(crate) struct LinkReport {
 
 #[derive(Clone)]
 pub(crate) struct Console {
-    pub(super) desk: Desk,
+    pub(super) desk: SpaceHandle,
     pub(super) store: Store,
     pub(super) post: Post,
 }
@@ -76,20 +74,20 @@ fn ask<T>(send: impl FnOnce(Sender<T>)) -> Receiver<T> {
 
 impl Console {
     pub(crate) fn status(&self) -> Receiver<Status> {
-        ask(|reply| self.desk.tell(Event::Errand(Errand::Status(reply))))
+        ask(|reply| self.desk.tell(Event::AdminRequest(AdminRequest::Status(reply))))
     }
 
     /// Of the zone with this id, or of all.
     pub(crate) fn ports(&self, only: Option<&str>) -> Receiver<Vec<Arc<ZonePort>>> {
-        ask(|reply| self.desk.tell(Event::Errand(Errand::Ports(only.map(Into::into), reply))))
+        ask(|reply| self.desk.tell(Event::AdminRequest(AdminRequest::Ports(only.map(Into::into), reply))))
     }
 
     pub(crate) fn nodes(&self) -> Receiver<Vec<NodeReport>> {
-        ask(|reply| self.desk.tell(Event::Errand(Errand::Nodes(reply))))
+        ask(|reply| self.desk.tell(Event::AdminRequest(AdminRequest::Nodes(reply))))
     }
 
     pub(crate) fn set_draining(&self, is_draining: bool) {
-        self.desk.tell(Event::Errand(Errand::Drain(is_draining)));
+        self.desk.tell(Event::AdminRequest(AdminRequest::Drain(is_draining)));
     }
 
     pub(crate) fn link(&self, link: LinkId) -> Receiver<LinkReport> {

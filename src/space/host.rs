@@ -8,19 +8,20 @@ use std::{
     time::{Duration, Instant},
 };
 
+use sightgrid_support::{ThrottledLog, clock, threads};
+use sightgrid_zone::{Blueprint, Bulletin, Engine, Input, Report, Revision, Wake};
+
 use super::{
     Event, Mail, News, Probe, Surroundings, ZonePort,
     jobs::JobPool,
     meter::{Meter, Times},
     port::Waker,
-    strain::Strain,
+    strain::OverloadLevel,
     zones::Run,
 };
 use crate::{
     metrics::ZoneMetrics,
     replay::{Birth, Recorder},
-    support::{Nag, clock, threads},
-    zone::{Blueprint, Bulletin, Engine, Input, Report, Revision, Wake},
 };
 
 /// No probe begins once they have had this share of a period.
@@ -52,10 +53,10 @@ pub(super) struct Host {
     recorder: Option<Box<Recorder>>,
     meter: Meter,
     around: Arc<Surroundings>,
-    slow: Nag,
-    overloaded: Nag,
-    unposted: Nag,
-    strain: Strain,
+    slow: ThrottledLog,
+    overloaded: ThrottledLog,
+    unposted: ThrottledLog,
+    strain: OverloadLevel,
     /// A running mean of how long its ticks take.
     usually_takes: Duration,
 }
@@ -88,10 +89,10 @@ impl Host {
             recorder: None,
             meter: Meter::new(metrics),
             around,
-            slow: Nag::default(),
-            overloaded: Nag::default(),
-            unposted: Nag::default(),
-            strain: Strain::new(period),
+            slow: ThrottledLog::default(),
+            overloaded: ThrottledLog::default(),
+            unposted: ThrottledLog::default(),
+            strain: OverloadLevel::new(period),
             usually_takes: Duration::ZERO,
         }
     }
@@ -223,7 +224,7 @@ impl Host {
         self.usually_takes = (self.usually_takes * 7 + took) / 8;
         let was_strained = self.strain.degree > 0;
         if if self.wake == Wake::EveryTick { self.strain.note(took, is_late) } else { self.strain.relax() } {
-            self.port.submit([Input::Strain(self.strain.degree)]);
+            self.port.submit([Input::OverloadLevel(self.strain.degree)]);
             match self.strain.degree {
                 0 => log::info!("zone {name:?} keeps up again, and sheds nothing"),
                 _ if !was_strained => self.overloaded.warn(format_args!(

@@ -1,11 +1,10 @@
 //! Which zone a player belongs in, which others it may go back to, and where it stood in each.
 
+use sightgrid_store::saved::{Place, SavedPlayer, Stay};
+use sightgrid_zone::Transfer;
+
 use super::saved;
-use crate::{
-    protocol::{Pose, ZoneInfo},
-    store::saved::{Place, SavedPlayer, Stay},
-    zone::Transfer,
-};
+use crate::protocol::{Pose, ZoneInfo};
 
 const MAX_PLACES: usize = 64;
 

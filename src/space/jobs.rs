@@ -10,14 +10,14 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use sightgrid_zone::{Input, Job, JobError};
 
 use super::ZonePort;
-use crate::zone::{Input, Job, JobError};
 
-const MOST_THREADS: usize = 16;
+const MAX_THREADS: usize = 16;
 
 /// Less than the zone's timeout, so that no job starts after the rules have been told that it failed.
-const LONGEST_WAIT: Duration = Duration::from_secs(20);
+const MAX_WAIT: Duration = Duration::from_secs(20);
 
 #[derive(Default)]
 struct Queue {
@@ -42,7 +42,7 @@ impl JobPool {
     pub(super) fn run(&self, job: Job) {
         let (mut queue, shared) = (self.0.queue.lock(), self.0.clone());
         queue.jobs.push_back((Instant::now(), job));
-        if queue.threads < MOST_THREADS {
+        if queue.threads < MAX_THREADS {
             match thread::Builder::new().name("job".into()).spawn(move || shared.work()) {
                 Ok(_) => queue.threads += 1,
                 Err(error) => log::warn!("a job has to wait for a thread: {error}"),
@@ -54,7 +54,7 @@ impl JobPool {
 impl Shared {
     fn work(&self) {
         while let Some((queued_at, job)) = self.next() {
-            let result = match queued_at.elapsed() < LONGEST_WAIT {
+            let result = match queued_at.elapsed() < MAX_WAIT {
                 true => panic::catch_unwind(AssertUnwindSafe(|| (job.work)(self.is_recorded)))
                     .map_err(|_| JobError::Panicked),
                 false => Err(JobError::Busy),

@@ -2,13 +2,13 @@
 
 use std::{net::IpAddr, sync::Arc};
 
+use sightgrid_support::LinkId;
+use sightgrid_zone::{Batch, LastEvents, PlayerKey};
 use tokio::sync::oneshot;
 
 use super::{Credential, GameVersion, LinkReport, LobbyRequest, ZonePort};
-use crate::{
-    protocol::{self, Join, Left, LoggedIn, Reservation, Transfer, ZoneInfo, disconnect::Reason, server_message::Body},
-    support::LinkId,
-    zone::{Batch, LastEvents, PlayerKey},
+use crate::protocol::{
+    self, Join, Left, LoggedIn, Reservation, Transfer, ZoneInfo, disconnect::Reason, server_message::Body,
 };
 
 /// Each but `Disconnected` gets one [`Answer`], or for a join the zone's own `Joined`.

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use sightgrid_zone::{Laps, inspection::Vitals};
+
 use crate::{
     metrics::{PHASES, ZoneMetrics},
     protocol::RoomInfo,
-    zone::{Laps, inspection::Vitals},
 };
 
 /// Timing each viewer is too dear for every tick. A prime, so that it falls on every viewer's turn to be judged.

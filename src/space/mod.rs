@@ -2,7 +2,6 @@
 //!
 //! One thread owns the first three. Only logins, joins, leaves and the lobby visit it; moves go straight to a [`ZonePort`].
 
-mod chat_text;
 mod console;
 mod host;
 mod identity;
@@ -11,7 +10,6 @@ mod jobs;
 mod lobby;
 mod messages;
 mod meter;
-mod name;
 mod port;
 mod roster;
 mod saved;
@@ -32,43 +30,40 @@ use std::{
 
 use crossbeam_channel::{Receiver, Sender};
 
-pub use self::{chat_text::check_text, name::check_name};
 use self::{
-    console::Errand,
-    identity::{Doorkeeper, Finding},
+    console::AdminRequest,
+    identity::{Authenticator, Finding},
     scheduler::Scheduler,
     service::{Peers, Service},
     zones::{Run, Zones},
 };
 pub(crate) use self::{
     console::{Console, LinkReport, NodeReport, Status},
-    identity::{Credential, Jwt, JwtError, Policy, password},
+    identity::{Credential, Jwt, Policy, password},
     itinerary::Itinerary,
     lobby::{GameVersion, LobbyRequest, RoomLimits},
     messages::{Answer, Mail, Post, Request, Urgency},
     meter::Reading,
-    name::Name,
     port::{Probe, ZonePort},
-    zones::MOST_ROOMS,
+    zones::MAX_ROOMS,
 };
-use crate::{
-    cluster::{self, Cluster},
-    metrics::Metrics,
-    net::Limits,
-    replay::Archive,
-    store::{Notice, Records, Store, StoreError},
-    support::{LinkId, threads},
-    zone::{Blueprint, Bulletin, Report},
-};
+use sightgrid_cluster as cluster;
+use sightgrid_cluster::Cluster;
+use sightgrid_net::Limits;
+use sightgrid_store::{Notice, Records, Store, StoreError};
+use sightgrid_support::{LinkId, threads};
+use sightgrid_zone::{Blueprint, Bulletin, Report};
+
+use crate::{metrics::Metrics, replay::Archive};
 
 /// How long a store that is failing gets to recover, when the server is told to stop.
-const PATIENCE_AT_STOP: Duration = Duration::from_secs(25);
+const STOP_TIMEOUT: Duration = Duration::from_secs(25);
 
 /// How long a node that is told to stop may take to move its zones and players to the others.
-const PATIENCE_WITH_HAND_OVER: Duration = Duration::from_secs(15);
+const HAND_OVER_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// With so many events waiting, news from other nodes waits in Redis, and zones' posts are dropped.
-const MOST_EVENTS_WAITING: usize = 65_536;
+const MAX_EVENTS_WAITING: usize = 65_536;
 
 pub(crate) struct Options {
     pub(crate) zones: Vec<Blueprint>,
@@ -86,12 +81,12 @@ pub(crate) struct Options {
 /// Where every zone sends what it has to say.
 struct Surroundings {
     post: Post,
-    desk: Desk,
+    desk: SpaceHandle,
     archive: Option<Archive>,
 }
 
 enum Event {
-    Errand(Errand),
+    AdminRequest(AdminRequest),
     Request(LinkId, Request),
     Login(LinkId, Box<Finding>),
     Zone(Run, News),
@@ -110,9 +105,9 @@ enum News {
 
 /// Where requests for the space go.
 #[derive(Clone)]
-pub(crate) struct Desk(Sender<Event>);
+pub(crate) struct SpaceHandle(Sender<Event>);
 
-impl Desk {
+impl SpaceHandle {
     pub(crate) fn ask(&self, link: LinkId, request: Request) {
         self.tell(Event::Request(link, request));
     }
@@ -120,14 +115,14 @@ impl Desk {
     /// It blocks while the space is far behind.
     pub(crate) fn tell_of_cluster(&self, notice: cluster::Notice) {
         let deadline = Instant::now() + Duration::from_secs(1);
-        while matches!(notice, cluster::Notice::Letter(_)) && self.is_far_behind() && Instant::now() < deadline {
+        while matches!(notice, cluster::Notice::NodeMessage(_)) && self.is_far_behind() && Instant::now() < deadline {
             thread::sleep(Duration::from_millis(1));
         }
         self.tell(Event::Cluster(notice));
     }
 
     fn is_far_behind(&self) -> bool {
-        self.0.len() > MOST_EVENTS_WAITING
+        self.0.len() > MAX_EVENTS_WAITING
     }
 
     /// Once the space has stopped there is nobody left to care.
@@ -138,21 +133,21 @@ impl Desk {
 
 /// A space that can be asked but does not answer yet, because the event loops need its desk and it needs their post.
 pub(crate) struct Unstarted {
-    pub(crate) desk: Desk,
+    pub(crate) desk: SpaceHandle,
     events: Receiver<Event>,
 }
 
 impl Unstarted {
     pub(crate) fn new() -> Self {
         let (sender, events) = crossbeam_channel::unbounded();
-        Self { desk: Desk(sender), events }
+        Self { desk: SpaceHandle(sender), events }
     }
 
     pub(crate) fn start(self, options: Options, records: Records, post: Post) -> io::Result<Space> {
         let (desk, events) = (self.desk, self.events);
         let reporter = desk.clone();
         let store = Store::start(records, move |notice| reporter.tell(Event::Store(notice)))?;
-        let doorkeeper = Doorkeeper::start(options.accounts, store.clone(), desk.clone())?;
+        let authenticator = Authenticator::start(options.accounts, store.clone(), desk.clone())?;
         // With two at least, one zone's slow tick leaves a thread for the others.
         let scheduler = Scheduler::start(threads::cores().max(2), options.stuck_timeout, desk.clone())?;
         let around = Arc::new(Surroundings { post: post.clone(), desk: desk.clone(), archive: options.archive });
@@ -163,7 +158,7 @@ impl Unstarted {
         let console = Console { desk: desk.clone(), store: store.clone(), post: post.clone() };
         let limits = (options.resume_grace, options.limits, options.room_limits);
         let (is_node, peers) = (cluster.is_some(), cluster.map(|cluster| Peers::new(cluster, desk)));
-        let service = Service::new(zones, post, doorkeeper, store, limits, peers);
+        let service = Service::new(zones, post, authenticator, store, limits, peers);
         Ok(Space { console, is_node, thread: threads::spawn_vital("space".into(), move || service.run(&events))? })
     }
 }
@@ -186,9 +181,9 @@ impl Space {
     pub(crate) fn hand_over(&self) {
         if self.is_node {
             let (done, is_done) = crossbeam_channel::bounded(1);
-            self.console.desk.tell(Event::Errand(Errand::HandOver(done)));
-            if is_done.recv_timeout(PATIENCE_WITH_HAND_OVER).is_err() {
-                log::warn!("not everything was moved to other nodes in {PATIENCE_WITH_HAND_OVER:?}");
+            self.console.desk.tell(Event::AdminRequest(AdminRequest::HandOver(done)));
+            if is_done.recv_timeout(HAND_OVER_TIMEOUT).is_err() {
+                log::warn!("not everything was moved to other nodes in {HAND_OVER_TIMEOUT:?}");
             }
         }
     }
@@ -202,6 +197,6 @@ impl Space {
     pub(crate) fn stop(self) -> Result<(), StoreError> {
         self.console.desk.tell(Event::Stop);
         self.thread.join().expect("a vital thread ends the process rather than unwind");
-        self.console.store.close(PATIENCE_AT_STOP)
+        self.console.store.close(STOP_TIMEOUT)
     }
 }

@@ -8,13 +8,11 @@ use std::{
 };
 
 use parking_lot::{Mutex, MutexGuard};
+use sightgrid_support::clock;
+use sightgrid_zone::{Batch, Engine, Input, Post};
 
 use super::Reading;
-use crate::{
-    protocol::ZoneInfo,
-    support::clock,
-    zone::{Batch, Engine, Input, Post},
-};
+use crate::protocol::ZoneInfo;
 
 /// A loop that has yet to write this many of a zone's batches is sent only what cannot wait.
 const BATCHES_IN_FLIGHT: usize = 2;
@@ -23,7 +21,7 @@ const BATCHES_IN_FLIGHT: usize = 2;
 const POST_BYTES: usize = 16 << 20;
 const ENVELOPE_BYTES: usize = 128;
 
-const MOST_PROBES: usize = 64;
+const MAX_PROBES: usize = 64;
 
 /// A look at a zone between two ticks.
 pub(crate) type Probe = Box<dyn FnOnce(&Engine) + Send>;
@@ -120,7 +118,7 @@ impl ZonePort {
     /// It runs after a tick that has had every earlier input. It is dropped if too many wait, or the zone ends.
     pub(crate) fn probe(&self, probe: Probe) {
         let mut inbox = self.inbox.lock();
-        if inbox.probes.len() < MOST_PROBES && !inbox.is_over {
+        if inbox.probes.len() < MAX_PROBES && !inbox.is_over {
             inbox.probes.push_back(probe);
             self.rouse(inbox);
         }

@@ -7,16 +7,15 @@ use std::{
     time::Instant,
 };
 
-use super::{GameVersion, Itinerary, lobby::Ticket, saved, service::Passage, zones::ZoneKey};
-use crate::{
-    protocol::{Left, Reservation},
-    store::{
-        Life,
-        saved::{SavedPlayer, Throttle},
-    },
-    support::{Bucket, LinkId},
-    zone::{Component, LastEvents, PlayerKey},
+use sightgrid_store::{
+    NodeIncarnation,
+    saved::{SavedPlayer, Throttle},
 };
+use sightgrid_support::{Bucket, LinkId};
+use sightgrid_zone::{Component, LastEvents, PlayerKey};
+
+use super::{GameVersion, Itinerary, lobby::Ticket, saved, service::Passage, zones::ZoneKey};
+use crate::protocol::{Left, Reservation};
 
 /// What a player has asked its zone for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +44,7 @@ pub(super) struct Caller {
 
 /// A seat in a room on another node.
 pub(super) struct SeatElsewhere {
-    pub(super) life: Life,
+    pub(super) incarnation: NodeIncarnation,
     pub(super) seat: Reservation,
     pub(super) is_match: bool,
 }

@@ -3,12 +3,10 @@
 use std::time::SystemTime;
 
 use glam::Vec3;
+use sightgrid_store::saved::{self, Place, SavedComponent, Throttle, saved_component::Audience};
+use sightgrid_zone::{Component, Scope, Transfer};
 
-use crate::{
-    protocol::{Pose, Typed, ZoneInfo},
-    store::saved::{self, Place, SavedComponent, Throttle, saved_component::Audience},
-    zone::{Component, Scope, Transfer},
-};
+use crate::protocol::{Pose, Typed, ZoneInfo};
 
 pub(super) fn pack(components: &[Component]) -> Vec<SavedComponent> {
     pack_those(components, true)

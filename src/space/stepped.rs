@@ -4,16 +4,14 @@
 use std::{error::Error, sync::Arc, time::Duration};
 
 use crossbeam_channel::Receiver;
+use sightgrid_store::{Location, Notice, Records, Store};
+use sightgrid_support::clock;
 
 use super::{
-    Doorkeeper, Errand, Event, Policy, Post, Scheduler, Service, Status, Surroundings, Unstarted, Zones, identity::Task,
+    AdminRequest, Authenticator, Event, Policy, Post, Scheduler, Service, Status, Surroundings, Unstarted, Zones,
+    identity::Task,
 };
-use crate::{
-    config::Settings,
-    metrics::Metrics,
-    store::{Location, Notice, Records, Store},
-    support::clock,
-};
+use crate::{config::Settings, metrics::Metrics};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Thread {
@@ -43,13 +41,13 @@ impl SteppedSpace {
         let (notify, notices) = crossbeam_channel::unbounded();
         let store = Store::start(Records::open_alone(&Location::Memory)?, move |notice| drop(notify.send(notice)))?;
         let policy = Policy { jwt: None, ..settings.accounts };
-        let ((doorkeeper, tasks), (scheduler, tick)) =
-            (Doorkeeper::stepped(policy, store.clone(), desk.clone()), Scheduler::stepped());
+        let ((authenticator, tasks), (scheduler, tick)) =
+            (Authenticator::stepped(policy, store.clone(), desk.clone()), Scheduler::stepped());
         let around = Arc::new(Surroundings { post: post.clone(), desk, archive: None });
         let mut zones = Zones::new(settings.zones.clone(), scheduler, around, metrics);
         zones.open_all();
         let limits = (settings.server.resume_grace, settings.limits.clone(), settings.room_limits);
-        let service = Service::new(zones, post, doorkeeper, store.clone(), limits, None);
+        let service = Service::new(zones, post, authenticator, store.clone(), limits, None);
         Ok(Self { service, events, tasks, tick: Box::new(tick), store, notices })
     }
 
@@ -80,7 +78,7 @@ impl SteppedSpace {
 
     pub(crate) fn status(&mut self) -> Status {
         let (reply, mut answer) = tokio::sync::oneshot::channel();
-        self.service.step(Some(Event::Errand(Errand::Status(reply))));
+        self.service.step(Some(Event::AdminRequest(AdminRequest::Status(reply))));
         answer.try_recv().expect("an errand is answered at once")
     }
 }

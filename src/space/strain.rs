@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use crate::zone::GREATEST_STRAIN;
+use sightgrid_zone::MAX_OVERLOAD;
 
 /// One slow tick is no overload.
 const HARD_TICKS_TO_SHED: u32 = 3;
 
 /// How long ticks must be easy before the zone takes on more. It doubles each time that proves too soon.
-const SHORTEST_PATIENCE: Duration = Duration::from_millis(250);
-const LONGEST_PATIENCE: Duration = Duration::from_secs(16);
+const MIN_HOLD_TIME: Duration = Duration::from_millis(250);
+const MAX_HOLD_TIME: Duration = Duration::from_secs(16);
 
-pub(super) struct Strain {
+pub(super) struct OverloadLevel {
     pub(super) degree: u8,
     period: Duration,
     hard_ticks: u32,
@@ -21,9 +21,9 @@ pub(super) struct Strain {
     trial: Option<Duration>,
 }
 
-impl Strain {
+impl OverloadLevel {
     pub(super) fn new(period: Duration) -> Self {
-        Self { degree: 0, period, hard_ticks: 0, easy_for: Duration::ZERO, patience: SHORTEST_PATIENCE, trial: None }
+        Self { degree: 0, period, hard_ticks: 0, easy_for: Duration::ZERO, patience: MIN_HOLD_TIME, trial: None }
     }
 
     /// `is_late` if the tick could not start on time, or its sockets are behind. Returns whether the degree changed.
@@ -35,15 +35,15 @@ impl Strain {
         self.easy_for =
             if is_easy { self.easy_for + self.period } else { self.easy_for.saturating_sub(4 * self.period) };
         self.trial = self.trial.map(|time| time + self.period);
-        if self.trial.take_if(|time| *time > 8 * SHORTEST_PATIENCE).is_some() {
-            self.patience = SHORTEST_PATIENCE;
+        if self.trial.take_if(|time| *time > 8 * MIN_HOLD_TIME).is_some() {
+            self.patience = MIN_HOLD_TIME;
         }
         let before = self.degree;
         if self.hard_ticks >= HARD_TICKS_TO_SHED {
             if self.trial.take().is_some() {
-                self.patience = (2 * self.patience).min(LONGEST_PATIENCE);
+                self.patience = (2 * self.patience).min(MAX_HOLD_TIME);
             }
-            (self.degree, self.hard_ticks, self.easy_for) = ((before + 1).min(GREATEST_STRAIN), 0, Duration::ZERO);
+            (self.degree, self.hard_ticks, self.easy_for) = ((before + 1).min(MAX_OVERLOAD), 0, Duration::ZERO);
         } else if before > 0 && self.easy_for >= self.patience {
             (self.degree, self.easy_for, self.trial) = (before - 1, Duration::ZERO, Some(Duration::ZERO));
         }
@@ -63,7 +63,7 @@ mod tests {
     const PERIOD: Duration = Duration::from_millis(50);
 
     /// The degree after each tick, if each degree halves the work.
-    fn run(strain: &mut Strain, work_ms: u64, ticks: usize) -> Vec<u8> {
+    fn run(strain: &mut OverloadLevel, work_ms: u64, ticks: usize) -> Vec<u8> {
         let mut tick = || {
             strain.note(Duration::from_millis(work_ms >> strain.degree), false);
             strain.degree
@@ -73,14 +73,14 @@ mod tests {
 
     #[test]
     fn it_sheds_until_ticks_fit_and_recovers_by_itself() {
-        let mut strain = Strain::new(PERIOD);
+        let mut strain = OverloadLevel::new(PERIOD);
         assert_eq!(run(&mut strain, 300, 100)[9..], [3; 91]);
         assert_eq!(run(&mut strain, 10, 20).last(), Some(&0));
     }
 
     #[test]
     fn a_hiccup_or_another_zones_fault_sheds_nothing() {
-        let mut strain = Strain::new(PERIOD);
+        let mut strain = OverloadLevel::new(PERIOD);
         for tick in 0..100 {
             assert!(!strain.note(if tick % 5 == 0 { 10 * PERIOD } else { PERIOD / 10 }, true));
         }
@@ -88,7 +88,7 @@ mod tests {
 
     #[test]
     fn it_tries_ever_more_rarely_what_keeps_proving_too_much() {
-        let (mut strain, mut changes) = (Strain::new(PERIOD), 0);
+        let (mut strain, mut changes) = (OverloadLevel::new(PERIOD), 0);
         for _ in 0..2000 {
             changes += u32::from(strain.note(if strain.degree == 0 { 2 * PERIOD } else { PERIOD / 10 }, false));
         }

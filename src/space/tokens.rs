@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use sha2::{Digest, Sha256};
-
-use crate::{store::TokenHash as Hash, zone::PlayerKey};
+use sightgrid_store::TokenHash as Hash;
+use sightgrid_support::crypto::sha256;
+use sightgrid_zone::PlayerKey;
 
 /// Each resume whose reply is lost leaves one more token that the client may or may not have.
 const KEPT_FOR_A_SESSION: usize = 8;
@@ -25,7 +25,7 @@ pub(super) fn is_player_id(id: &[u8]) -> bool {
 }
 
 pub(super) fn hash(token: &[u8]) -> Hash {
-    Sha256::digest(token).into()
+    sha256(token)
 }
 
 #[derive(Default)]

@@ -1,8 +1,7 @@
+use sightgrid_zone::{Blueprint, Input, PlayerSnapshot, Snapshot};
+
 use super::{Harness, Hosted, Player, client::Client};
-use crate::{
-    Vec3,
-    zone::{Blueprint, Input, PlayerSnapshot, Snapshot},
-};
+use crate::Vec3;
 
 /// # Accounts and restarts
 ///

@@ -1,10 +1,11 @@
+use sightgrid_support::LinkId;
+use sightgrid_zone::{Action, Arrival, Attachment, Input};
+
 use super::{Harness, Pending, Player, client::Client};
 use crate::{
     GameMessage, Pose, Vec3,
     protocol::{self, Emit, Error, Typed, error::Code},
     space::Itinerary,
-    support::LinkId,
-    zone::{Action, Arrival, Attachment, Input},
 };
 
 /// # What players do

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 
 use prost::Message;
+use sightgrid_support::LinkId;
+use sightgrid_zone::Component;
 
 use super::Traffic;
 use crate::{
     protocol::{Correction, Error, Event, Left, ServerMessage, Typed, Update, server_message::Body},
     space::Itinerary,
-    support::LinkId,
     view::View,
-    zone::Component,
 };
 
 /// How an `Update` starts: field 2, with a length.

@@ -1,7 +1,8 @@
 //! One zone of the harness, on its own clock.
 
+use sightgrid_zone::{Blueprint, Component, Engine, Hosting, Input, Rules, Wake, Zone};
+
 use super::Player;
-use crate::zone::{Blueprint, Component, Engine, Hosting, Input, Rules, Wake, Zone};
 
 pub(super) struct Hosted {
     pub(super) id: String,

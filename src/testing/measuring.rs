@@ -1,10 +1,9 @@
 use std::time::Duration;
 
+use sightgrid_support::threads;
+use sightgrid_zone::{Input, MAX_OVERLOAD};
+
 use super::{Harness, Player};
-use crate::{
-    support::threads,
-    zone::{GREATEST_STRAIN, Input},
-};
 
 /// What a player has been sent, from [`Harness::traffic`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,6 +41,6 @@ impl Harness {
 
     /// From the next tick on, the zones that exist shed work as overloaded ones do: from 0 for none to 7.
     pub fn set_overload(&mut self, degree: u8) {
-        self.zones.iter_mut().for_each(|zone| zone.inputs.push(Input::Strain(degree.min(GREATEST_STRAIN))));
+        self.zones.iter_mut().for_each(|zone| zone.inputs.push(Input::OverloadLevel(degree.min(MAX_OVERLOAD))));
     }
 }

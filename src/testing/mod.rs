@@ -31,10 +31,11 @@ use std::{
 pub use self::measuring::Traffic;
 use self::{client::Client, hosted::Hosted};
 pub use crate::replay::{Ending, Replay, ReplayError};
+use sightgrid_zone::{Blueprint, Input, Parting, Rejection, Report};
+
 use crate::{
     Config, JobError, Rules, Server, StartError, Zone,
     protocol::{Error, error::Code},
-    zone::{Blueprint, Input, Parting, Rejection, Report},
 };
 
 /// A fake player. It stays the same through transfers, while its entity's id does not.
@@ -101,7 +102,7 @@ impl Harness {
     /// As [`act`](Self::act), in the zone with this id.
     pub fn act_in<R: Rules, T>(&mut self, zone: &str, action: impl FnOnce(&mut R, &mut Zone) -> T) -> T {
         let zone = self.find(zone);
-        self.zones[zone].meddle(|rules, zone| action(crate::zone::downcast(rules), zone))
+        self.zones[zone].meddle(|rules, zone| action(sightgrid_zone::downcast(rules), zone))
     }
 
     /// As [`act_in`](Self::act_in), without the rules, whose type need not be known.

@@ -1,8 +1,9 @@
+use sightgrid_zone::{Action, Atlas, Blueprint, Booking, Input, PlayerKey, RoomAction, RoomSpec};
+
 use super::{Harness, Hosted, Player};
 use crate::{
     ZoneError,
     protocol::{CreateRoom, EditRoom, Error, KickMember, Left, Room, error::Code},
-    zone::{Action, Atlas, Blueprint, Booking, Charter, Input, PlayerKey, RoomAction},
 };
 
 /// # Rooms
@@ -13,8 +14,8 @@ impl Harness {
     /// A new player creates a room and joins it, as its owner.
     pub fn create_room(&mut self, name: &str, request: CreateRoom) -> Result<Player, Error> {
         let (template, player) = (self.template(&request.template).clone(), self.add_client(name));
-        let charter = Charter::asked(&template.settings, &request, Some(player.key()))?;
-        let zone = self.add_instance(&template, charter);
+        let spec = RoomSpec::asked(&template.settings, &request, Some(player.key()))?;
+        let zone = self.add_instance(&template, spec);
         self.reserve(player, zone);
         self.start_join(player, zone, None, None);
         self.await_refusal(player, None).map(|()| player)
@@ -24,8 +25,8 @@ impl Harness {
     pub fn match_players<const N: usize>(&mut self, template: &str, names: [&str; N]) -> [Player; N] {
         let (template, players) = (self.template(template).clone(), names.map(|name| self.add_client(name)));
         let request = CreateRoom { size: N as u32, hidden: true, ..CreateRoom::default() };
-        let charter = Charter::asked(&template.settings, &request, None).unwrap_or_else(|error| panic!("{error}"));
-        let zone = self.add_instance(&template, charter);
+        let spec = RoomSpec::asked(&template.settings, &request, None).unwrap_or_else(|error| panic!("{error}"));
+        let zone = self.add_instance(&template, spec);
         self.zones[zone].invited = Some(Vec::new());
         players.iter().for_each(|&player| self.reserve(player, zone));
         for (player, name) in players.into_iter().zip(names) {
@@ -85,11 +86,11 @@ impl Harness {
         let existing = self.zones.iter().position(is_it);
         let mut seated = existing.map(|zone| self.seated_in(zone)).unwrap_or_default();
         seated.retain(|player| !players.contains(&player.key()));
-        if seated.len() + players.len() > template.settings.most_seats() as usize {
+        if seated.len() + players.len() > template.settings.max_seats() as usize {
             return Err(ZoneError::Full);
         }
         let zone = existing
-            .unwrap_or_else(|| self.add_instance(&template, Charter { key, ..Charter::plain(&template.settings) }));
+            .unwrap_or_else(|| self.add_instance(&template, RoomSpec { key, ..RoomSpec::plain(&template.settings) }));
         self.zones[zone].invited.get_or_insert_default();
         players.into_iter().for_each(|key| self.reserve(Player(key.0 as usize), zone));
         Ok(self.zones[zone].id.clone())
@@ -132,10 +133,10 @@ impl Harness {
         self.templates.iter().find(is_it).unwrap_or_else(|| panic!("there is no template {name:?} with `rooms = true`"))
     }
 
-    fn add_instance(&mut self, template: &Blueprint, charter: Charter) -> usize {
+    fn add_instance(&mut self, template: &Blueprint, spec: RoomSpec) -> usize {
         let number = self.zones.len();
         let id = Atlas::instance_id(&template.settings.info.name, number as u64);
-        self.zones.push(Hosted::new(&template.instance(id, charter), number as u64, self.now_ms));
+        self.zones.push(Hosted::new(&template.instance(id, spec), number as u64, self.now_ms));
         number
     }
 

@@ -13,7 +13,7 @@ pub const ADMIN: &str = "server.admin = '127.0.0.1:0'\n";
 /// `headers` are whole lines, and may replace the Host.
 pub fn http(address: SocketAddr, request: &str, headers: &str, body: &str) -> (u16, String) {
     let mut socket = TcpStream::connect(address).unwrap();
-    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    socket.set_read_timeout(Some(TIMEOUT)).unwrap();
     let host = if headers.contains("Host:") { String::new() } else { format!("Host: {address}\r\n") };
     let head = format!("{request} HTTP/1.1\r\n{host}{headers}Connection: close\r\nContent-Length: {}", body.len());
     socket.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).unwrap();

@@ -20,7 +20,7 @@ fn log_in_from(source: Ipv4Addr, server: SocketAddr, name: &str) -> Option<Say> 
     socket.bind(&SocketAddr::from((source, 0)).into()).ok()?;
     socket.connect(&server.into()).ok()?;
     let mut socket = TcpStream::from(socket);
-    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    socket.set_read_timeout(Some(TIMEOUT)).unwrap();
     socket.write_all(&frame(1, password(name, "pw", false))).ok()?;
     let mut received = Vec::new();
     loop {

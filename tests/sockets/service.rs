@@ -6,9 +6,9 @@ use std::{
     sync::mpsc,
 };
 
-use sightgrid::net::{Fault, Limits, Link, LinkId, Links, Listener, Net, Service};
+use sightgrid_net::{Fault, Limits, Link, LinkId, Links, Listener, Net, Service};
 
-use crate::support::PATIENCE;
+use crate::support::TIMEOUT;
 
 /// Has another thread answer each message, and takes no other meanwhile.
 struct Clerk(mpsc::Sender<(LinkId, Vec<u8>)>);
@@ -42,11 +42,11 @@ impl Service for Clerk {
 fn a_service_can_pause_be_answered_from_another_thread_and_say_goodbye() {
     let (listener, (sender, questions)) = (Listener::tcp(([127, 0, 0, 1], 0).into()).unwrap(), mpsc::channel());
     let mut socket = TcpStream::connect(listener.address()).unwrap();
-    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    socket.set_read_timeout(Some(TIMEOUT)).unwrap();
     let net = Net::start(vec![listener], &Limits::default(), || Clerk(sender.clone())).unwrap();
     socket.write_all(b"\x03one\x03two").unwrap();
     for _ in 0..2 {
-        let (id, question) = questions.recv_timeout(PATIENCE).unwrap();
+        let (id, question) = questions.recv_timeout(TIMEOUT).unwrap();
         assert!(questions.try_recv().is_err(), "a message came during the pause");
         net.mailboxes()[id.lane()].send((id, question.to_ascii_uppercase()));
     }

@@ -13,7 +13,7 @@ use sightgrid::{
 
 pub use protocol::{client_message::Body as Ask, server_message::Body as Say};
 
-pub const PATIENCE: Duration = Duration::from_secs(20);
+pub const TIMEOUT: Duration = Duration::from_secs(20);
 
 /// `keys` come before the tables, as in `limits.unsent_bytes = 9`.
 pub fn config(keys: &str, zone: &str) -> String {
@@ -70,8 +70,8 @@ impl Peer {
     pub fn connect(address: SocketAddr) -> Self {
         let socket = TcpStream::connect(address).unwrap();
         socket.set_nodelay(true).unwrap();
-        socket.set_read_timeout(Some(PATIENCE)).unwrap();
-        socket.set_write_timeout(Some(PATIENCE)).unwrap();
+        socket.set_read_timeout(Some(TIMEOUT)).unwrap();
+        socket.set_write_timeout(Some(TIMEOUT)).unwrap();
         Self { socket, view: None, events: Vec::new(), unread: Vec::new(), last_request: 1_000_000 }
     }
 
@@ -116,7 +116,7 @@ impl Peer {
     }
 
     pub fn until<T>(&mut self, mut found: impl FnMut(&Self, u32, Say) -> Option<T>) -> T {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         loop {
             let (request_id, body) = self.next().expect("the server closed the connection");
             if let Some(result) = found(self, request_id, body) {
@@ -155,7 +155,7 @@ impl Peer {
 
 /// Whether a new connection gets an answer, rather than being closed.
 pub fn is_admitted(socket: &mut TcpStream) -> bool {
-    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    socket.set_read_timeout(Some(TIMEOUT)).unwrap();
     let _ = socket.write_all(&frame(1, ping()));
     match socket.read(&mut [0; 64]) {
         Err(error) if error.kind() == std::io::ErrorKind::WouldBlock => panic!("neither answered nor closed"),
@@ -164,7 +164,7 @@ pub fn is_admitted(socket: &mut TcpStream) -> bool {
 }
 
 pub fn eventually(mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     while !condition() {
         assert!(Instant::now() < deadline, "it never happened");
         std::thread::sleep(Duration::from_millis(20));

@@ -28,7 +28,7 @@ const WEB: &str = "server.web = '127.0.0.1:0'\n";
 fn connect(server: &Running) -> TcpStream {
     let socket = TcpStream::connect(server.web().unwrap()).unwrap();
     socket.set_nodelay(true).unwrap();
-    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    socket.set_read_timeout(Some(TIMEOUT)).unwrap();
     socket
 }
 

@@ -9,7 +9,7 @@ use socket2::{Domain, Socket, Type};
 
 /// With the usual buffer, the kernel would absorb a stall and the server would never notice it.
 const SMALL_RECEIVE_BUFFER: usize = 4096;
-const MOST_REMEMBERED: usize = 1024;
+const MAX_REMEMBERED: usize = 1024;
 
 pub struct Dialler {
     registry: Registry,
@@ -51,7 +51,7 @@ impl Dialler {
         }
         let found = place.to_socket_addrs()?.min_by_key(SocketAddr::is_ipv6);
         let found = found.ok_or_else(|| io::Error::other(format!("{address} has no IP address")))?;
-        if self.resolved.len() < MOST_REMEMBERED {
+        if self.resolved.len() < MAX_REMEMBERED {
             self.resolved.insert(address.into(), found);
         }
         Ok(found)

@@ -31,7 +31,7 @@ use visit::Visit;
 const JOINS_AT_ONCE: usize = 100;
 const JOIN_INTERVAL: Duration = Duration::from_millis(10);
 /// Views that are still improving get this long, or `--settle` if that is longer.
-const LONGEST_SETTLING: Duration = Duration::from_secs(120);
+const MAX_SETTLING: Duration = Duration::from_secs(120);
 
 /// An error means that there was no run. What goes wrong during one is in its summary.
 pub fn run(options: &Options) -> Result<Summary, Box<dyn std::error::Error>> {
@@ -127,7 +127,7 @@ impl Run {
             }
             // A bot that awaits an answer has a deadline of its own.
             let stuck = restless == 0 && now - improved_at > patience;
-            if remaining == 0 || stuck || now - began > LONGEST_SETTLING.max(patience) {
+            if remaining == 0 || stuck || now - began > MAX_SETTLING.max(patience) {
                 if restless > 0 {
                     self.swarm.shared.failures.add(format_args!("{restless} bots never came to rest"));
                 }

@@ -11,7 +11,7 @@ use super::{check::Witness, link::Link, options::Pattern, swarm::Shared, walker,
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(20);
 const KEEP_ALIVE: Duration = Duration::from_millis(500);
 /// A bot that was held up does not make up for it with a leap.
-const LONGEST_STRIDE: Duration = Duration::from_millis(250);
+const MAX_STRIDE: Duration = Duration::from_millis(250);
 
 enum Stage {
     Joining,
@@ -105,7 +105,7 @@ impl Visit {
         if let (Stage::Walking(walker), Some(view), Some(pose)) = (&mut self.stage, session.view(), session.pose())
             && !is_away
         {
-            let stride = (now - std::mem::replace(&mut self.since, now)).min(LONGEST_STRIDE);
+            let stride = (now - std::mem::replace(&mut self.since, now)).min(MAX_STRIDE);
             if shared.standing_still {
                 let last = walker::last_pose(pose, view.zone(), random);
                 self.stage = Stage::Stopping(session.request(session.movement(last, clock_ms as u32)?)?);

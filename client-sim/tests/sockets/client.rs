@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use sightgrid_sim::protocol::{self, Pose, client_message, correction::Cause, disconnect::Reason, error::Code};
 use sightgrid_sim::{Client, Error, Notification, view::Change};
 
-use crate::support::{PATIENCE, SMALL, player, wait_for, wait_for_change, with_config, with_server};
+use crate::support::{SMALL, TIMEOUT, player, wait_for, wait_for_change, with_config, with_server};
 
 fn refusal<T: std::fmt::Debug>(outcome: Result<T, Error>) -> Code {
     match outcome {
@@ -95,5 +95,5 @@ fn a_mute_server_times_out_and_another_protocol_is_an_error() {
     let ping = client_message::Body::Ping(protocol::Ping::default());
     assert!(matches!(client.request(ping, Duration::from_millis(50)), Err(Error::TimedOut)));
     stream.write_all(&b"HTTP/1.1 400 Bad Request\r\n".repeat(4)).unwrap();
-    assert!(matches!(client.poll(PATIENCE), Err(Error::Protocol(_))));
+    assert!(matches!(client.poll(TIMEOUT), Err(Error::Protocol(_))));
 }

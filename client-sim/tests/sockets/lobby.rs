@@ -8,7 +8,7 @@ use sightgrid_sim::protocol::{CreateRoom, EditRoom, Join, ListRooms, QuickMatch,
 use sightgrid_sim::{Audience, Client, Error, Notification};
 
 use crate::rooms::*;
-use crate::support::{PATIENCE, player, wait_for};
+use crate::support::{TIMEOUT, player, wait_for};
 
 #[test]
 fn a_room_is_created_from_inside_a_zone_and_joined_with_its_password() {
@@ -64,7 +64,7 @@ fn a_quick_match_returns_one_room_to_all_and_starts_when_they_are_ready() {
     with_lobby(|server| {
         let play = |name| {
             let mut client = guest(server, name);
-            let seat = client.quick_match(pair(), PATIENCE).unwrap();
+            let seat = client.quick_match(pair(), TIMEOUT).unwrap();
             assert!(matches_in(&heard_so_far(&mut client)).is_empty());
             let id = take(&mut client, &seat);
             client.set_ready(true).unwrap();
@@ -86,11 +86,11 @@ fn a_wait_that_was_cancelled_or_ran_out_matches_nobody() {
         ada.cancel_match().unwrap();
         assert!(matches!(bob.quick_match(pair(), Duration::from_millis(20)), Err(Error::TimedOut)));
         eve.begin_quick_match(pair()).unwrap();
-        let seat = max.quick_match(pair(), PATIENCE).unwrap();
+        let seat = max.quick_match(pair(), TIMEOUT).unwrap();
         wait_for(&mut eve, |heard| matches!(heard, Notification::Matched(hers) if hers.zone == seat.zone));
         assert!(heard_so_far(&mut ada).is_empty() && heard_so_far(&mut bob).is_empty());
         let unknown = QuickMatch { template: "no".into(), ..pair() };
-        assert_eq!(refusal(ada.quick_match(unknown, PATIENCE)), Some(Code::NotFound));
+        assert_eq!(refusal(ada.quick_match(unknown, TIMEOUT)), Some(Code::NotFound));
     });
 }
 
@@ -102,7 +102,7 @@ fn a_match_that_crossed_a_later_request_is_not_taken_for_its_answer() {
         with_lobby(|server| {
             let [mut ada, mut bob] = ["Ada", "Bob"].map(|name| guest(server, name));
             ada.begin_quick_match(pair()).unwrap();
-            let seat = bob.quick_match(pair(), PATIENCE).unwrap();
+            let seat = bob.quick_match(pair(), TIMEOUT).unwrap();
             take(&mut bob, &seat);
             later_request(&mut ada);
             assert_eq!(heard_so_far(&mut ada), []);

@@ -9,7 +9,7 @@ use sightgrid_sim::{Client, Error, Notification};
 
 use crate::cutter::cutting_at;
 use crate::rooms::*;
-use crate::support::{PATIENCE, wait_for};
+use crate::support::{TIMEOUT, wait_for};
 
 /// A guest whose link is cut in place of the first message that `is_fatal` picks.
 fn cut_once(server: SocketAddr, name: &str, is_fatal: fn(&Body) -> bool) -> Client {
@@ -31,7 +31,7 @@ fn a_quick_match_survives_the_loss_of_its_answer_or_of_the_match() {
         with_lobby(|server| {
             let (mut ada, mut bob) = (cut_once(server, "Ada", is_fatal), guest(server, "Bob"));
             bob.begin_quick_match(pair()).unwrap();
-            let seat = ada.quick_match(pair(), PATIENCE).unwrap();
+            let seat = ada.quick_match(pair(), TIMEOUT).unwrap();
             wait_for(&mut bob, |heard| matches!(heard, Notification::Matched(his) if his.zone == seat.zone));
             take(&mut ada, &seat);
             let heard = heard_so_far(&mut ada);
@@ -49,7 +49,7 @@ fn a_wait_goes_on_after_a_resume_and_a_repeated_match_is_told_once() {
         assert!(heard_so_far(&mut ada).iter().any(is_resumed));
 
         let mut bob = guest(server, "Bob");
-        let seat = bob.quick_match(pair(), PATIENCE).unwrap();
+        let seat = bob.quick_match(pair(), TIMEOUT).unwrap();
         wait_for(&mut ada, |heard| matches!(heard, Notification::Matched(_)));
         assert_eq!(ada.list_rooms(ListRooms::default()).unwrap().clients, 2);
         let heard = heard_so_far(&mut ada);
@@ -184,7 +184,7 @@ fn a_kick_between_the_login_and_the_join_of_a_resume_is_told_and_nothing_is_join
                 // The lobby hears of the kick after the room has answered.
                 let began = std::time::Instant::now();
                 while ada.list_rooms(ListRooms::default()).unwrap().rooms[0].seats_taken > 1 {
-                    assert!(began.elapsed() < PATIENCE);
+                    assert!(began.elapsed() < TIMEOUT);
                 }
             }
             matches!(body, Body::Done(_))

@@ -10,12 +10,12 @@ use sightgrid_sim::protocol::{self, ClientMessage, LoggedIn, Login, ServerMessag
 use sightgrid_sim::protocol::{error::Code, login::Credential, server_message::Body};
 use sightgrid_sim::{Client, Error, Notification};
 
-use crate::support::PATIENCE;
+use crate::support::TIMEOUT;
 
 /// Accepts a connection, and answers its login.
 fn answer(listener: &TcpListener, body: Body) -> (TcpStream, Login) {
     let (mut stream, _) = listener.accept().unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.set_read_timeout(Some(TIMEOUT)).unwrap();
     let mut length = [0];
     stream.read_exact(&mut length).unwrap();
     let mut frame = vec![0; length[0].into()];
@@ -73,7 +73,7 @@ fn silent_and_closed_links_resume_with_the_newest_token_until_it_is_dead() {
         (stream, [second, third])
     });
     client.login_with_password("Ada", "secret").unwrap();
-    let mut next = || client.poll(PATIENCE);
+    let mut next = || client.poll(TIMEOUT);
     assert_eq!(next().unwrap(), Some(Notification::Reconnecting));
     assert!(matches!(next(), Ok(Some(Notification::Resumed { events_lost: false, .. }))));
     assert_eq!(next().unwrap(), Some(Notification::Reconnecting));
@@ -89,9 +89,9 @@ fn a_resume_is_bounded_by_the_call_and_by_the_resume_timeout() {
     client.login("Ada").unwrap();
     let (stream, _listener) = server.join().unwrap();
     drop(stream);
-    assert_eq!(client.poll(PATIENCE).unwrap(), Some(Notification::Reconnecting));
+    assert_eq!(client.poll(TIMEOUT).unwrap(), Some(Notification::Reconnecting));
     let leave = Request::Leave(protocol::Leave {});
     assert!(matches!(client.request(leave, Duration::from_millis(200)), Err(Error::TimedOut)));
     client.set_resume_timeout(Duration::from_millis(400));
-    assert!(matches!(client.poll(PATIENCE), Err(Error::NotResumed(why)) if matches!(*why, Error::Io(_))));
+    assert!(matches!(client.poll(TIMEOUT), Err(Error::NotResumed(why)) if matches!(*why, Error::Io(_))));
 }

@@ -12,7 +12,7 @@ use sightgrid_sim::protocol::{Pose, QuickMatch};
 use sightgrid_sim::{Client, Error, Notification};
 
 use crate::cutter::cutting;
-use crate::support::{PATIENCE, run_bots, summary, with_config};
+use crate::support::{TIMEOUT, run_bots, summary, with_config};
 
 /// Plays on until it has resumed twice, and the time is up.
 fn stumble(server: SocketAddr, name: &str, zone: &str, time: Duration) {
@@ -22,13 +22,13 @@ fn stumble(server: SocketAddr, name: &str, zone: &str, time: Duration) {
         client.join(zone).unwrap();
     } else {
         let wish = QuickMatch { template: zone.into(), map: "stumblers".into(), size: 2 };
-        let seat = client.quick_match(wish, PATIENCE).unwrap();
+        let seat = client.quick_match(wish, TIMEOUT).unwrap();
         client.join(&seat.zone.unwrap().id).unwrap();
         client.set_ready(true).unwrap();
     }
     let (began, mut resumes) = (Instant::now(), 0);
     while began.elapsed() < time || resumes < 2 {
-        assert!(began.elapsed() < time + PATIENCE, "{resumes} resumes");
+        assert!(began.elapsed() < time + TIMEOUT, "{resumes} resumes");
         let sway = began.elapsed().as_secs_f32().sin();
         let outcome = match client.pose() {
             _ if zone == "snake" && sway > 0.9 => client.ask::<Started>(Start { name: name.into() }).map(drop),
@@ -46,7 +46,7 @@ fn stumble(server: SocketAddr, name: &str, zone: &str, time: Duration) {
 
 fn replays(game: &str, zone: &str) {
     let seconds = env::var("SIGHTGRID_REPLAY_SECONDS").map_or(4, |seconds| seconds.parse().unwrap());
-    let (folder, demo) = (tempfile::tempdir().unwrap(), include_str!("../../../src/games/demo.toml"));
+    let (folder, demo) = (tempfile::tempdir().unwrap(), include_str!("../../../crates/demos/src/demo.toml"));
     let rules = format!("rules = \"{game}\"");
     let zones =
         demo[demo.find("[[zone]]").unwrap()..].replace(&rules, &format!("{rules}\nrecord = {:?}", folder.path()));

@@ -12,7 +12,7 @@ use sightgrid_sim::protocol::Pose;
 use sightgrid_sim::{Audience, Client, Error, Notification, view::Change};
 
 use crate::cutter::cutting;
-use crate::support::{PATIENCE, SMALL, player, wait_for, wait_for_change, with_server};
+use crate::support::{SMALL, TIMEOUT, player, wait_for, wait_for_change, with_server};
 
 const ROUNDS: i32 = 30;
 
@@ -29,7 +29,7 @@ impl Screen {
     fn watch(&mut self, client: &mut Client, until: impl Fn(&Self, &Client) -> bool) {
         let began = Instant::now();
         loop {
-            assert!(began.elapsed() < PATIENCE, "it shows {:?}, and has heard {:?}", self.shown, self.lines);
+            assert!(began.elapsed() < TIMEOUT, "it shows {:?}, and has heard {:?}", self.shown, self.lines);
             match client.poll(Duration::from_millis(5)).unwrap() {
                 None if until(self, client) => return,
                 Some(Notification::Sight { entity, change: Change::Entered, .. }) => {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use sightgrid_sim::{Client, Notification, view::Change};
 
 /// Only a test that is failing waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(20);
+pub const TIMEOUT: Duration = Duration::from_secs(20);
 /// Zone settings under which everyone always sees everyone.
 pub const SMALL: &str = "min = [-10, -10]\nmax = [10, 10]\n";
 
@@ -26,7 +26,7 @@ pub fn with_config(text: &str, test: impl FnOnce(SocketAddr)) {
 
 /// Runs `test` against the demo world, on a free port.
 pub fn with_demo_world(test: impl FnOnce(SocketAddr)) {
-    let demo = include_str!("../../../src/games/demo.toml");
+    let demo = include_str!("../../../crates/demos/src/demo.toml");
     let zones = &demo[demo.find("[[zone]]").unwrap()..];
     with_config(&format!("[server]\ntcp = \"127.0.0.1:0\"\nstore = \"memory\"\n{zones}"), test);
 }
@@ -42,7 +42,7 @@ pub fn player(server: SocketAddr, name: &str) -> (Client, u64) {
 pub fn wait_for(client: &mut Client, wanted: impl Fn(&Notification) -> bool) {
     let began = Instant::now();
     while !client.poll(Duration::from_millis(100)).unwrap().as_ref().is_some_and(&wanted) {
-        assert!(began.elapsed() < PATIENCE, "the notification never came");
+        assert!(began.elapsed() < TIMEOUT, "the notification never came");
     }
 }
 

@@ -135,3 +135,17 @@ test("the inspector lists the nodes and follows a drain, which a login passes by
   await reads(0, /Hosts (cave, meadow|meadow, cave)/);
   await player(t, [south, north], "Bob");
 });
+
+test("a join that finds its zone full on another node leads on to the first", async (t) => {
+  const { north, south } = await cluster(t, {
+    north: { zones: [MEADOW] },
+    south: { zones: ['[[zone]]\nname = "hut"\nmax_players = 1'] },
+  });
+  const enterHut = (client) => until(() => client.join("hut").catch(() => undefined));
+  const earlier = await player(t, [north], "Ada", ACCOUNT);
+  await enterHut(earlier);
+  await earlier.logout();
+  const ada = await player(t, [north], "Ada", { password: ACCOUNT.password });
+  await enterHut(await player(t, [south], "Bob"));
+  assert.equal((await ada.join()).id, "meadow");
+});

@@ -2,7 +2,8 @@
 
 use std::{io, sync::Arc};
 
-use crate::protocol::{self, GameMessage, error::Code};
+use sightgrid_protocol as protocol;
+use sightgrid_protocol::{GameMessage, error::Code};
 
 /// Why a call failed. Errors that end the connection are returned again by every later call.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
-use crate::{Notification, protocol::Reservation};
+use sightgrid_protocol::Reservation;
+
+use crate::Notification;
 
 const CAPACITY: usize = 1 << 16;
 

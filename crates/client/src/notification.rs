@@ -1,7 +1,12 @@
 //! What a client hears from the server.
 
-use crate::protocol::{self, GameMessage, Pose, correction::Cause, server_message};
-use crate::view::{Change, Seen};
+use sightgrid_protocol as protocol;
+use sightgrid_protocol::{
+    GameMessage, Pose,
+    correction::Cause,
+    server_message,
+    view::{Change, Seen},
+};
 
 /// Something that the server said. The view and the player's pose already reflect it.
 #[derive(Clone, Debug, PartialEq)]
@@ -12,7 +17,7 @@ pub enum Notification {
     /// Something happened to an entity in sight, or to the player's own.
     #[non_exhaustive]
     Sight {
-        /// Its id, for [`View::entity`](crate::view::View::entity).
+        /// Its id, for [`View::entity`](sightgrid_protocol::view::View::entity).
         entity: u64,
         /// What happened.
         change: Change,

@@ -5,64 +5,68 @@ use std::{
     time::Instant,
 };
 
+use sightgrid_store::NodeIncarnation;
+
 use super::{
-    connection::PATIENCE,
+    bus::REDIS_TIMEOUT,
     wire::{Entries, Entry, Load, RoomEntry, Waiter, entry::Body},
 };
-use crate::store::Life;
 
 #[derive(Default)]
-pub(crate) struct Shelf {
-    pub(crate) load: Load,
+pub struct NodeEntries {
+    pub load: Load,
     /// By id.
-    pub(crate) rooms: HashMap<String, RoomEntry>,
-    pub(crate) waiters: HashMap<String, Waiter>,
+    pub rooms: HashMap<String, RoomEntry>,
+    pub waiters: HashMap<String, Waiter>,
     /// Never, for this node's own.
     stale_at: Option<Instant>,
 }
 
 #[derive(Default)]
-pub(crate) struct Directory(BTreeMap<Life, Shelf>);
+pub struct Directory(BTreeMap<NodeIncarnation, NodeEntries>);
 
 impl Directory {
-    pub(crate) fn hear(&mut self, from: Life, Entries { entries, is_whole }: Entries) {
+    pub fn hear(&mut self, from: NodeIncarnation, Entries { entries, is_whole }: Entries) {
         if is_whole {
             self.0.remove(&from);
         }
-        self.0.entry(from).or_default().stale_at = Some(Instant::now() + PATIENCE);
+        self.0.entry(from).or_default().stale_at = Some(Instant::now() + REDIS_TIMEOUT);
         entries.into_iter().for_each(|entry| self.set(entry));
     }
 
-    pub(crate) fn set(&mut self, Entry { life, key, body }: Entry) {
-        let shelf = self.0.entry(life).or_default();
+    pub fn set(&mut self, Entry { incarnation, key, body }: Entry) {
+        let node_entries = self.0.entry(incarnation).or_default();
         match body {
-            Some(Body::Load(load)) => shelf.load = load,
-            Some(Body::Room(room)) => _ = shelf.rooms.insert(key, room),
-            Some(Body::Waiter(waiter)) => _ = shelf.waiters.insert(key, waiter),
-            None => _ = (shelf.rooms.remove(&key), shelf.waiters.remove(&key)),
+            Some(Body::Load(load)) => node_entries.load = load,
+            Some(Body::Room(room)) => _ = node_entries.rooms.insert(key, room),
+            Some(Body::Waiter(waiter)) => _ = node_entries.waiters.insert(key, waiter),
+            None => _ = (node_entries.rooms.remove(&key), node_entries.waiters.remove(&key)),
         }
     }
 
-    pub(crate) fn retain(&mut self, keep: impl Fn(Life) -> bool) {
-        self.0.retain(|&life, _| keep(life));
+    pub fn retain(&mut self, keep: impl Fn(NodeIncarnation) -> bool) {
+        self.0.retain(|&incarnation, _| keep(incarnation));
     }
 
     /// Oldest first, and only those of the nodes that are being heard.
-    pub(crate) fn shelves(&self) -> impl Iterator<Item = (Life, &Shelf)> {
+    pub fn nodes(&self) -> impl Iterator<Item = (NodeIncarnation, &NodeEntries)> {
         let now = Instant::now();
-        self.0.iter().filter(move |(_, shelf)| shelf.stale_at.is_none_or(|at| now < at)).map(|(&life, it)| (life, it))
+        self.0
+            .iter()
+            .filter(move |(_, node_entries)| node_entries.stale_at.is_none_or(|at| now < at))
+            .map(|(&incarnation, it)| (incarnation, it))
     }
 
-    pub(crate) fn load(&self, life: Life) -> Option<Load> {
-        self.shelves().find(|&(other, _)| other == life).map(|(_, shelf)| shelf.load)
+    pub fn load(&self, incarnation: NodeIncarnation) -> Option<Load> {
+        self.nodes().find(|&(other, _)| other == incarnation).map(|(_, node_entries)| node_entries.load)
     }
 
-    pub(crate) fn room(&self, id: &str) -> Option<(Life, &RoomEntry)> {
-        self.shelves().find_map(|(life, shelf)| Some((life, shelf.rooms.get(id)?)))
+    pub fn room(&self, id: &str) -> Option<(NodeIncarnation, &RoomEntry)> {
+        self.nodes().find_map(|(incarnation, node_entries)| Some((incarnation, node_entries.rooms.get(id)?)))
     }
 
     /// Counts a room until that node's own figures do, or a burst of them would all go to one node.
-    pub(crate) fn expect_room(&mut self, life: Life) {
-        self.0.entry(life).and_modify(|shelf| shelf.load.rooms += 1);
+    pub fn expect_room(&mut self, incarnation: NodeIncarnation) {
+        self.0.entry(incarnation).and_modify(|node_entries| node_entries.load.rooms += 1);
     }
 }

@@ -7,38 +7,36 @@ use std::{
 };
 
 use prost::Message;
+use sightgrid_store::{NodeIncarnation, Records, StoreError};
+use sightgrid_support::ThrottledLog;
 
 use super::{
     Bus, JoinError, Leases, Notice, Notify, View,
     watch::Watch,
-    wire::{Card, Nothing, letter::Body},
-};
-use crate::{
-    store::{Life, Records, StoreError},
-    support::Nag,
+    wire::{Card, Nothing, node_message::Body},
 };
 
 const BEATS_IN_A_LEASE: u32 = 10;
 const SWEEP_EVERY: Duration = Duration::from_secs(10);
 
-pub(super) struct Keeper {
+pub(crate) struct Keeper {
     orders: Leases,
-    pub(super) records: Records,
+    pub(crate) records: Records,
     card: Card,
     sessions_kept_for: Duration,
     bus: Bus,
     notify: Notify,
-    life: Option<Life>,
+    incarnation: Option<NodeIncarnation>,
     granted: BTreeSet<String>,
     watch: Watch,
     view: View,
     beat_due: Instant,
     sweep_due: Instant,
-    unreadable_zones: Nag,
+    unreadable_zones: ThrottledLog,
 }
 
 impl Keeper {
-    pub(super) fn new(
+    pub(crate) fn new(
         orders: Leases,
         mut records: Records,
         card: Card,
@@ -47,8 +45,8 @@ impl Keeper {
         notify: Notify,
     ) -> Self {
         // A new connection gets through as soon as a cut ends. An old one waits out TCP's back-off.
-        records.set_patience((Duration::from_millis(card.lease_ms) / 3).max(Duration::from_secs(1)));
-        let ((life, granted, watch, view, unreadable_zones), beat_due, sweep_due) =
+        records.set_timeout((Duration::from_millis(card.lease_ms) / 3).max(Duration::from_secs(1)));
+        let ((incarnation, granted, watch, view, unreadable_zones), beat_due, sweep_due) =
             (Default::default(), Instant::now(), Instant::now());
         Self {
             orders,
@@ -57,7 +55,7 @@ impl Keeper {
             sessions_kept_for,
             bus,
             notify,
-            life,
+            incarnation,
             granted,
             watch,
             view,
@@ -68,21 +66,21 @@ impl Keeper {
     }
 
     /// The time from one beat to the next.
-    pub(super) fn pace(&self) -> Duration {
+    pub(crate) fn pace(&self) -> Duration {
         self.watch.shortest_lease().unwrap_or(Duration::from_millis(self.card.lease_ms)) / BEATS_IN_A_LEASE
     }
 
-    pub(super) fn beat_due(&self) -> Instant {
+    pub(crate) fn beat_due(&self) -> Instant {
         self.beat_due
     }
 
     /// A namesake is either this node's own last run, whose lease has to run out, or a mistake.
-    pub(super) fn join(&mut self) -> Result<(), JoinError> {
+    pub(crate) fn join(&mut self) -> Result<(), JoinError> {
         let mut first_seen = None;
         loop {
             self.round()?;
             let namesake = self.watch.nodes().find(|node| node.card.name == self.card.name);
-            match (self.life, namesake.map(|node| (node.life, node.beat)), first_seen) {
+            match (self.incarnation, namesake.map(|node| (node.incarnation, node.beat)), first_seen) {
                 (Some(_), ..) => return Ok(()),
                 (None, Some(seen), Some(first)) if seen != first => {
                     return Err(JoinError::NodeTaken(self.card.name.clone()));
@@ -97,10 +95,10 @@ impl Keeper {
         }
     }
 
-    pub(super) fn round(&mut self) -> Result<(), StoreError> {
-        let has_changed = self.keep_life()? | self.give_up_leases()?;
+    pub(crate) fn round(&mut self) -> Result<(), StoreError> {
+        let has_changed = self.keep_incarnation()? | self.give_up_leases()?;
         let mut view = self.watch.look(&mut self.records)?;
-        if self.end_silent_lives(&view)? {
+        if self.end_silent_incarnations(&view)? {
             view = self.watch.look(&mut self.records)?;
         }
         let has_taken = self.take_free_zones(&mut view)?;
@@ -121,38 +119,40 @@ impl Keeper {
     }
 
     /// Returns whether the others have news in it.
-    fn keep_life(&mut self) -> Result<bool, StoreError> {
+    fn keep_incarnation(&mut self) -> Result<bool, StoreError> {
         let (is_draining, to_retire) = {
             let orders = self.orders.lock();
             (orders.is_draining, orders.to_retire)
         };
-        if let Some(life) = self.life.filter(|&life| to_retire == Some(life)) {
-            self.records.end_life(life, i64::MAX)?;
+        if let Some(incarnation) = self.incarnation.filter(|&incarnation| to_retire == Some(incarnation)) {
+            self.records.end_incarnation(incarnation, i64::MAX)?;
         }
-        let is_news =
-            self.life.and_then(|life| self.view.nodes.get(&life)).is_none_or(|it| it.is_draining != is_draining);
+        let is_news = self
+            .incarnation
+            .and_then(|incarnation| self.view.nodes.get(&incarnation))
+            .is_none_or(|it| it.is_draining != is_draining);
         if Instant::now() < self.beat_due && !is_news {
             return Ok(false);
         }
         self.beat_due = Instant::now() + self.pace();
-        if let Some(life) = self.life {
-            if self.beat(life, is_draining)? {
+        if let Some(incarnation) = self.incarnation {
+            if self.beat(incarnation, is_draining)? {
                 return Ok(is_news);
             }
-            (self.life, self.granted) = (None, BTreeSet::new());
-            (self.notify)(Notice::Ended(life));
+            (self.incarnation, self.granted) = (None, BTreeSet::new());
+            (self.notify)(Notice::Ended(incarnation));
         }
-        self.life = self.records.begin_life(&self.card.name, self.card.encode_to_vec())?;
-        let Some(life) = self.life else { return Ok(false) };
-        self.bus.begin_life(life);
+        self.incarnation = self.records.begin_incarnation(&self.card.name, self.card.encode_to_vec())?;
+        let Some(incarnation) = self.incarnation else { return Ok(false) };
+        self.bus.begin_incarnation(incarnation);
         self.orders.lock().safe_until = None;
-        (self.notify)(Notice::Began(life));
-        self.beat(life, is_draining)
+        (self.notify)(Notice::Began(incarnation));
+        self.beat(incarnation, is_draining)
     }
 
-    fn beat(&mut self, life: Life, is_draining: bool) -> Result<bool, StoreError> {
+    fn beat(&mut self, incarnation: NodeIncarnation, is_draining: bool) -> Result<bool, StoreError> {
         let safe_until = Instant::now() + Duration::from_millis(self.card.lease_ms);
-        let goes_on = self.records.beat(life, is_draining)?;
+        let goes_on = self.records.beat(incarnation, is_draining)?;
         if goes_on {
             self.orders.lock().safe_until = Some(safe_until);
         }
@@ -161,22 +161,22 @@ impl Keeper {
 
     fn give_up_leases(&mut self) -> Result<bool, StoreError> {
         let all = self.orders.lock().to_give_up.clone();
-        for lease @ (life, zone) in &all {
-            self.records.give_up_lease(zone, *life)?;
-            self.granted.retain(|granted| granted != zone || self.life != Some(*life));
+        for lease @ (incarnation, zone) in &all {
+            self.records.give_up_lease(zone, *incarnation)?;
+            self.granted.retain(|granted| granted != zone || self.incarnation != Some(*incarnation));
             self.orders.lock().to_give_up.remove(lease);
         }
         Ok(!all.is_empty())
     }
 
-    fn end_silent_lives(&mut self, view: &View) -> Result<bool, StoreError> {
+    fn end_silent_incarnations(&mut self, view: &View) -> Result<bool, StoreError> {
         let mut has_ended_any = false;
-        for node in self.watch.nodes().filter(|node| node.has_expired() && Some(node.life) != self.life) {
-            let (life, lease) = (node.life, node.lease());
-            if self.records.end_life(life, node.beat)? {
-                let (name, zones) = (&node.card.name, view.zones_of(life).collect::<Vec<_>>());
+        for node in self.watch.nodes().filter(|node| node.has_expired() && Some(node.incarnation) != self.incarnation) {
+            let (incarnation, lease) = (node.incarnation, node.lease());
+            if self.records.end_incarnation(incarnation, node.beat)? {
+                let (name, zones) = (&node.card.name, view.zones_of(incarnation).collect::<Vec<_>>());
                 log::warn!("node {name:?} has been silent for {lease:?}: its players and its zones {zones:?} are free");
-                self.bus.send(None, Body::Ended(life));
+                self.bus.send(None, Body::Ended(incarnation));
                 has_ended_any = true;
             }
         }
@@ -184,11 +184,12 @@ impl Keeper {
     }
 
     fn take_free_zones(&mut self, view: &mut View) -> Result<bool, StoreError> {
-        let (Some(life), held) = (self.life, view.leases.len()) else { return Ok(false) };
+        let (Some(incarnation), held) = (self.incarnation, view.leases.len()) else { return Ok(false) };
         for zone in self.card.offers.iter().map(|offer| offer.name()) {
-            let is_heir = !view.leases.contains_key(zone) && view.heir(zone).is_some_and(|(heir, _)| heir == life);
-            if is_heir && self.records.take_lease(zone, life)? {
-                view.leases.insert(zone.into(), life);
+            let is_heir =
+                !view.leases.contains_key(zone) && view.heir(zone).is_some_and(|(heir, _)| heir == incarnation);
+            if is_heir && self.records.take_lease(zone, incarnation)? {
+                view.leases.insert(zone.into(), incarnation);
             }
         }
         Ok(view.leases.len() > held)
@@ -196,14 +197,14 @@ impl Keeper {
 
     /// By what PostgreSQL says, since a lease may have been taken by a commit that seemed to fail.
     fn grant_zones(&mut self) {
-        let Some(life) = self.life else { return };
-        for zone in self.view.zones_of(life) {
+        let Some(incarnation) = self.incarnation else { return };
+        for zone in self.view.zones_of(incarnation) {
             if self.granted.contains(zone) {
                 continue;
             }
             match self.records.zone(zone) {
                 Ok(state) => {
-                    (self.notify)(Notice::Granted(life, zone.into(), state));
+                    (self.notify)(Notice::Granted(incarnation, zone.into(), state));
                     self.granted.insert(zone.into());
                 }
                 // One damaged row must not stop the node's other zones.
@@ -212,11 +213,11 @@ impl Keeper {
         }
     }
 
-    pub(super) fn leave(&mut self) -> Result<(), StoreError> {
-        if let Some(life) = self.life
-            && self.records.end_life(life, i64::MAX)?
+    pub(crate) fn leave(&mut self) -> Result<(), StoreError> {
+        if let Some(incarnation) = self.incarnation
+            && self.records.end_incarnation(incarnation, i64::MAX)?
         {
-            self.bus.send(None, Body::Ended(life));
+            self.bus.send(None, Body::Ended(incarnation));
         }
         Ok(())
     }

@@ -9,79 +9,77 @@ use std::{
 };
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
+use sightgrid_store::NodeIncarnation;
+use sightgrid_support::{ThrottledLog, threads};
 
 use super::keeper::Keeper;
-use crate::{
-    store::Life,
-    support::{Nag, threads},
-};
 
 /// However often it is nudged.
-const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
-const PATIENCE_AT_STOP: Duration = Duration::from_secs(3);
+const MIN_PAUSE: Duration = Duration::from_millis(10);
+const STOP_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
-pub(super) struct Orders {
+pub(crate) struct Orders {
     is_nudged: bool,
-    pub(super) is_draining: bool,
-    pub(super) to_give_up: BTreeSet<(Life, String)>,
-    /// A life of which the node has dropped everything, whatever PostgreSQL says of it.
-    pub(super) to_retire: Option<Life>,
+    pub(crate) is_draining: bool,
+    pub(crate) to_give_up: BTreeSet<(NodeIncarnation, String)>,
+    /// An incarnation of which the node has dropped everything, whatever PostgreSQL says of it.
+    pub(crate) to_retire: Option<NodeIncarnation>,
     /// A lease after the last beat was sent. No other node can give up on this one before.
-    pub(super) safe_until: Option<Instant>,
+    pub(crate) safe_until: Option<Instant>,
     is_failing: bool,
     is_stopping: bool,
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Leases(Arc<(Mutex<Orders>, Condvar)>);
+pub struct Leases(Arc<(Mutex<Orders>, Condvar)>);
 
 impl Leases {
-    pub(super) fn start(&self, keeper: Keeper) -> io::Result<()> {
+    pub(crate) fn start(&self, keeper: Keeper) -> io::Result<()> {
         let leases = self.clone();
         threads::spawn_vital("lease".into(), move || leases.run(keeper)).map(drop)
     }
 
     /// Asks for a look at PostgreSQL now, not at the next beat.
-    pub(crate) fn nudge(&self) {
+    pub fn nudge(&self) {
         self.order(|_| {});
     }
 
-    pub(crate) fn set_draining(&self, is_draining: bool) {
+    pub fn set_draining(&self, is_draining: bool) {
         self.order(|orders| orders.is_draining = is_draining);
     }
 
     /// Only once the zone has stopped, and its last save is committed.
-    pub(crate) fn give_up(&self, life: Life, zone: String) {
-        self.order(|orders| _ = orders.to_give_up.insert((life, zone)));
+    pub fn give_up(&self, incarnation: NodeIncarnation, zone: String) {
+        self.order(|orders| _ = orders.to_give_up.insert((incarnation, zone)));
     }
 
-    pub(crate) fn is_failing(&self) -> bool {
+    pub fn is_failing(&self) -> bool {
         self.has_lapsed() || self.lock().is_failing
     }
 
-    pub(crate) fn has_lapsed(&self) -> bool {
+    pub fn has_lapsed(&self) -> bool {
         self.lock().safe_until.is_some_and(|until| until <= Instant::now())
     }
 
-    /// The node then begins a new life.
-    pub(crate) fn retire(&self, life: Life) {
-        self.order(|orders| orders.to_retire = Some(life));
+    /// The node then begins a new incarnation.
+    pub fn retire(&self, incarnation: NodeIncarnation) {
+        self.order(|orders| orders.to_retire = Some(incarnation));
     }
 
-    pub(super) fn stop(&self) {
+    pub(crate) fn stop(&self) {
         self.order(|orders| orders.is_stopping = true);
-        self.0.1.wait_while_for(&mut self.lock(), |orders| orders.is_stopping, PATIENCE_AT_STOP);
+        self.0.1.wait_while_for(&mut self.lock(), |orders| orders.is_stopping, STOP_TIMEOUT);
     }
 
-    pub(super) fn lock(&self) -> MutexGuard<'_, Orders> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Orders> {
         self.0.0.lock()
     }
 
     fn run(&self, mut keeper: Keeper) {
-        let (mut nag, mut due) = (Nag::default(), keeper.beat_due());
+        let (mut throttled_log, mut due) = (ThrottledLog::default(), keeper.beat_due());
         loop {
-            thread::sleep(SHORTEST_PAUSE);
+            thread::sleep(MIN_PAUSE);
             let mut orders = self.lock();
             self.0.1.wait_while_until(&mut orders, |orders| !orders.is_nudged, due);
             orders.is_nudged = false;
@@ -94,7 +92,7 @@ impl Leases {
             match outcome {
                 Ok(()) if has_failed => log::warn!("this node reaches PostgreSQL again"),
                 Ok(()) => {}
-                Err(error) => nag.warn(format_args!("cannot renew this node's lease: {error}")),
+                Err(error) => throttled_log.warn(format_args!("cannot renew this node's lease: {error}")),
             }
             if is_stopping {
                 drop(keeper);

@@ -1,73 +1,77 @@
 //! A node's ties to the others: its lease in PostgreSQL, and the directory and messages in Redis.
 //!
 //! Each has threads of its own, and nothing here blocks its caller once the node has started.
+//!
+//! This crate is a part of `sightgrid`, and its API may change with any release.
+#![allow(missing_docs)]
+#![cfg_attr(not(feature = "redis"), allow(dead_code))]
 
 mod bus;
-mod connection;
 mod directory;
 mod keeper;
 mod leases;
-mod listener;
+#[cfg_attr(not(feature = "redis"), path = "redis/absent.rs")]
+mod redis;
 mod view;
 mod watch;
 
 #[allow(missing_docs, clippy::large_enum_variant)]
-pub(crate) mod wire {
+pub mod wire {
     include!(concat!(env!("OUT_DIR"), "/sightgrid.cluster.rs"));
 }
 
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
-pub(crate) use self::{
+pub use self::{
     bus::Bus,
-    directory::{Directory, Shelf},
+    directory::{Directory, NodeEntries},
     leases::Leases,
+    redis::RedisUrl,
     view::{Node, View},
 };
+use sightgrid_store::{Location, NodeIncarnation, Records, StoreError, saved::SavedZone};
+use sightgrid_zone::Blueprint;
+
 use self::{
     keeper::Keeper,
-    wire::{Card, Letter, Offer},
-};
-use crate::{
-    store::{Life, Location, Records, StoreError, saved::SavedZone},
-    zone::Blueprint,
+    wire::{Card, NodeMessage, Offer},
 };
 
 /// `[cluster]`.
-pub(crate) struct ClusterSettings {
-    pub(crate) node: String,
-    pub(crate) directory: redis::Client,
-    pub(crate) advertise_tcp: Option<String>,
-    pub(crate) advertise_web: Option<String>,
-    pub(crate) standby: Vec<String>,
-    pub(crate) lease: Duration,
+pub struct ClusterSettings {
+    pub node: String,
+    pub directory: RedisUrl,
+    pub advertise_tcp: Option<String>,
+    pub advertise_web: Option<String>,
+    pub standby: Vec<String>,
+    pub lease: Duration,
     /// How long a session lasts that no node holds.
-    pub(crate) sessions_kept_for: Duration,
+    pub sessions_kept_for: Duration,
 }
 
 /// The ports, as really bound.
-pub(crate) struct Bound {
-    pub(crate) tcp: SocketAddr,
-    pub(crate) web: Option<SocketAddr>,
-    pub(crate) admin: Option<SocketAddr>,
-    pub(crate) is_encrypted: bool,
+pub struct Bound {
+    pub tcp: SocketAddr,
+    pub web: Option<SocketAddr>,
+    pub admin: Option<SocketAddr>,
+    pub is_encrypted: bool,
 }
 
 /// What the cluster's threads have to say.
-pub(crate) enum Notice {
-    Began(Life),
-    /// The others have given up on this life, and all that it held may be theirs by now.
-    Ended(Life),
+pub enum Notice {
+    Began(NodeIncarnation),
+    /// The others have given up on this incarnation, and all that it held may be theirs by now.
+    Ended(NodeIncarnation),
     View(View),
-    /// The life has this zone's lease, until it gives it up.
-    Granted(Life, String, SavedZone),
-    Letter(Box<Letter>),
+    /// The incarnation has this zone's lease, until it gives it up.
+    Granted(NodeIncarnation, String, SavedZone),
+    NodeMessage(Box<NodeMessage>),
     /// Nothing more will be heard of the others' entries, until each comes again whole.
     DirectoryLost,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum JoinError {
+pub enum JoinError {
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
@@ -75,22 +79,22 @@ pub(crate) enum JoinError {
     #[error("another node is named {0:?}: give each a `node` of its own under [cluster]")]
     NodeTaken(String),
     #[error("Redis refuses the user or the password of `directory` under [cluster]: {0}")]
-    Credentials(redis::RedisError),
+    Credentials(String),
 }
 
 type Notify = Arc<dyn Fn(Notice) + Send + Sync>;
 
 #[derive(Clone)]
-pub(crate) struct Cluster {
-    pub(crate) name: String,
-    pub(crate) sessions_kept_for: Duration,
-    pub(crate) leases: Leases,
-    pub(crate) bus: Bus,
+pub struct Cluster {
+    pub name: String,
+    pub sessions_kept_for: Duration,
+    pub leases: Leases,
+    pub bus: Bus,
 }
 
 impl Cluster {
     /// Returns once this node is a member, and has been granted the zones that were free for it.
-    pub(crate) fn join(
+    pub fn join(
         settings: ClusterSettings,
         store: &Location,
         card: Card,
@@ -98,8 +102,10 @@ impl Cluster {
     ) -> Result<Self, JoinError> {
         let (mut records, notify): (_, Notify) = (Records::open_shared(store, settings.lease)?, Arc::new(notify));
         let ClusterSettings { node: name, directory, sessions_kept_for, .. } = settings;
-        connection::check_credentials(&directory).map_err(JoinError::Credentials)?;
-        let bus = Bus::start(directory, &records.cluster_id()?, &name, notify.clone())?;
+        directory.check_credentials()?;
+        let bus = Bus::default();
+        directory.carry(&bus, &records.cluster_id()?, &name, notify.clone())?;
+        bus.wait_until_up();
         let leases = Leases::default();
         let mut keeper = Keeper::new(leases.clone(), records, card, sessions_kept_for, bus.clone(), notify);
         keeper.join().and_then(|()| Ok(leases.start(keeper)?)).inspect_err(|_| bus.stop())?;
@@ -108,7 +114,7 @@ impl Cluster {
 }
 
 /// Dropping it frees this node's zones and sessions at once, rather than when its lease runs out.
-pub(crate) struct Membership(pub(crate) Option<Cluster>);
+pub struct Membership(pub Option<Cluster>);
 
 impl Drop for Membership {
     fn drop(&mut self) {
@@ -120,14 +126,14 @@ impl Drop for Membership {
 }
 
 impl ClusterSettings {
-    pub(crate) fn card(&self, bound: &Bound, zones: &[Blueprint]) -> Card {
+    pub fn card(&self, bound: &Bound, zones: &[Blueprint]) -> Card {
         let (tcp_scheme, web_scheme) = if bound.is_encrypted { ("tls", "wss") } else { ("tcp", "ws") };
         let offer = |Blueprint { settings, .. }: &Blueprint| Offer {
             zone: Some(settings.info.clone()),
             lasting: settings.hosting.lasting,
             standby: self.standby.contains(&settings.info.id),
             rooms: settings.hosting.rooms,
-            most_seats: settings.most_seats(),
+            max_seats: settings.max_seats(),
         };
         let web = self.advertise_web.clone().or(bound.web.map(|address| format!("{web_scheme}://{address}/ws")));
         Card {

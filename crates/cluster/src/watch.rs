@@ -9,13 +9,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Node, View, wire::Card};
-use crate::store::{Life, NodeRow, Records, StoreError};
+use sightgrid_store::{NodeIncarnation, NodeRow, Records, StoreError};
 
-pub(super) struct Watched {
-    pub(super) life: Life,
-    pub(super) card: Arc<Card>,
-    pub(super) beat: i64,
+use super::{Node, View, wire::Card};
+
+pub(crate) struct Watched {
+    pub(crate) incarnation: NodeIncarnation,
+    pub(crate) card: Arc<Card>,
+    pub(crate) beat: i64,
     /// For how long it has been seen to have that beat.
     still_for: Duration,
     /// This node has been cut off since that beat, so the other may be too, and slower to connect again.
@@ -23,11 +24,11 @@ pub(super) struct Watched {
 }
 
 impl Watched {
-    pub(super) fn lease(&self) -> Duration {
+    pub(crate) fn lease(&self) -> Duration {
         Duration::from_millis(self.card.lease_ms)
     }
 
-    pub(super) fn has_expired(&self) -> bool {
+    pub(crate) fn has_expired(&self) -> bool {
         self.still_for >= self.lease() * if self.is_excused { 2 } else { 1 }
     }
 
@@ -41,31 +42,31 @@ impl Watched {
 }
 
 #[derive(Default)]
-pub(super) struct Watch {
-    nodes: BTreeMap<Life, Watched>,
+pub(crate) struct Watch {
+    nodes: BTreeMap<NodeIncarnation, Watched>,
     looked_at: Option<Instant>,
 }
 
 impl Watch {
-    pub(super) fn nodes(&self) -> impl Iterator<Item = &Watched> {
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = &Watched> {
         self.nodes.values()
     }
 
-    pub(super) fn look(&mut self, records: &mut Records) -> Result<View, StoreError> {
+    pub(crate) fn look(&mut self, records: &mut Records) -> Result<View, StoreError> {
         let (rows, now) = (records.nodes()?, Instant::now());
         let gap = self.looked_at.replace(now).map_or(Duration::ZERO, |earlier| now - earlier);
-        self.nodes.retain(|life, _| rows.iter().any(|row| row.life == *life));
+        self.nodes.retain(|incarnation, _| rows.iter().any(|row| row.incarnation == *incarnation));
         let mut view = View::default();
-        for NodeRow { life, beat, is_draining } in rows {
-            let node = match self.nodes.entry(life) {
+        for NodeRow { incarnation, beat, is_draining } in rows {
+            let node = match self.nodes.entry(incarnation) {
                 Entry::Occupied(known) => {
                     let node = known.into_mut();
                     node.see(beat, gap);
                     node
                 }
-                Entry::Vacant(new) => match records.card(life)? {
+                Entry::Vacant(new) => match records.card(incarnation)? {
                     Some(card) => new.insert(Watched {
-                        life,
+                        incarnation,
                         card: Arc::new(card),
                         beat,
                         still_for: Duration::ZERO,
@@ -75,7 +76,7 @@ impl Watch {
                 },
             };
             view.nodes.insert(
-                life,
+                incarnation,
                 Node { card: node.card.clone(), is_draining, is_quiet: node.still_for > node.lease() / 2 },
             );
         }
@@ -83,7 +84,7 @@ impl Watch {
     }
 
     /// Often enough for the shortest lease, which may not be this node's own.
-    pub(super) fn shortest_lease(&self) -> Option<Duration> {
+    pub(crate) fn shortest_lease(&self) -> Option<Duration> {
         self.nodes().map(Watched::lease).min()
     }
 }
@@ -95,7 +96,7 @@ mod tests {
     #[test]
     fn after_an_outage_a_silent_node_has_two_leases_until_it_beats_again() {
         let card = Arc::new(Card { lease_ms: 4000, ..Card::default() });
-        let mut node = Watched { life: 1, card, beat: 0, still_for: Duration::ZERO, is_excused: false };
+        let mut node = Watched { incarnation: 1, card, beat: 0, still_for: Duration::ZERO, is_excused: false };
         let mut seconds_to_expire = |beat, first_gap| {
             node.see(beat, Duration::from_secs(first_gap));
             (1..20).find(|_| {

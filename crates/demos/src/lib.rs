@@ -1,4 +1,4 @@
-//! The bundled rules. They use nothing that a game in another crate could not.
+//! The bundled games. They use nothing that a game in another crate could not.
 
 pub mod arena;
 pub mod pong;
@@ -6,29 +6,28 @@ pub mod relay;
 pub mod snake;
 pub mod tanks;
 
-use crate::{Defaults, Entry, Routes, Rules, Server};
+use serde::de::DeserializeOwned;
+use sightgrid::Rules;
 
 mod generated {
-    crate::include_protos!();
+    sightgrid::include_protos!();
 }
 
-pub(crate) const DEMO_WORLD: &str = include_str!("demo.toml");
+/// The world that a server without rules of its own serves by default.
+#[doc(hidden)]
+pub const WORLD: &str = include_str!("demo.toml");
 
-/// No server code at all: clients move, emit to each other and set their own components.
-struct Open;
-
-impl Rules for Open {
-    fn routes(routes: &mut Routes<Self>) {
-        routes.open();
-    }
-
-    fn defaults(zone: &mut Defaults) {
-        zone.entry(Entry::Anyone);
-    }
+/// What the games are added to. It stands for the server, which depends on this crate.
+#[doc(hidden)]
+pub trait Registry {
+    fn add<R: Rules, S: DeserializeOwned>(&mut self, name: &str, new: impl Fn(S) -> R + Send + Sync + 'static);
 }
 
-pub(crate) fn register(server: Server) -> Server {
-    let server =
-        server.rules("open", || Open).rules_with("arena", arena::Arena::new).rules_with("relay", relay::Relay::new);
-    [snake::register, pong::register, tanks::register].into_iter().fold(server, |server, register| register(server))
+#[doc(hidden)]
+pub fn register(registry: &mut impl Registry) {
+    registry.add("arena", arena::Arena::new);
+    registry.add("pong", pong::Pong::new);
+    registry.add("relay", relay::Relay::new);
+    registry.add("snake", snake::Snakes::new);
+    registry.add("tanks", |tanks::Settings {}| tanks::Tanks::default());
 }

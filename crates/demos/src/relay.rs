@@ -7,7 +7,7 @@ use std::num::NonZeroU32;
 use serde::Deserialize;
 
 pub use super::generated::relay::v1::*;
-use crate::{Defaults, EntityId, Routes, Rules, Zone};
+use sightgrid::{Defaults, EntityId, Routes, Rules, Zone};
 
 #[derive(Default, Deserialize)]
 pub(super) struct Settings {
@@ -17,7 +17,7 @@ pub(super) struct Settings {
 const USUAL_INTERVAL_MS: u32 = 50;
 
 /// After a stall the missed ticks are all sent, but only so many at a time.
-const MOST_TICKS_AT_ONCE: u64 = 64;
+const MAX_TICKS_AT_ONCE: u64 = 64;
 
 pub(super) struct Relay {
     interval_ms: u32,
@@ -57,7 +57,7 @@ impl Rules for Relay {
 
     fn on_tick(&mut self, zone: &mut Zone) {
         let Some(time) = zone.play_time() else { return zone.rest() };
-        let due = (time.as_millis() as u64 / u64::from(self.interval_ms)).min(self.ticks + MOST_TICKS_AT_ONCE);
+        let due = (time.as_millis() as u64 / u64::from(self.interval_ms)).min(self.ticks + MAX_TICKS_AT_ONCE);
         while self.ticks < due {
             self.ticks += 1;
             zone.emit_to_all(Tick { number: self.ticks });

@@ -1,8 +1,8 @@
-//! The smallest `Service`: it sends every message back. Run it with `cargo run --example echo`.
+//! The smallest `Service`: it sends every message back. Run it with `cargo run -p sightgrid-net --example echo`.
 
 use std::io;
 
-use sightgrid::net::{Limits, Link, Listener, Net, Service};
+use sightgrid_net::{Limits, Link, Listener, Net, Service};
 
 struct Echo;
 

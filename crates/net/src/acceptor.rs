@@ -7,6 +7,7 @@ use std::{
 };
 
 use mio::{Events, Interest, Poll, Registry, Token, Waker};
+use sightgrid_support::{ThrottledLog, threads};
 use socket2::{Domain, Socket, Type};
 
 use super::{
@@ -14,7 +15,6 @@ use super::{
     handshakes::{Accepted, Handshakes},
     mailbox::Delivery,
 };
-use crate::support::{Nag, threads};
 
 const STOP: Token = Token(usize::MAX);
 const ACCEPTS_IN_A_TURN: usize = 256;
@@ -22,31 +22,31 @@ const ACCEPTS_IN_A_TURN: usize = 256;
 const EVENTS_IN_A_TURN: usize = 8 * ACCEPTS_IN_A_TURN;
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(20);
 
-pub(super) struct Handle {
+pub(crate) struct Handle {
     waker: Waker,
     thread: JoinHandle<()>,
 }
 
 impl Handle {
-    pub(super) fn stop(self) {
+    pub(crate) fn stop(self) {
         if self.waker.wake().is_ok() {
             self.thread.join().expect("a vital thread ends the process rather than unwind");
         }
     }
 }
 
-pub(super) struct Acceptor<M> {
+pub(crate) struct Acceptor<M> {
     listeners: Vec<Listener>,
     mailboxes: Vec<Mailbox<M>>,
     dealt: usize,
     handshakes: Handshakes,
     /// Given up when descriptors run out, to accept a waiting client and close it rather than leave it hanging.
     spare: Option<Socket>,
-    failing: Nag,
+    failing: ThrottledLog,
 }
 
 impl<M: Send + 'static> Acceptor<M> {
-    pub(super) fn start(
+    pub(crate) fn start(
         mut listeners: Vec<Listener>,
         entrance: Entrance,
         limits: &Limits,
@@ -63,7 +63,7 @@ impl<M: Send + 'static> Acceptor<M> {
             mailboxes,
             dealt: 0,
             spare: spare_descriptor(),
-            failing: Nag::default(),
+            failing: ThrottledLog::default(),
         };
         Ok(Handle { waker, thread: threads::spawn_vital("accept".into(), || acceptor.run(poll))? })
     }

@@ -10,7 +10,7 @@ use std::time::Duration;
 /// the largest at most, which covers the updates that are under way before a zone hears of a backlog.
 const MAX_LARGE_MESSAGES: usize = 8;
 
-pub(super) struct BacklogLimit {
+pub(crate) struct BacklogLimit {
     unsent_bytes: usize,
     stall_timeout_ms: u64,
     /// The sum of the large messages since the backlog was last empty.
@@ -21,7 +21,7 @@ pub(super) struct BacklogLimit {
 }
 
 impl BacklogLimit {
-    pub(super) fn new(unsent_bytes: u32, stall_timeout: Duration, now_ms: u64) -> Self {
+    pub(crate) fn new(unsent_bytes: u32, stall_timeout: Duration, now_ms: u64) -> Self {
         Self {
             unsent_bytes: unsent_bytes as usize,
             stall_timeout_ms: stall_timeout.as_millis() as u64,
@@ -32,7 +32,7 @@ impl BacklogLimit {
     }
 
     /// A message of `size` is about to be added to `backlog`.
-    pub(super) fn note_message(&mut self, size: usize, backlog: usize, now_ms: u64) {
+    pub(crate) fn note_message(&mut self, size: usize, backlog: usize, now_ms: u64) {
         if backlog <= self.unsent_bytes {
             self.kept_up_at_ms = now_ms;
         }
@@ -42,23 +42,23 @@ impl BacklogLimit {
         }
     }
 
-    pub(super) fn note_read(&mut self, now_ms: u64) {
+    pub(crate) fn note_read(&mut self, now_ms: u64) {
         self.kept_up_at_ms = now_ms;
     }
 
     /// The backlog is gone.
-    pub(super) fn reset(&mut self) {
+    pub(crate) fn reset(&mut self) {
         self.large_bytes = 0;
         self.largest_message = 0;
     }
 
     /// Whether several large messages wait, so that the client should not be able to ask for more.
-    pub(super) fn holds_input(&self, backlog: usize) -> bool {
+    pub(crate) fn holds_input(&self, backlog: usize) -> bool {
         self.largest_message > self.unsent_bytes && backlog > self.unsent_bytes + self.largest_message
     }
 
     /// Whether too much waits, or a client for which the limit was raised has stopped reading.
-    pub(super) fn is_exceeded(&self, backlog: usize, now_ms: u64) -> bool {
+    pub(crate) fn is_exceeded(&self, backlog: usize, now_ms: u64) -> bool {
         let has_stalled = now_ms >= self.kept_up_at_ms + self.stall_timeout_ms;
         let limit = if has_stalled { self.unsent_bytes } else { self.unsent_bytes + self.large_bytes };
         backlog > limit

@@ -8,14 +8,13 @@ use std::{
 };
 
 use rustls::{ServerConfig, server::NoServerSessionStorage};
-
-use crate::support::{Nag, crypto, pem};
+use sightgrid_support::{ThrottledLog, crypto, pem};
 
 const CHECK_PERIOD: Duration = Duration::from_secs(1);
 
 /// What is wrong with one of the two files. It never quotes them, because either may hold the key.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum BadFile {
+pub enum BadFile {
     #[error("{0}")]
     Certificate(String),
     #[error("{0}")]
@@ -24,24 +23,32 @@ pub(crate) enum BadFile {
 
 type Stamps = [Option<(SystemTime, u64)>; 2];
 
-pub(crate) struct Certificate {
+pub struct Certificate {
     chain: PathBuf,
     key: PathBuf,
     config: Arc<ServerConfig>,
     loaded: Stamps,
     refused: Option<Stamps>,
     next_check: Instant,
-    failing: Nag,
+    failing: ThrottledLog,
 }
 
 impl Certificate {
-    pub(crate) fn load(chain: PathBuf, key: PathBuf) -> Result<Self, BadFile> {
+    pub fn load(chain: PathBuf, key: PathBuf) -> Result<Self, BadFile> {
         let (loaded, config) = (stamps(&chain, &key), configure(&chain, &key)?);
-        Ok(Self { chain, key, config, loaded, refused: None, next_check: Instant::now(), failing: Nag::default() })
+        Ok(Self {
+            chain,
+            key,
+            config,
+            loaded,
+            refused: None,
+            next_check: Instant::now(),
+            failing: ThrottledLog::default(),
+        })
     }
 
     /// The newest pair that was good.
-    pub(super) fn current(&mut self) -> Arc<ServerConfig> {
+    pub(crate) fn current(&mut self) -> Arc<ServerConfig> {
         let now = Instant::now();
         if now >= self.next_check {
             self.next_check = now + CHECK_PERIOD;

@@ -6,23 +6,23 @@ use std::{
 };
 
 use mio::{event::Event, net::TcpStream};
+use sightgrid_support::{Bucket, platform::trusts_linux};
 use socket2::SockRef;
 
 use super::{
-    Fault, Limits, backlog_limit::BacklogLimit, census::Ticket, handshakes::Accepted, stream::Stream,
+    Fault, Limits, backlog_limit::BacklogLimit, counts::Ticket, handshakes::Accepted, stream::Stream,
     transport::Transport, unsent::Unsent,
 };
-use crate::support::{Bucket, platform::trusts_linux};
 
 /// How long a closing connection is given to read its last message. Closing at once would reset it away.
-pub(super) const LINGER_MS: u64 = 2000;
-const LONGEST_QUIET_MS: u64 = 15_000;
+pub(crate) const LINGER_MS: u64 = 2000;
+const MAX_QUIET_MS: u64 = 15_000;
 
 /// The kernel holds little for a reader that stalls, so that it wakes to the present and not to a backlog.
 const KERNEL_BACKLOG: u32 = 16 * 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Phase {
+pub(crate) enum Phase {
     Open,
     /// The service has asked for no messages until further notice.
     Paused {
@@ -34,23 +34,23 @@ pub(super) enum Phase {
     Lingering,
 }
 
-pub(super) struct Connection {
-    pub(super) stream: Stream,
-    pub(super) peer: SocketAddr,
-    pub(super) transport: Transport,
-    pub(super) phase: Phase,
-    pub(super) deadline_ms: u64,
+pub(crate) struct Connection {
+    pub(crate) stream: Stream,
+    pub(crate) peer: SocketAddr,
+    pub(crate) transport: Transport,
+    pub(crate) phase: Phase,
+    pub(crate) deadline_ms: u64,
     /// Part of a message, or whole ones that arrived behind a pause.
-    pub(super) undecoded: Vec<u8>,
-    pub(super) has_backlog: bool,
-    pub(super) unsent: Unsent,
-    pub(super) backlog_limit: BacklogLimit,
+    pub(crate) undecoded: Vec<u8>,
+    pub(crate) has_backlog: bool,
+    pub(crate) unsent: Unsent,
+    pub(crate) backlog_limit: BacklogLimit,
     /// Readiness is reported once, so it is remembered until the socket is drained.
-    pub(super) readable: bool,
+    pub(crate) readable: bool,
     /// The client has sent all that it ever will.
-    pub(super) at_end: bool,
+    pub(crate) at_end: bool,
     /// What the service was last told.
-    pub(super) congested: bool,
+    pub(crate) congested: bool,
     /// When the client last spoke, or was pinged.
     quiet_since_ms: u64,
     end_announced: bool,
@@ -58,11 +58,11 @@ pub(super) struct Connection {
     held_back: bool,
     messages: Bucket,
     bytes: Bucket,
-    pub(super) ticket: Option<Ticket>,
+    pub(crate) ticket: Option<Ticket>,
 }
 
 impl Connection {
-    pub(super) fn new(accepted: Accepted, limits: &Limits, now_ms: u64) -> io::Result<Self> {
+    pub(crate) fn new(accepted: Accepted, limits: &Limits, now_ms: u64) -> io::Result<Self> {
         limit_kernel_backlog(&accepted.stream.socket, KERNEL_BACKLOG)?;
         Ok(Self {
             // The first messages may have come with the end of the handshake.
@@ -90,26 +90,26 @@ impl Connection {
         })
     }
 
-    pub(super) fn is_closing(&self) -> bool {
+    pub(crate) fn is_closing(&self) -> bool {
         matches!(self.phase, Phase::Closing | Phase::Lingering)
     }
 
     /// Whether the client's messages must wait until it has read more.
-    pub(super) fn is_input_held(&self) -> bool {
+    pub(crate) fn is_input_held(&self) -> bool {
         self.phase == Phase::Open && self.backlog_limit.holds_input(self.unsent.len())
     }
 
-    pub(super) fn is_too_slow(&self, now_ms: u64) -> bool {
+    pub(crate) fn is_too_slow(&self, now_ms: u64) -> bool {
         !self.is_closing() && self.backlog_limit.is_exceeded(self.unsent.len(), now_ms)
     }
 
-    pub(super) fn note(&mut self, event: &Event) {
+    pub(crate) fn note(&mut self, event: &Event) {
         self.end_announced |= event.is_read_closed() || event.is_error();
         self.readable |= event.is_readable() || self.end_announced;
     }
 
     /// One read, so that a busy client cannot keep the loop from the others.
-    pub(super) fn read(&mut self, buffer: &mut [u8]) -> usize {
+    pub(crate) fn read(&mut self, buffer: &mut [u8]) -> usize {
         if !self.readable {
             return 0;
         }
@@ -126,7 +126,7 @@ impl Connection {
         0
     }
 
-    pub(super) fn count_bytes(&mut self, size: usize, limits: &Limits, now_ms: u64) -> Result<(), Fault> {
+    pub(crate) fn count_bytes(&mut self, size: usize, limits: &Limits, now_ms: u64) -> Result<(), Fault> {
         for (bucket, rate) in [(&mut self.messages, limits.message_rate()), (&mut self.bytes, limits.byte_rate())] {
             if self.held_back {
                 bucket.overfill(rate, now_ms);
@@ -139,15 +139,15 @@ impl Connection {
         if self.bytes.take(size as f64) { Ok(()) } else { Err(Fault::TooManyBytes(limits.bytes_per_second)) }
     }
 
-    pub(super) fn count_message(&mut self, limits: &Limits, now_ms: u64) -> Result<(), Fault> {
+    pub(crate) fn count_message(&mut self, limits: &Limits, now_ms: u64) -> Result<(), Fault> {
         self.quiet_since_ms = now_ms;
         if self.messages.take(1.0) { Ok(()) } else { Err(Fault::TooManyMessages(limits.messages_per_second)) }
     }
 
     /// A browser answers pings even for a hidden tab, whose own timers it stops. They come early enough for the
     /// pong to beat the deadline, and often enough to keep a proxy from closing the connection.
-    pub(super) fn take_ping_turn(&mut self, now_ms: u64) -> bool {
-        let pause_ms = (self.deadline_ms.saturating_sub(self.quiet_since_ms) / 4).min(LONGEST_QUIET_MS);
+    pub(crate) fn take_ping_turn(&mut self, now_ms: u64) -> bool {
+        let pause_ms = (self.deadline_ms.saturating_sub(self.quiet_since_ms) / 4).min(MAX_QUIET_MS);
         let is_due =
             self.transport.is_websocket() && self.phase == Phase::Open && now_ms >= self.quiet_since_ms + pause_ms;
         if is_due {
@@ -156,14 +156,14 @@ impl Connection {
         is_due
     }
 
-    pub(super) fn resume(&mut self, now_ms: u64) {
+    pub(crate) fn resume(&mut self, now_ms: u64) {
         if let Phase::Paused { since_ms } = self.phase {
             self.deadline_ms = self.deadline_ms.saturating_add(now_ms - since_ms);
             (self.phase, self.held_back) = (Phase::Open, true);
         }
     }
 
-    pub(super) fn send(&mut self, messages: &[u8]) {
+    pub(crate) fn send(&mut self, messages: &[u8]) {
         if self.unsent.send(&mut self.stream, messages).is_err() {
             self.give_up_writing();
         }
@@ -173,7 +173,7 @@ impl Connection {
     }
 
     /// Writes more of the backlog. Returns whether the client had made room for any.
-    pub(super) fn drain_backlog(&mut self, now_ms: u64) -> bool {
+    pub(crate) fn drain_backlog(&mut self, now_ms: u64) -> bool {
         let before = self.unsent.len();
         self.held_back |= self.is_input_held();
         self.flush();
@@ -188,11 +188,11 @@ impl Connection {
     }
 
     /// Whether the kernel has all that was sent.
-    pub(super) fn is_flushed(&self) -> bool {
+    pub(crate) fn is_flushed(&self) -> bool {
         self.unsent.is_empty() && self.stream.is_flushed()
     }
 
-    pub(super) fn flush(&mut self) {
+    pub(crate) fn flush(&mut self) {
         if !self.is_flushed() && self.unsent.flush(&mut self.stream).and_then(|()| self.stream.flush()).is_err() {
             self.give_up_writing();
         }
@@ -204,7 +204,7 @@ impl Connection {
         (self.readable, self.end_announced) = (true, true);
     }
 
-    pub(super) fn close(&mut self, now_ms: u64) {
+    pub(crate) fn close(&mut self, now_ms: u64) {
         if !self.is_closing() {
             (self.phase, self.deadline_ms) = (Phase::Closing, now_ms + LINGER_MS);
             // The kernel goes on delivering after the close, so a stalled reader still learns the reason.
@@ -213,7 +213,7 @@ impl Connection {
     }
 
     /// Takes a closing connection a step further. Returns whether nothing is left to wait for.
-    pub(super) fn wind_down(&mut self, buffer: &mut [u8]) -> bool {
+    pub(crate) fn wind_down(&mut self, buffer: &mut [u8]) -> bool {
         self.undecoded = Vec::new();
         self.flush();
         if self.phase == Phase::Closing && self.unsent.is_empty() {

@@ -1,8 +1,8 @@
 //! One mio loop: reads its sockets, hands whole messages to the service, and enforces the limits.
 
-#[cfg(all(unix, any(test, fuzzing)))]
+#[cfg(all(unix, feature = "stepped"))]
 #[path = "stepped.rs"]
-pub(crate) mod stepped;
+pub mod stepped;
 
 use std::{
     io::{self, ErrorKind},
@@ -11,6 +11,7 @@ use std::{
 };
 
 use mio::{Events, Interest, Poll, Token};
+use sightgrid_support::clock;
 
 use super::{
     Fault, Limits, Link, LinkId, Links, Mailbox, Service,
@@ -21,7 +22,6 @@ use super::{
     receive::{greet, serve},
     websocket,
 };
-use crate::support::clock;
 
 const MAIL: Token = Token(usize::MAX);
 const EVENTS_IN_A_ROUND: usize = 4096;
@@ -30,10 +30,10 @@ const SWEEP: Duration = Duration::from_millis(200);
 
 /// Waking for each packet costs more than handling it, so a loop with many sockets lets packets gather.
 const GATHER_PER_CONNECTION: Duration = Duration::from_micros(10);
-const LONGEST_GATHER: Duration = Duration::from_millis(4);
-const SHORTEST_GATHER: Duration = Duration::from_micros(500);
+const MAX_GATHER: Duration = Duration::from_millis(4);
+const MIN_GATHER: Duration = Duration::from_micros(500);
 
-pub(super) struct EventLoop<S: Service> {
+pub(crate) struct EventLoop<S: Service> {
     poll: Poll,
     tray: Tray<S::Mail>,
     service: S,
@@ -44,14 +44,14 @@ pub(super) struct EventLoop<S: Service> {
 }
 
 impl<S: Service> EventLoop<S> {
-    pub(super) fn new(lane: u16, service: S, limits: &Limits) -> io::Result<(Self, Mailbox<S::Mail>)> {
+    pub(crate) fn new(lane: u16, service: S, limits: &Limits) -> io::Result<(Self, Mailbox<S::Mail>)> {
         let poll = Poll::new()?;
         let (tray, mailbox) = Tray::new(poll.registry(), MAIL)?;
         let (links, buffer) = (Links::new(lane, limits.clone()), vec![0; READ_BYTES].into());
         Ok((Self { poll, tray, service, links, buffer, next_sweep: clock::now(), stopping: false }, mailbox))
     }
 
-    pub(super) fn run(mut self) {
+    pub(crate) fn run(mut self) {
         let (mut events, mut ready) = (Events::with_capacity(EVENTS_IN_A_ROUND), Vec::new());
         while !(self.stopping && self.links.entries.is_empty()) {
             self.round(&mut events, &mut ready, self.timeout());
@@ -89,8 +89,8 @@ impl<S: Service> EventLoop<S> {
     }
 
     fn let_packets_gather(&self) {
-        let period = (GATHER_PER_CONNECTION * self.links.entries.len() as u32).min(LONGEST_GATHER);
-        if period >= SHORTEST_GATHER && !self.links.has_unfinished() {
+        let period = (GATHER_PER_CONNECTION * self.links.entries.len() as u32).min(MAX_GATHER);
+        if period >= MIN_GATHER && !self.links.has_unfinished() {
             thread::sleep(period.saturating_sub(self.links.clock.now.elapsed()));
         }
     }

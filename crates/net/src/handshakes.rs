@@ -11,33 +11,33 @@ use std::{
 };
 
 use mio::{Interest, Registry, Token, net::TcpStream};
+use sightgrid_support::ThrottledLog;
 
 use super::{
     Certificate, Limits, Proxies, Site,
-    census::{Census, Crowded, Ticket},
+    counts::{ConnectionCounts, Crowded, Ticket},
     proxy,
     stream::Stream,
     transport::Transport,
 };
-use crate::support::Nag;
 
 /// Past this the oldest goes, so that clients which stall cannot keep out those which do not.
-const MOST_UNDER_WAY: usize = 8192;
+const MAX_UNDER_WAY: usize = 8192;
 
 /// What every port asks of a new connection. The default is nothing.
 #[derive(Default)]
-pub(crate) struct Entrance {
-    pub(crate) tls: Option<Certificate>,
-    pub(crate) proxies: Proxies,
+pub struct Entrance {
+    pub tls: Option<Certificate>,
+    pub proxies: Proxies,
     /// For the PROXY header and the TLS handshake together.
-    pub(crate) timeout: Duration,
+    pub timeout: Duration,
 }
 
-pub(super) struct Accepted {
-    pub(super) stream: Stream,
-    pub(super) peer: SocketAddr,
-    pub(super) transport: Transport,
-    pub(super) ticket: Option<Ticket>,
+pub(crate) struct Accepted {
+    pub(crate) stream: Stream,
+    pub(crate) peer: SocketAddr,
+    pub(crate) transport: Transport,
+    pub(crate) ticket: Option<Ticket>,
 }
 
 struct Handshake {
@@ -47,24 +47,31 @@ struct Handshake {
     deadline: Instant,
 }
 
-pub(super) struct Handshakes {
+pub(crate) struct Handshakes {
     tls: Option<Certificate>,
     timeout: Duration,
-    census: Arc<Census>,
+    counts: Arc<ConnectionCounts>,
     /// Tokens only rise, so the first is the oldest.
     under_way: BTreeMap<Token, Handshake>,
     next_token: usize,
-    failing: Nag,
+    failing: ThrottledLog,
 }
 
 impl Handshakes {
-    pub(super) fn new(Entrance { tls, proxies, timeout }: Entrance, limits: &Limits, first_token: usize) -> Self {
-        let census = Census::new(limits, proxies);
-        Self { tls, timeout, census, under_way: BTreeMap::new(), next_token: first_token, failing: Nag::default() }
+    pub(crate) fn new(Entrance { tls, proxies, timeout }: Entrance, limits: &Limits, first_token: usize) -> Self {
+        let counts = ConnectionCounts::new(limits, proxies);
+        Self {
+            tls,
+            timeout,
+            counts,
+            under_way: BTreeMap::new(),
+            next_token: first_token,
+            failing: ThrottledLog::default(),
+        }
     }
 
     /// Returns the connection if there is nothing to wait for.
-    pub(super) fn begin(
+    pub(crate) fn begin(
         &mut self,
         (socket, peer): (TcpStream, SocketAddr),
         site: Option<Arc<Site>>,
@@ -73,9 +80,9 @@ impl Handshakes {
         let stream = Stream::new(socket, self.tls.as_mut().map(Certificate::current))?;
         let transport = site.map_or(Transport::Tcp, |site| Transport::Http { site, uncounted: None });
         let mut accepted = Accepted { stream, peer, transport, ticket: None };
-        let header = self.census.proxies.speaks_protocol(peer).then(Vec::new);
+        let header = self.counts.proxies.speaks_protocol(peer).then(Vec::new);
         if header.is_none() {
-            accepted.count(&self.census)?;
+            accepted.count(&self.counts)?;
             if !accepted.stream.is_encrypted() {
                 return Ok(Some(accepted));
             }
@@ -83,18 +90,18 @@ impl Handshakes {
         let token = Token(self.next_token);
         self.next_token += 1;
         registry.register(&mut accepted.stream.socket, token, Interest::READABLE)?;
-        if self.under_way.len() == MOST_UNDER_WAY {
+        if self.under_way.len() == MAX_UNDER_WAY {
             self.under_way.pop_first();
-            self.failing.warn(format_args!("closed the oldest of {MOST_UNDER_WAY} unfinished handshakes"));
+            self.failing.warn(format_args!("closed the oldest of {MAX_UNDER_WAY} unfinished handshakes"));
         }
         self.under_way.insert(token, Handshake { accepted, header, deadline: Instant::now() + self.timeout });
         Ok(None)
     }
 
     /// Returns the connection once it is ready for a loop.
-    pub(super) fn advance(&mut self, token: Token, registry: &Registry) -> io::Result<Option<Accepted>> {
+    pub(crate) fn advance(&mut self, token: Token, registry: &Registry) -> io::Result<Option<Accepted>> {
         let Some(handshake) = self.under_way.get_mut(&token) else { return Ok(None) };
-        let outcome = handshake.advance(&self.census);
+        let outcome = handshake.advance(&self.counts);
         if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::WouldBlock) {
             // Only what it waits for: on Windows, an interest in writing would fire after each read that would block.
             let stream = &mut handshake.accepted.stream;
@@ -113,7 +120,7 @@ impl Handshakes {
     }
 
     /// Closes those that are overdue, and returns how long until the next one is.
-    pub(super) fn expire(&mut self) -> Option<Duration> {
+    pub(crate) fn expire(&mut self) -> Option<Duration> {
         let now = Instant::now();
         loop {
             let oldest = self.under_way.first_entry()?;
@@ -127,22 +134,22 @@ impl Handshakes {
 }
 
 impl Handshake {
-    fn advance(&mut self, census: &Arc<Census>) -> io::Result<()> {
+    fn advance(&mut self, counts: &Arc<ConnectionCounts>) -> io::Result<()> {
         let accepted = &mut self.accepted;
         if let Some(so_far) = &mut self.header {
             accepted.peer = proxy::read_header(&mut accepted.stream.socket, so_far)?.unwrap_or(accepted.peer);
             self.header = None;
-            accepted.count(census)?;
+            accepted.count(counts)?;
         }
         accepted.stream.shake_hands()
     }
 }
 
 impl Accepted {
-    fn count(&mut self, census: &Arc<Census>) -> io::Result<()> {
+    fn count(&mut self, counts: &Arc<ConnectionCounts>) -> io::Result<()> {
         match &mut self.transport {
-            Transport::Http { uncounted, .. } if census.proxies.include(self.peer) => *uncounted = Some(census.clone()),
-            _ => self.ticket = census.admit(self.peer).map_err(|Crowded| ErrorKind::ConnectionRefused)?,
+            Transport::Http { uncounted, .. } if counts.proxies.include(self.peer) => *uncounted = Some(counts.clone()),
+            _ => self.ticket = counts.admit(self.peer).map_err(|Crowded| ErrorKind::ConnectionRefused)?,
         }
         Ok(())
     }

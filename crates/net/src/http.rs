@@ -5,25 +5,25 @@ use std::time::Duration;
 use httparse::{Header, Request};
 use tungstenite::handshake::derive_accept_key;
 
-use super::census::Crowded;
+use super::counts::Crowded;
 
-const LONGEST_HEAD: usize = 32 * 1024;
+const MAX_HEAD_BYTES: usize = 32 * 1024;
 
 /// What a web port offers.
 #[derive(Debug)]
-pub(crate) struct Site {
+pub struct Site {
     /// Pages from elsewhere cannot open a WebSocket. Empty allows any.
-    pub(crate) allowed_origins: Vec<String>,
-    pub(crate) request_timeout: Duration,
-    pub(crate) page: fn(path: &str) -> Option<Page>,
+    pub allowed_origins: Vec<String>,
+    pub request_timeout: Duration,
+    pub page: fn(path: &str) -> Option<Page>,
 }
 
-pub(crate) enum Page {
+pub enum Page {
     File { media_type: &'static str, bytes: &'static [u8] },
     Redirect(String),
 }
 
-pub(super) enum Answer {
+pub(crate) enum Answer {
     /// WebSocket frames follow, from this far into the input.
     Upgraded(usize),
     Final,
@@ -31,7 +31,7 @@ pub(super) enum Answer {
 
 impl Site {
     /// Writes the response once the request's head is whole. Of `input`, the last `fresh` bytes are new.
-    pub(super) fn answer(
+    pub(crate) fn answer(
         &self,
         input: &[u8],
         fresh: usize,
@@ -41,12 +41,12 @@ impl Site {
         // Parsing afresh for each byte that trickles in would cost the square of the head's length.
         let tail = &input[input.len().saturating_sub(fresh + 2)..];
         let has_ended = tail.windows(2).any(|pair| pair == b"\n\r" || pair == b"\n\n");
-        if !has_ended && input.len() > fresh && input.len() < LONGEST_HEAD {
+        if !has_ended && input.len() > fresh && input.len() < MAX_HEAD_BYTES {
             return None;
         }
         let mut headers = vec![httparse::EMPTY_HEADER; input.iter().filter(|&&byte| byte == b'\n').count()];
         let mut request = Request::new(&mut headers);
-        let refusal = match request.parse(&input[..input.len().min(LONGEST_HEAD)]) {
+        let refusal = match request.parse(&input[..input.len().min(MAX_HEAD_BYTES)]) {
             Ok(httparse::Status::Complete(_)) if admit(request.headers).is_err() => {
                 Refusal("429 Too Many Requests", "", "This address has too many connections.")
             }
@@ -59,7 +59,7 @@ impl Site {
             Ok(httparse::Status::Partial) if input.len() - input.trim_ascii_start().len() > 4 => {
                 Refusal("400 Bad Request", "", "A request cannot begin with blank lines.")
             }
-            Ok(httparse::Status::Partial) if input.len() < LONGEST_HEAD => return None,
+            Ok(httparse::Status::Partial) if input.len() < MAX_HEAD_BYTES => return None,
             Ok(httparse::Status::Partial) => Refusal("431 Request Header Fields Too Large", "", "The limit is 32 KiB."),
             Err(_) => Refusal("400 Bad Request", "", "This port speaks HTTP/1.1, with WebSocket at /ws."),
         };

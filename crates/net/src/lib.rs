@@ -1,12 +1,15 @@
 //! Event loops that carry whole messages between sockets and a [`Service`], within [`Limits`].
 //!
 //! This part knows nothing of games. `examples/echo.rs` is the smallest service.
+//!
+//! This crate is a part of `sightgrid`, and its API may change with any release.
+#![allow(missing_docs)]
 
 mod acceptor;
 mod backlog_limit;
-mod census;
 mod certificate;
 mod connection;
+mod counts;
 mod event_loop;
 mod handshakes;
 mod http;
@@ -23,21 +26,22 @@ mod websocket;
 
 use std::{io, thread::JoinHandle};
 
-pub(crate) use census::origin;
-pub(crate) use certificate::{BadFile, Certificate};
-#[cfg(all(unix, any(test, fuzzing)))]
-pub(crate) use event_loop::stepped;
-pub(crate) use handshakes::Entrance;
-pub(crate) use http::{Page, Site};
+pub use certificate::{BadFile, Certificate};
+pub use counts::origin;
+#[cfg(all(unix, feature = "stepped"))]
+pub use event_loop::stepped;
+pub use handshakes::Entrance;
+pub use http::{Page, Site};
 pub use limits::Limits;
 pub use link::{Link, Links};
 pub use listener::Listener;
 pub use mailbox::Mailbox;
-pub(crate) use proxy::{Preamble, Proxies};
+pub use proxy::{Preamble, Proxies};
 
 use self::{acceptor::Acceptor, event_loop::EventLoop, mailbox::Delivery};
-pub use crate::support::LinkId;
-use crate::{protocol::framing::FrameError, support::threads};
+use sightgrid_protocol::framing::FrameError;
+pub use sightgrid_support::LinkId;
+use sightgrid_support::threads;
 
 /// What the event loops drive. Each loop has its own instance, and no method may block.
 pub trait Service: Send + 'static {
@@ -75,7 +79,6 @@ pub trait Service: Send + 'static {
 
 /// Why a loop closes a connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Fault {
     /// The bytes are not messages, or one is over [`Limits::message_bytes`].
     #[error(transparent)]
@@ -114,7 +117,7 @@ impl<M: Send + 'static> Net<M> {
         Self::start_with(listeners, Entrance::default(), limits, new_service)
     }
 
-    pub(crate) fn start_with<S: Service<Mail = M>>(
+    pub fn start_with<S: Service<Mail = M>>(
         listeners: Vec<Listener>,
         entrance: Entrance,
         limits: &Limits,

@@ -1,15 +1,13 @@
 use std::time::Duration;
 
 use ipnet::IpNet;
-
-use crate::support::Rate;
+use sightgrid_support::Rate;
 
 /// A client may send this many seconds of its allowance at once.
 const BURST_SECONDS: f64 = 4.0;
 
 /// What one client may cost. The configuration's page explains each.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Limits {
     /// The longest message from a client.
     pub message_bytes: u32,
@@ -20,11 +18,11 @@ pub struct Limits {
     /// How much may wait for a client that does not read. A message of over an eighth of this raises it until read.
     pub unsent_bytes: u32,
     /// How long a client may read nothing while large messages keep more than `unsent_bytes` waiting.
-    pub(crate) stall_timeout: Duration,
+    pub stall_timeout: Duration,
     /// From one IPv4 address, or one IPv6 /64.
     pub connections_per_address: u32,
     /// Those to which `connections_per_address` does not apply.
-    pub(crate) exempt_addresses: Vec<IpNet>,
+    pub exempt_addresses: Vec<IpNet>,
 }
 
 impl Default for Limits {
@@ -42,15 +40,15 @@ impl Default for Limits {
 }
 
 impl Limits {
-    pub(crate) fn is_exempt(&self, address: std::net::IpAddr) -> bool {
+    pub fn is_exempt(&self, address: std::net::IpAddr) -> bool {
         self.exempt_addresses.iter().any(|net| net.contains(&address))
     }
 
-    pub(crate) fn message_rate(&self) -> Rate {
+    pub fn message_rate(&self) -> Rate {
         Rate::new(self.messages_per_second.into(), BURST_SECONDS)
     }
 
-    pub(crate) fn byte_rate(&self) -> Rate {
+    pub fn byte_rate(&self) -> Rate {
         Rate::new(self.bytes_per_second.into(), BURST_SECONDS)
     }
 }

@@ -5,6 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use sightgrid_support::clock;
 use slab::Slab;
 
 use super::{
@@ -12,18 +13,17 @@ use super::{
     connection::{Connection, Phase},
     websocket,
 };
-use crate::support::clock;
 
 /// The time at which the loop last woke.
 #[derive(Clone, Copy)]
-pub(super) struct Clock {
+pub(crate) struct Clock {
     born: Instant,
-    pub(super) now: Instant,
-    pub(super) now_ms: u64,
+    pub(crate) now: Instant,
+    pub(crate) now_ms: u64,
 }
 
 impl Clock {
-    pub(super) fn advance(&mut self) {
+    pub(crate) fn advance(&mut self) {
         self.now = clock::now();
         self.now_ms = (self.now - self.born).as_millis() as u64;
     }
@@ -31,10 +31,10 @@ impl Clock {
 
 /// One connection, for the length of a call. All that is sent during the call leaves in one write.
 pub struct Link<'a> {
-    pub(super) id: LinkId,
-    pub(super) connection: &'a mut Connection,
-    pub(super) staged: &'a mut Vec<u8>,
-    pub(super) clock: &'a Clock,
+    pub(crate) id: LinkId,
+    pub(crate) connection: &'a mut Connection,
+    pub(crate) staged: &'a mut Vec<u8>,
+    pub(crate) clock: &'a Clock,
 }
 
 impl Link<'_> {
@@ -48,12 +48,12 @@ impl Link<'_> {
         self.connection.peer
     }
 
-    pub(crate) fn is_websocket(&self) -> bool {
+    pub fn is_websocket(&self) -> bool {
         self.connection.transport.is_websocket()
     }
 
     /// The kernel's estimate of the round trip to whatever holds the other end, on Linux.
-    pub(crate) fn round_trip(&self) -> Option<Duration> {
+    pub fn round_trip(&self) -> Option<Duration> {
         self.connection.stream.round_trip()
     }
 
@@ -107,7 +107,7 @@ impl Link<'_> {
         self.connection.close(self.clock.now_ms);
     }
 
-    pub(super) fn write_staged(&mut self) {
+    pub(crate) fn write_staged(&mut self) {
         if !self.staged.is_empty() {
             self.connection.send(self.staged);
             self.staged.clear();
@@ -115,20 +115,20 @@ impl Link<'_> {
     }
 }
 
-pub(super) struct Entry<S> {
-    pub(super) id: LinkId,
-    pub(super) connection: Connection,
+pub(crate) struct Entry<S> {
+    pub(crate) id: LinkId,
+    pub(crate) connection: Connection,
     /// Absent before an upgrade, and once the service has been told of the disconnection.
-    pub(super) session: Option<S>,
+    pub(crate) session: Option<S>,
     listed: bool,
 }
 
 /// All of one loop's connections, with their sessions.
 pub struct Links<S> {
-    pub(super) entries: Slab<Entry<S>>,
-    pub(super) limits: Limits,
-    pub(super) clock: Clock,
-    pub(super) staged: Vec<u8>,
+    pub(crate) entries: Slab<Entry<S>>,
+    pub(crate) limits: Limits,
+    pub(crate) clock: Clock,
+    pub(crate) staged: Vec<u8>,
     /// Those with work left that no socket event will announce.
     unfinished: Vec<usize>,
     lane: u16,
@@ -136,7 +136,7 @@ pub struct Links<S> {
 }
 
 impl<S> Links<S> {
-    pub(super) fn new(lane: u16, limits: Limits) -> Self {
+    pub(crate) fn new(lane: u16, limits: Limits) -> Self {
         let now = clock::now();
         let clock = Clock { born: now, now, now_ms: 0 };
         Self { entries: Slab::new(), limits, clock, staged: Vec::new(), unfinished: Vec::new(), lane, generation: 0 }
@@ -157,23 +157,23 @@ impl<S> Links<S> {
         Some(result)
     }
 
-    pub(super) fn insert(&mut self, connection: Connection) -> usize {
+    pub(crate) fn insert(&mut self, connection: Connection) -> usize {
         self.generation = self.generation.wrapping_add(1);
         let id = LinkId { lane: self.lane, index: self.entries.vacant_key() as u32, generation: self.generation };
         self.entries.insert(Entry { id, connection, session: None, listed: false })
     }
 
-    pub(super) fn revisit(&mut self, index: usize) {
+    pub(crate) fn revisit(&mut self, index: usize) {
         if !std::mem::replace(&mut self.entries[index].listed, true) {
             self.unfinished.push(index);
         }
     }
 
-    pub(super) fn has_unfinished(&self) -> bool {
+    pub(crate) fn has_unfinished(&self) -> bool {
         !self.unfinished.is_empty()
     }
 
-    pub(super) fn take_unfinished(&mut self, into: &mut Vec<usize>) {
+    pub(crate) fn take_unfinished(&mut self, into: &mut Vec<usize>) {
         for index in self.unfinished.drain(..) {
             if self.entries.get_mut(index).is_some_and(|entry| std::mem::take(&mut entry.listed)) {
                 into.push(index);

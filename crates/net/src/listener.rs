@@ -11,9 +11,9 @@ const BACKLOG: i32 = 4096;
 /// A bound port, to be served by [`Net`](super::Net).
 #[derive(Debug)]
 pub struct Listener {
-    pub(super) socket: TcpListener,
+    pub(crate) socket: TcpListener,
     address: SocketAddr,
-    pub(super) site: Option<Arc<Site>>,
+    pub(crate) site: Option<Arc<Site>>,
 }
 
 impl Listener {
@@ -32,7 +32,7 @@ impl Listener {
     }
 
     /// Listens for HTTP: WebSocket at `/ws`, and the site's pages.
-    pub(crate) fn web(address: SocketAddr, site: Site) -> io::Result<Self> {
+    pub fn web(address: SocketAddr, site: Site) -> io::Result<Self> {
         Ok(Self { site: Some(Arc::new(site)), ..Self::tcp(address)? })
     }
 

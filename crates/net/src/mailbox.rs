@@ -13,7 +13,7 @@ use mio::{Registry, Token, Waker};
 
 use super::handshakes::Accepted;
 
-pub(super) enum Delivery<M> {
+pub(crate) enum Delivery<M> {
     Connection(Accepted),
     Mail(M),
     Stop,
@@ -45,7 +45,7 @@ impl<M> Mailbox<M> {
         self.deliver(Delivery::Mail(mail));
     }
 
-    pub(super) fn deliver(&self, delivery: Delivery<M>) {
+    pub(crate) fn deliver(&self, delivery: Delivery<M>) {
         if self.sender.send(delivery).is_ok()
             && !self.bell.rung.swap(true, Ordering::AcqRel)
             && let Err(error) = self.bell.waker.wake()
@@ -56,25 +56,25 @@ impl<M> Mailbox<M> {
 }
 
 /// The loop's own end of a [`Mailbox`].
-pub(super) struct Tray<M> {
+pub(crate) struct Tray<M> {
     receiver: Receiver<Delivery<M>>,
     bell: Arc<Bell>,
 }
 
 impl<M> Tray<M> {
-    pub(super) fn new(registry: &Registry, token: Token) -> io::Result<(Self, Mailbox<M>)> {
+    pub(crate) fn new(registry: &Registry, token: Token) -> io::Result<(Self, Mailbox<M>)> {
         let (sender, receiver) = crossbeam_channel::unbounded();
         let bell = Arc::new(Bell { waker: Waker::new(registry, token)?, rung: AtomicBool::new(false) });
         Ok((Self { receiver, bell: bell.clone() }, Mailbox { sender, bell }))
     }
 
     /// How many deliveries wait now. Any later one rings again, so the loop can take just these.
-    pub(super) fn answer_bell(&self) -> usize {
+    pub(crate) fn answer_bell(&self) -> usize {
         self.bell.rung.swap(false, Ordering::AcqRel);
         self.receiver.len()
     }
 
-    pub(super) fn take(&self) -> Option<Delivery<M>> {
+    pub(crate) fn take(&self) -> Option<Delivery<M>> {
         self.receiver.try_recv().ok()
     }
 }

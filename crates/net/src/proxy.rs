@@ -11,27 +11,27 @@ use mio::net::TcpStream;
 use proxy_header::{Error, ParseConfig, ProxyHeader};
 
 /// The format's limit, which the parser applies only to a header that has come in pieces.
-const LONGEST_TEXT_HEADER: usize = 107;
+const MAX_TEXT_HEADER: usize = 107;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Proxies {
-    pub(crate) addresses: Vec<IpNet>,
+pub struct Proxies {
+    pub addresses: Vec<IpNet>,
     /// Their connections begin with a PROXY protocol header.
-    pub(crate) protocol: bool,
+    pub protocol: bool,
 }
 
 impl Proxies {
-    pub(super) fn include(&self, peer: SocketAddr) -> bool {
+    pub(crate) fn include(&self, peer: SocketAddr) -> bool {
         self.addresses.iter().any(|net| net.contains(&peer.ip().to_canonical()))
     }
 
     /// Whether a PROXY header from `peer` is believed.
-    pub(crate) fn speaks_protocol(&self, peer: SocketAddr) -> bool {
+    pub fn speaks_protocol(&self, peer: SocketAddr) -> bool {
         self.protocol && self.include(peer)
     }
 
     /// Follows `X-Forwarded-For` back from `peer`, for as long as each hop is one whose word counts.
-    pub(super) fn client_behind(&self, mut peer: SocketAddr, headers: &[Header<'_>]) -> SocketAddr {
+    pub(crate) fn client_behind(&self, mut peer: SocketAddr, headers: &[Header<'_>]) -> SocketAddr {
         let lists = headers.iter().filter(|header| header.name.eq_ignore_ascii_case("X-Forwarded-For"));
         let mut hops = lists.flat_map(|list| list.value.split(|&byte| byte == b',')).rev().map(parse_hop);
         while self.include(peer)
@@ -44,7 +44,7 @@ impl Proxies {
 }
 
 /// What a connection's first bytes turn out to be.
-pub(crate) enum Preamble {
+pub enum Preamble {
     /// A PROXY header. A proxy's own health check names no client.
     Header {
         client: Option<SocketAddr>,
@@ -56,9 +56,9 @@ pub(crate) enum Preamble {
 }
 
 impl Preamble {
-    pub(crate) fn parse(bytes: &[u8]) -> Self {
+    pub fn parse(bytes: &[u8]) -> Self {
         match ProxyHeader::parse(bytes, ParseConfig::default()) {
-            Ok((header, length)) if bytes[0] != b'P' || length <= LONGEST_TEXT_HEADER => {
+            Ok((header, length)) if bytes[0] != b'P' || length <= MAX_TEXT_HEADER => {
                 Self::Header { client: header.proxied_address().map(|addresses| addresses.source), length }
             }
             Err(Error::BufferTooShort) => Self::Incomplete,
@@ -74,7 +74,7 @@ fn parse_hop(entry: &[u8]) -> Option<SocketAddr> {
 }
 
 /// Takes a PROXY header from the socket, and not a byte more. `WouldBlock` means that only `so_far` has come.
-pub(super) fn read_header(socket: &mut TcpStream, so_far: &mut Vec<u8>) -> io::Result<Option<SocketAddr>> {
+pub(crate) fn read_header(socket: &mut TcpStream, so_far: &mut Vec<u8>) -> io::Result<Option<SocketAddr>> {
     let mut buffer = [0; 512];
     loop {
         let (taken, size) = (so_far.len(), socket.peek(&mut buffer)?);

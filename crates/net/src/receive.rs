@@ -14,7 +14,7 @@ use super::{
 const PAGE_DEADLINE_MS: u64 = 30_000;
 
 /// Reads once, delivers the messages that are whole, and reports on the backlog that results.
-pub(super) fn serve<S: Service>(
+pub(crate) fn serve<S: Service>(
     service: &mut S,
     session: &mut S::Session,
     link: &mut Link<'_>,
@@ -83,15 +83,15 @@ fn receive<S: Service>(
 }
 
 /// Takes an HTTP request a step further. Returns whether the connection is ready to carry messages.
-pub(super) fn greet(link: &mut Link<'_>, buffer: &mut [u8]) -> bool {
+pub(crate) fn greet(link: &mut Link<'_>, buffer: &mut [u8]) -> bool {
     let Transport::Http { site, uncounted } = &link.connection.transport else { return true };
     let (site, uncounted, size) = (site.clone(), uncounted.clone(), link.connection.read(buffer));
     let connection = &mut *link.connection;
     connection.undecoded.extend_from_slice(&buffer[..size]);
     let admit = |headers: &[httparse::Header<'_>]| {
-        if let Some(census) = uncounted {
-            connection.peer = census.proxies.client_behind(connection.peer, headers);
-            connection.ticket = census.admit(connection.peer)?;
+        if let Some(counts) = uncounted {
+            connection.peer = counts.proxies.client_behind(connection.peer, headers);
+            connection.ticket = counts.admit(connection.peer)?;
         }
         Ok(())
     };

@@ -12,34 +12,29 @@ use mio::Events;
 use socket2::{Domain, Socket, Type};
 
 use super::EventLoop;
-use crate::net::{
-    Limits, Mailbox, Proxies, Service, Site, census::Census, connection::Connection, handshakes::Accepted, proxy,
-    stream::Stream, transport::Transport,
+use crate::{
+    Limits, Mailbox, Proxies, Service, Site, connection::Connection, counts::ConnectionCounts, handshakes::Accepted,
+    proxy, stream::Stream, transport::Transport,
 };
 
-pub(crate) struct SteppedLoop<S: Service> {
+pub struct SteppedLoop<S: Service> {
     event_loop: EventLoop<S>,
     events: Events,
-    pub(crate) mailbox: Mailbox<S::Mail>,
+    pub mailbox: Mailbox<S::Mail>,
 }
 
 impl<S: Service> SteppedLoop<S> {
-    pub(crate) fn new(lane: u16, service: S, limits: &Limits) -> io::Result<Self> {
+    pub fn new(lane: u16, service: S, limits: &Limits) -> io::Result<Self> {
         let (event_loop, mailbox) = EventLoop::new(lane, service, limits)?;
         Ok(Self { event_loop, events: Events::with_capacity(16), mailbox })
     }
 
     /// `socket` is one of a [`socket_pair`]. With a site it begins with HTTP, as if through one of the proxies.
-    pub(crate) fn adopt(
-        &mut self,
-        socket: TcpStream,
-        peer: SocketAddr,
-        web: Option<(Site, Proxies)>,
-    ) -> io::Result<()> {
+    pub fn adopt(&mut self, socket: TcpStream, peer: SocketAddr, web: Option<(Site, Proxies)>) -> io::Result<()> {
         let links = &self.event_loop.links;
         let transport = web.map_or(Transport::Tcp, |(site, proxies)| Transport::Http {
             site: Arc::new(site),
-            uncounted: Some(Census::new(&links.limits, proxies)),
+            uncounted: Some(ConnectionCounts::new(&links.limits, proxies)),
         });
         // It takes the options that only TCP has.
         let unconnected = mio::net::TcpStream::from_std(Socket::new(Domain::IPV4, Type::STREAM, None)?.into());
@@ -50,7 +45,7 @@ impl<S: Service> SteppedLoop<S> {
     }
 
     /// One round. Returns whether it had anything to do.
-    pub(crate) fn step(&mut self) -> bool {
+    pub fn step(&mut self) -> bool {
         let had_work = self.event_loop.links.has_unfinished();
         self.event_loop.round(&mut self.events, &mut Vec::new(), Some(Duration::ZERO));
         had_work || !self.events.is_empty() || self.event_loop.links.has_unfinished()
@@ -58,15 +53,12 @@ impl<S: Service> SteppedLoop<S> {
 }
 
 /// Unix sockets in TCP's clothes. Unlike on loopback, what is written has arrived when the write returns.
-pub(crate) fn socket_pair() -> io::Result<[TcpStream; 2]> {
+pub fn socket_pair() -> io::Result<[TcpStream; 2]> {
     let pair = <[UnixStream; 2]>::from(UnixStream::pair()?);
     pair.iter().try_for_each(|socket| socket.set_nonblocking(true))?;
     Ok(pair.map(|socket| OwnedFd::from(socket).into()))
 }
 
-pub(crate) fn read_proxy_header(
-    socket: &mut mio::net::TcpStream,
-    so_far: &mut Vec<u8>,
-) -> io::Result<Option<SocketAddr>> {
+pub fn read_proxy_header(socket: &mut mio::net::TcpStream, so_far: &mut Vec<u8>) -> io::Result<Option<SocketAddr>> {
     proxy::read_header(socket, so_far)
 }

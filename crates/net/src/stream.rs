@@ -13,8 +13,8 @@ use rustls::{ServerConfig, ServerConnection};
 /// rustls is given one record at a time, so that a backlog stays where it is counted and can be abandoned.
 const RECORD_BYTES: usize = 16 * 1024;
 
-pub(super) struct Stream {
-    pub(super) socket: TcpStream,
+pub(crate) struct Stream {
+    pub(crate) socket: TcpStream,
     tls: Option<Box<Tls>>,
 }
 
@@ -24,20 +24,20 @@ struct Tls {
 }
 
 impl Stream {
-    pub(super) fn new(socket: TcpStream, tls: Option<Arc<ServerConfig>>) -> io::Result<Self> {
+    pub(crate) fn new(socket: TcpStream, tls: Option<Arc<ServerConfig>>) -> io::Result<Self> {
         socket.set_nodelay(true)?;
         let session = tls.map(ServerConnection::new).transpose().map_err(io::Error::other)?;
         Ok(Self { socket, tls: session.map(|session| Box::new(Tls { session, uncharged_bytes: 0 })) })
     }
 
-    pub(super) fn is_encrypted(&self) -> bool {
+    pub(crate) fn is_encrypted(&self) -> bool {
         self.tls.is_some()
     }
 
     /// No safe crate offers `TCP_INFO`.
     #[cfg(target_os = "linux")]
     #[allow(unsafe_code)]
-    pub(super) fn round_trip(&self) -> Option<Duration> {
+    pub(crate) fn round_trip(&self) -> Option<Duration> {
         let (socket, mut size) = (std::os::fd::AsRawFd::as_raw_fd(&self.socket), size_of::<libc::tcp_info>() as _);
         // SAFETY: `tcp_info` is all integers, so zeros are a value of it, and the kernel writes `size` bytes at most.
         let (status, info) = unsafe {
@@ -48,12 +48,12 @@ impl Stream {
     }
 
     #[cfg(not(target_os = "linux"))]
-    pub(super) fn round_trip(&self) -> Option<Duration> {
+    pub(crate) fn round_trip(&self) -> Option<Duration> {
         None
     }
 
     /// Goes as far as the socket allows: `WouldBlock` means that it is not over.
-    pub(super) fn shake_hands(&mut self) -> io::Result<()> {
+    pub(crate) fn shake_hands(&mut self) -> io::Result<()> {
         let Some(tls) = &mut self.tls else { return Ok(()) };
         loop {
             tls.flush(&mut self.socket)?;
@@ -73,7 +73,7 @@ impl Stream {
 
     /// Reads the socket once at most. Returns `None` at the end, or else a size, which is 0 for part of a record,
     /// and whether more may be waiting.
-    pub(super) fn read(&mut self, buffer: &mut [u8]) -> io::Result<Option<(usize, bool)>> {
+    pub(crate) fn read(&mut self, buffer: &mut [u8]) -> io::Result<Option<(usize, bool)>> {
         match &mut self.tls {
             None => self.socket.read(buffer).map(|size| (size > 0).then_some((size, size == buffer.len()))),
             Some(tls) => tls.read(&mut self.socket, buffer),
@@ -81,17 +81,17 @@ impl Stream {
     }
 
     /// What the last read, of `size`, took on the wire. Otherwise padding would be a flood that no limit sees.
-    pub(super) fn charge(&mut self, size: usize) -> usize {
+    pub(crate) fn charge(&mut self, size: usize) -> usize {
         self.tls.as_mut().map_or(size, |tls| mem::take(&mut tls.uncharged_bytes))
     }
 
     /// Whether the kernel has all that was written.
-    pub(super) fn is_flushed(&self) -> bool {
+    pub(crate) fn is_flushed(&self) -> bool {
         self.tls.as_ref().is_none_or(|tls| !tls.session.wants_write())
     }
 
     /// Queues TLS's `close_notify`, the first time.
-    pub(super) fn announce_end(&mut self) {
+    pub(crate) fn announce_end(&mut self) {
         if let Some(tls) = &mut self.tls {
             tls.session.send_close_notify();
         }

@@ -2,25 +2,26 @@
 
 use std::{borrow::Cow, sync::Arc};
 
+use sightgrid_protocol::framing::{self, FrameError};
+
 use super::{
     Site,
-    census::Census,
+    counts::ConnectionCounts,
     websocket::{self, WebSocket},
 };
-use crate::protocol::framing::{self, FrameError};
 
-pub(super) enum Transport {
+pub(crate) enum Transport {
     Tcp,
     /// A request has yet to arrive, for a page or an upgrade.
     Http {
         site: Arc<Site>,
         /// Set if it comes from a proxy, because only the request says whose connection it is.
-        uncounted: Option<Arc<Census>>,
+        uncounted: Option<Arc<ConnectionCounts>>,
     },
     WebSocket(WebSocket),
 }
 
-pub(super) enum Unit<'a> {
+pub(crate) enum Unit<'a> {
     Message(Cow<'a, [u8]>),
     Fragment,
     Ping(&'a [u8]),
@@ -30,7 +31,7 @@ pub(super) enum Unit<'a> {
 
 impl Transport {
     /// The first unit in `input` and its size, if it is whole.
-    pub(super) fn take<'a>(
+    pub(crate) fn take<'a>(
         &mut self,
         input: &'a mut [u8],
         limit: usize,
@@ -42,14 +43,14 @@ impl Transport {
         Ok(framing::take(&mut rest, limit)?.map(|message| (size - rest.len(), Unit::Message(message.into()))))
     }
 
-    pub(super) fn put(&self, output: &mut Vec<u8>, message: &[u8]) {
+    pub(crate) fn put(&self, output: &mut Vec<u8>, message: &[u8]) {
         match self {
             Self::WebSocket(_) => websocket::put_message(output, message),
             _ => framing::put(output, message),
         }
     }
 
-    pub(super) fn is_websocket(&self) -> bool {
+    pub(crate) fn is_websocket(&self) -> bool {
         matches!(self, Self::WebSocket(_))
     }
 }

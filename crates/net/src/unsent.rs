@@ -10,23 +10,23 @@ const CHUNK: usize = 4096;
 
 /// Every chunk ends where a message ends, so the queue can be cut short without cutting a message.
 #[derive(Default)]
-pub(super) struct Unsent {
+pub(crate) struct Unsent {
     chunks: VecDeque<Vec<u8>>,
     sent_of_first: usize,
     len: usize,
 }
 
 impl Unsent {
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.len
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.len == 0
     }
 
     /// Writes whole messages at once if nothing waits, and keeps what the socket does not take.
-    pub(super) fn send(&mut self, socket: &mut impl Write, messages: &[u8]) -> io::Result<()> {
+    pub(crate) fn send(&mut self, socket: &mut impl Write, messages: &[u8]) -> io::Result<()> {
         let rest = if self.is_empty() { &messages[write_some(socket, messages)?..] } else { messages };
         self.len += rest.len();
         match self.chunks.back_mut() {
@@ -37,7 +37,7 @@ impl Unsent {
         Ok(())
     }
 
-    pub(super) fn flush(&mut self, socket: &mut impl Write) -> io::Result<()> {
+    pub(crate) fn flush(&mut self, socket: &mut impl Write) -> io::Result<()> {
         while let Some(first) = self.chunks.front() {
             let written = write_some(socket, &first[self.sent_of_first..])?;
             self.sent_of_first += written;
@@ -53,7 +53,7 @@ impl Unsent {
     }
 
     /// Drops all but the chunk that is under way.
-    pub(super) fn abandon(&mut self) {
+    pub(crate) fn abandon(&mut self) {
         self.chunks.truncate(1);
         self.len = self.chunks.front().map_or(0, |first| first.len() - self.sent_of_first);
     }

@@ -3,26 +3,26 @@
 
 use std::{io::Cursor, mem};
 
+use sightgrid_protocol::framing::FrameError;
 use tungstenite::protocol::frame::{
     FrameHeader,
     coding::{Control, Data, OpCode},
 };
 
 use super::transport::Unit;
-use crate::protocol::framing::FrameError;
 
-const LONGEST_CONTROL: u64 = 125;
+const MAX_CONTROL_BYTES: u64 = 125;
 const NORMAL_CLOSURE: [u8; 2] = 1000_u16.to_be_bytes();
 
 #[derive(Default)]
-pub(super) struct WebSocket {
+pub(crate) struct WebSocket {
     /// The message so far, if it comes in several frames.
     fragments: Option<Vec<u8>>,
 }
 
 impl WebSocket {
     /// Unmasks the first frame in place, if it is whole, and returns its size with what it holds.
-    pub(super) fn take<'a>(
+    pub(crate) fn take<'a>(
         &mut self,
         input: &'a mut [u8],
         limit: usize,
@@ -54,7 +54,7 @@ impl WebSocket {
     fn check(&self, header: &FrameHeader, length: u64, limit: usize) -> Result<(), FrameError> {
         let problem = match (header.opcode, &self.fragments) {
             _ if header.rsv1 || header.rsv2 || header.rsv3 => "no extension was agreed",
-            (OpCode::Control(_), _) if header.is_final && length <= LONGEST_CONTROL => return Ok(()),
+            (OpCode::Control(_), _) if header.is_final && length <= MAX_CONTROL_BYTES => return Ok(()),
             (OpCode::Control(_), _) => "a control frame must be whole, and 125 bytes at most",
             (OpCode::Data(Data::Binary), None) | (OpCode::Data(Data::Continue), Some(_)) => {
                 let length = length.saturating_add(self.fragments.as_ref().map_or(0, Vec::len) as u64);
@@ -67,20 +67,20 @@ impl WebSocket {
     }
 }
 
-pub(super) fn put_message(output: &mut Vec<u8>, message: &[u8]) {
+pub(crate) fn put_message(output: &mut Vec<u8>, message: &[u8]) {
     put(output, OpCode::Data(Data::Binary), message);
 }
 
-pub(super) fn put_ping(output: &mut Vec<u8>) {
+pub(crate) fn put_ping(output: &mut Vec<u8>) {
     put(output, OpCode::Control(Control::Ping), &[]);
 }
 
-pub(super) fn put_pong(output: &mut Vec<u8>, ping: &[u8]) {
+pub(crate) fn put_pong(output: &mut Vec<u8>, ping: &[u8]) {
     put(output, OpCode::Control(Control::Pong), ping);
 }
 
 /// The reason, if there is one, is in the message before.
-pub(super) fn put_close(output: &mut Vec<u8>) {
+pub(crate) fn put_close(output: &mut Vec<u8>) {
     put(output, OpCode::Control(Control::Close), &NORMAL_CLOSURE);
 }
 

@@ -1,7 +1,7 @@
 //! On TCP, each message is preceded by its length as a varint.
 
 /// A varint of 64 bits takes this many bytes.
-const LONGEST_PREFIX: usize = 10;
+const MAX_PREFIX_BYTES: usize = 10;
 
 /// Why a stream of bytes cannot be split into messages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -9,7 +9,6 @@ const LONGEST_PREFIX: usize = 10;
 pub enum FrameError {
     /// The length alone shows that the message is over the limit.
     #[error("a message of {length} bytes is over the limit of {limit}")]
-    #[non_exhaustive]
     TooLarge {
         /// The length announced.
         length: u64,
@@ -26,7 +25,7 @@ pub enum FrameError {
 
 /// Takes the first message off `input`. If it is not whole yet, returns `None` and leaves `input` as it is.
 pub fn take<'a>(input: &mut &'a [u8], limit: usize) -> Result<Option<&'a [u8]>, FrameError> {
-    if input.len() < LONGEST_PREFIX && input.iter().all(|&byte| byte >= 0x80) {
+    if input.len() < MAX_PREFIX_BYTES && input.iter().all(|&byte| byte >= 0x80) {
         return Ok(None);
     }
     let mut body = *input;

@@ -9,7 +9,7 @@ const GROWTH: usize = 32;
 const SPARE_BYTES: usize = 16 * 1024;
 
 /// As deep as prost itself goes.
-const DEEPEST: u32 = 100;
+const MAX_DEPTH: u32 = 100;
 
 /// A message from a game's `.proto`: an event, a component, a request or a reply.
 ///
@@ -36,7 +36,7 @@ pub trait GameMessage: prost::Message + Default + 'static {
 
 impl GameMessage for Announcement {
     const NAME: &'static str = "sightgrid.v1.Announcement";
-    const TYPE: u32 = sightgrid_codegen::type_hash(Self::NAME);
+    const TYPE: u32 = 0x3adc85d2;
     const FAMILY: &'static [(u32, &'static str)] = &[(Self::TYPE, Self::NAME)];
 
     fn allocating_fields() -> &'static [(u32, Field)] {
@@ -44,19 +44,42 @@ impl GameMessage for Announcement {
     }
 }
 
-/// Messages that were generated together, for showing them by name.
-#[derive(Clone, Copy)]
-pub(crate) struct Family {
-    pub(crate) names: &'static [(u32, &'static str)],
-    pub(crate) descriptors: &'static [u8],
+/// What a handler can answer with: `()`, or a message that the client gets in `Done.result`.
+pub trait Outcome: Sealed {}
+
+pub trait Sealed {
+    fn into_typed(self) -> Option<Typed>;
 }
 
+impl Outcome for () {}
+impl Sealed for () {
+    fn into_typed(self) -> Option<Typed> {
+        None
+    }
+}
+
+impl<M: GameMessage> Outcome for M {}
+impl<M: GameMessage> Sealed for M {
+    fn into_typed(self) -> Option<Typed> {
+        Some(Typed::pack(&self))
+    }
+}
+
+/// Messages that were generated together, for showing them by name.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub struct Family {
+    pub names: &'static [(u32, &'static str)],
+    pub descriptors: &'static [u8],
+}
+
+#[allow(missing_docs)]
 impl Family {
-    pub(crate) fn of<M: GameMessage>() -> Self {
+    pub fn of<M: GameMessage>() -> Self {
         Self { names: M::FAMILY, descriptors: M::descriptors() }
     }
 
-    pub(crate) fn name(&self, kind: u32) -> Option<&'static str> {
+    pub fn name(&self, kind: u32) -> Option<&'static str> {
         self.names.iter().find(|(known, _)| *known == kind).map(|&(_, name)| name)
     }
 }
@@ -87,7 +110,8 @@ impl Typed {
             return Err(error(format!("its type is {:#010x}", self.r#type)));
         }
         let mut budget = self.payload.len() * GROWTH + SPARE_BYTES;
-        weigh(&self.payload, M::allocating_fields(), &mut budget, DEEPEST).map_err(|problem| error(problem.into()))?;
+        weigh(&self.payload, M::allocating_fields(), &mut budget, MAX_DEPTH)
+            .map_err(|problem| error(problem.into()))?;
         M::decode(&self.payload[..]).map_err(|cause| error(cause.to_string()))
     }
 }
@@ -163,4 +187,9 @@ fn weigh(mut bytes: &[u8], fields: &[(u32, Field)], budget: &mut usize, depth: u
         *budget = budget.checked_sub(cost).ok_or("it would take far more memory than its size")?;
     }
     Ok(())
+}
+
+#[test]
+fn an_announcement_has_the_hash_of_its_name() {
+    assert_eq!(Announcement::TYPE, sightgrid_codegen::type_hash(Announcement::NAME));
 }

@@ -5,34 +5,38 @@
 
 pub mod framing;
 mod game_message;
+pub mod metres;
 mod secrets;
+pub mod view;
 
 #[allow(missing_docs, clippy::large_enum_variant)]
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/sightgrid.v1.rs"));
 }
 
-pub(crate) use game_message::Family;
 #[doc(hidden)]
-pub use game_message::Field;
-pub use game_message::{GameMessage, UnpackError};
+pub use game_message::{Family, Field};
+pub use game_message::{GameMessage, Outcome, UnpackError};
 pub use generated::*;
 
 /// The `Login.protocol_version` that this release speaks.
 pub const VERSION: u32 = 1;
 
 impl Error {
-    pub(crate) fn new(code: error::Code, detail: impl Into<String>) -> Self {
+    #[doc(hidden)]
+    pub fn new(code: error::Code, detail: impl Into<String>) -> Self {
         Self { code: code.into(), detail: detail.into(), ..Self::default() }
     }
 
-    pub(crate) fn in_doubt(detail: impl Into<String>) -> Self {
+    #[doc(hidden)]
+    pub fn in_doubt(detail: impl Into<String>) -> Self {
         Self { may_have_acted: true, ..Self::new(error::Code::Unavailable, detail) }
     }
 }
 
 impl ZoneInfo {
-    pub(crate) fn is_instance(&self) -> bool {
+    #[doc(hidden)]
+    pub fn is_instance(&self) -> bool {
         self.id != self.name
     }
 }
@@ -46,19 +50,22 @@ impl std::fmt::Display for Error {
 impl std::error::Error for Error {}
 
 impl Disconnect {
-    pub(crate) fn new(reason: disconnect::Reason, detail: impl Into<String>) -> Self {
+    #[doc(hidden)]
+    pub fn new(reason: disconnect::Reason, detail: impl Into<String>) -> Self {
         Self { reason: reason.into(), detail: detail.into() }
     }
 }
 
 impl Left {
-    pub(crate) fn new(cause: left::Cause, detail: impl Into<String>) -> Self {
+    #[doc(hidden)]
+    pub fn new(cause: left::Cause, detail: impl Into<String>) -> Self {
         Self { cause: cause.into(), detail: detail.into() }
     }
 }
 
 impl ServerMessage {
-    pub(crate) fn new(request_id: u32, body: server_message::Body) -> Self {
+    #[doc(hidden)]
+    pub fn new(request_id: u32, body: server_message::Body) -> Self {
         Self { request_id, body: Some(body) }
     }
 }

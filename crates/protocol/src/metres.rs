@@ -1,3 +1,5 @@
+//! Poses in metres and degrees, as rules and games use them. The wire has whole steps.
+
 use glam::Vec3;
 
 /// A place and a rotation, in metres and degrees.
@@ -28,7 +30,8 @@ impl Pose {
         Vec3::new(x, 0.0, z)
     }
 
-    pub(crate) fn is_finite(&self) -> bool {
+    #[doc(hidden)]
+    pub fn is_finite(&self) -> bool {
         self.position.is_finite() && Vec3::new(self.yaw, self.pitch, self.roll).is_finite()
     }
 }
@@ -40,9 +43,9 @@ impl From<Vec3> for Pose {
 }
 
 /// Conversions between the wire's steps, and metres and degrees.
-impl crate::protocol::ZoneInfo {
+impl crate::ZoneInfo {
     /// A pose from the wire, in metres and degrees.
-    pub fn to_metres(&self, pose: crate::protocol::Pose) -> Pose {
+    pub fn to_metres(&self, pose: crate::Pose) -> Pose {
         let (metre, degree) = (f64::from(self.steps_per_metre), f64::from(self.steps_per_turn) / 360.0);
         let position = [pose.x, pose.y, pose.z].map(|steps| (f64::from(steps) / metre) as f32).into();
         let [yaw, pitch, roll] = [pose.yaw, pose.pitch, pose.roll].map(|steps| (f64::from(steps) / degree) as f32);
@@ -50,17 +53,18 @@ impl crate::protocol::ZoneInfo {
     }
 
     /// The nearest pose that the wire can carry.
-    pub fn to_steps(&self, pose: impl Into<Pose>) -> crate::protocol::Pose {
+    pub fn to_steps(&self, pose: impl Into<Pose>) -> crate::Pose {
         let (pose, turn) = (pose.into(), i64::from(self.steps_per_turn.max(1)));
         let [x, y, z] = pose.position.to_array().map(|metres| self.steps(metres));
         let [yaw, pitch, roll] = [pose.yaw, pose.pitch, pose.roll].map(|degrees| match degrees {
             0.0 => 0,
             _ => ((f64::from(degrees) / 360.0 * turn as f64).round() as i64).rem_euclid(turn) as u32,
         });
-        crate::protocol::Pose { x, y, z, yaw, pitch, roll }
+        crate::Pose { x, y, z, yaw, pitch, roll }
     }
 
-    pub(crate) fn steps(&self, metres: f32) -> i32 {
+    #[doc(hidden)]
+    pub fn steps(&self, metres: f32) -> i32 {
         (f64::from(metres) * f64::from(self.steps_per_metre)).round() as i32
     }
 }

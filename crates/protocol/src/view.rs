@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::protocol::{self, ComponentChange, GameMessage, Joined, Moves, Pose, Room, Typed, Update, ZoneInfo};
+use crate as protocol;
+use crate::{ComponentChange, GameMessage, Joined, Moves, Pose, Room, Typed, Update, ZoneInfo};
 
 /// An [`Update`] that the protocol does not allow. The view is no longer to be trusted.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

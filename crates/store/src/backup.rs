@@ -11,7 +11,7 @@ const TABLES: [(&str, &str); 2] =
 
 impl Records {
     /// Copies the store, as it is at one moment, into a new SQLite file. A server may go on using it meanwhile.
-    pub(crate) fn back_up(&mut self, path: &Path) -> Result<(), StoreError> {
+    pub fn back_up(&mut self, path: &Path) -> Result<(), StoreError> {
         if path.exists() {
             return Err(StoreError(format!("{} exists already: name a new file", path.display())));
         }
@@ -38,7 +38,7 @@ impl Records {
 }
 
 /// Copies all that a backup holds. These tables have the same columns in every format.
-pub(super) fn copy_rows(source: &mut dyn Database, target: &mut dyn Database) -> Result<(), StoreError> {
+pub(crate) fn copy_rows(source: &mut dyn Database, target: &mut dyn Database) -> Result<(), StoreError> {
     for (table, values) in TABLES {
         let select = format!("SELECT * FROM {table} WHERE id > $1 ORDER BY id LIMIT 1000");
         let mut after = Value::from("");

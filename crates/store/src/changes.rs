@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use prost::Message;
 
 use super::{
-    Life, Records, SessionChange, StoreError,
+    NodeIncarnation, Records, SessionChange, StoreError,
     database::{Database, Value},
     nodes::fence,
     saved::{SavedPlayer, SavedZone},
@@ -13,35 +13,40 @@ use super::{
 
 /// What is written in one transaction, each by its id. A player's state comes with its session's generation.
 #[derive(Default)]
-pub(crate) struct Changes {
-    pub(crate) players: BTreeMap<String, (i64, SavedPlayer)>,
-    pub(crate) zones: BTreeMap<String, SavedZone>,
-    pub(crate) sessions: BTreeMap<String, SessionChange>,
-    /// In a cluster: the writer. Once that life has ended, none of this is written.
-    pub(crate) life: Option<Life>,
+pub struct Changes {
+    pub players: BTreeMap<String, (i64, SavedPlayer)>,
+    pub zones: BTreeMap<String, SavedZone>,
+    pub sessions: BTreeMap<String, SessionChange>,
+    /// In a cluster: the writer. Once that incarnation has ended, none of this is written.
+    pub incarnation: Option<NodeIncarnation>,
 }
 
 #[derive(Debug, PartialEq)]
-pub(crate) enum Written {
+pub enum Written {
     /// But for these accounts, which are deleted or have been claimed by a later session.
     AllBut(Vec<String>),
-    Fenced(Life),
+    Fenced(NodeIncarnation),
 }
 
 impl Changes {
-    pub(crate) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.players.is_empty() && self.zones.is_empty() && self.sessions.is_empty()
     }
 
     /// A copy without the sessions.
-    pub(super) fn states(&self) -> Self {
-        Self { players: self.players.clone(), zones: self.zones.clone(), sessions: BTreeMap::new(), life: self.life }
+    pub(crate) fn states(&self) -> Self {
+        Self {
+            players: self.players.clone(),
+            zones: self.zones.clone(),
+            sessions: BTreeMap::new(),
+            incarnation: self.incarnation,
+        }
     }
 
-    pub(super) fn merge(&mut self, later: Self) {
-        // What an ended life could not save must not be slipped in under the next.
-        if later.life > self.life {
-            *self = Self { life: later.life, ..Self::default() };
+    pub(crate) fn merge(&mut self, later: Self) {
+        // What an ended incarnation could not save must not be slipped in under the next.
+        if later.incarnation > self.incarnation {
+            *self = Self { incarnation: later.incarnation, ..Self::default() };
         }
         self.players.extend(later.players);
         self.zones.extend(later.zones);
@@ -54,14 +59,14 @@ impl Changes {
 }
 
 impl Records {
-    pub(crate) fn save(&mut self, changes: &Changes) -> Result<Written, StoreError> {
+    pub fn save(&mut self, changes: &Changes) -> Result<Written, StoreError> {
         self.check_files()?;
         let run = self.1.run.as_ref();
         let written = self.0.write(|database| {
-            if let Some(life) = changes.life
-                && !fence(database, life)?
+            if let Some(incarnation) = changes.incarnation
+                && !fence(database, incarnation)?
             {
-                return Ok(Some(Written::Fenced(life)));
+                return Ok(Some(Written::Fenced(incarnation)));
             }
             if let Some(run) = run
                 && !run.count_save(database)?
@@ -69,8 +74,8 @@ impl Records {
                 return Ok(None);
             }
             let refused = write_states(database, changes)?;
-            if let Some(life) = changes.life {
-                changes.sessions.iter().try_for_each(|(player, change)| change.apply(database, player, life))?;
+            if let Some(incarnation) = changes.incarnation {
+                changes.sessions.iter().try_for_each(|(player, change)| change.apply(database, player, incarnation))?;
             }
             Ok(Some(Written::AllBut(refused)))
         })?;
@@ -85,7 +90,7 @@ impl Records {
 }
 
 /// Returns the accounts that are deleted, or have been claimed by a later session.
-pub(super) fn write_states(database: &mut dyn Database, changes: &Changes) -> Result<Vec<String>, StoreError> {
+pub(crate) fn write_states(database: &mut dyn Database, changes: &Changes) -> Result<Vec<String>, StoreError> {
     for (id, state) in &changes.zones {
         let sql = "INSERT INTO sightgrid_zones VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET state = $2";
         database.query(sql, &[id.as_str().into(), Value::Bytes(state.encode_to_vec())])?;

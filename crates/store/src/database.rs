@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::StoreError;
 
 #[derive(Clone, Copy)]
-pub(super) enum Tenancy {
+pub(crate) enum Tenancy {
     Alone,
     /// With the other nodes of a cluster, which wait so long for this one.
     Shared {
@@ -14,14 +14,14 @@ pub(super) enum Tenancy {
 }
 
 /// Whether a server can go on using its store.
-pub(super) enum Hold {
+pub(crate) enum Hold {
     Kept,
     /// For good, and for this reason.
     Lost(String),
 }
 
 /// Parameters are `$1`, `$2` and so on.
-pub(super) trait Database: Send {
+pub(crate) trait Database: Send {
     fn query(&mut self, sql: &str, parameters: &[Value]) -> Result<Vec<Row>, StoreError>;
 
     /// Statements without parameters or results.
@@ -35,7 +35,7 @@ pub(super) trait Database: Send {
     }
 
     /// Gives up sooner on a statement that gets no answer.
-    fn set_patience(&mut self, _patience: Duration) {}
+    fn set_timeout(&mut self, _timeout: Duration) {}
 
     /// For a server, before its first [`check`](Self::check).
     fn begin_watching(&mut self) -> Result<(), StoreError> {
@@ -56,23 +56,23 @@ pub(super) trait Database: Send {
     fn dialect(&self) -> &'static Dialect;
 }
 
-pub(super) struct Dialect {
-    pub(super) bytes_type: &'static str,
+pub(crate) struct Dialect {
+    pub(crate) bytes_type: &'static str,
     /// Whether others may be connected to it, as other roles or as nodes of an older release.
-    pub(super) is_server: bool,
-    pub(super) begin_writing: &'static str,
+    pub(crate) is_server: bool,
+    pub(crate) begin_writing: &'static str,
     /// Everything read in it is from one moment.
-    pub(super) begin_snapshot: &'static str,
+    pub(crate) begin_snapshot: &'static str,
     /// Keeps two programs from migrating at once.
-    pub(super) lock_schema: &'static str,
+    pub(crate) lock_schema: &'static str,
     /// Gives a row if there is a table named `$1`.
-    pub(super) find_table: &'static str,
+    pub(crate) find_table: &'static str,
     /// Makes a commit mean that the data is synced to disk. It may change the file, so it waits for the version check.
-    pub(super) make_durable: &'static str,
+    pub(crate) make_durable: &'static str,
 }
 
 #[derive(Clone, PartialEq)]
-pub(super) enum Value {
+pub(crate) enum Value {
     Null,
     Integer(i64),
     Text(String),
@@ -98,18 +98,18 @@ impl From<Option<&str>> for Value {
     }
 }
 
-pub(super) struct Row(pub(super) Vec<Value>);
+pub(crate) struct Row(pub(crate) Vec<Value>);
 
 impl Row {
-    pub(super) fn integer(&self, column: usize) -> Result<i64, StoreError> {
+    pub(crate) fn integer(&self, column: usize) -> Result<i64, StoreError> {
         if let Value::Integer(number) = self.0[column] { Ok(number) } else { Err(damaged("a number")) }
     }
 
-    pub(super) fn text(&self, column: usize) -> Result<String, StoreError> {
+    pub(crate) fn text(&self, column: usize) -> Result<String, StoreError> {
         self.optional_text(column)?.ok_or_else(|| damaged("text"))
     }
 
-    pub(super) fn optional_text(&self, column: usize) -> Result<Option<String>, StoreError> {
+    pub(crate) fn optional_text(&self, column: usize) -> Result<Option<String>, StoreError> {
         match &self.0[column] {
             Value::Null => Ok(None),
             Value::Text(text) => Ok(Some(text.clone())),
@@ -117,7 +117,7 @@ impl Row {
         }
     }
 
-    pub(super) fn optional_bytes(&self, column: usize) -> Result<Option<Vec<u8>>, StoreError> {
+    pub(crate) fn optional_bytes(&self, column: usize) -> Result<Option<Vec<u8>>, StoreError> {
         match &self.0[column] {
             Value::Null => Ok(None),
             Value::Bytes(bytes) => Ok(Some(bytes.clone())),
@@ -125,7 +125,7 @@ impl Row {
         }
     }
 
-    pub(super) fn message<M: prost::Message + Default>(&self, column: usize) -> Result<M, StoreError> {
+    pub(crate) fn message<M: prost::Message + Default>(&self, column: usize) -> Result<M, StoreError> {
         let Value::Bytes(bytes) = &self.0[column] else { return Err(damaged("bytes")) };
         M::decode(&bytes[..]).map_err(|_| damaged("a saved state"))
     }
@@ -136,7 +136,7 @@ fn damaged(expected: &str) -> StoreError {
 }
 
 impl dyn Database {
-    pub(super) fn transaction<T>(
+    pub(crate) fn transaction<T>(
         &mut self,
         begin: &str,
         work: impl FnOnce(&mut Self) -> Result<T, StoreError>,
@@ -150,7 +150,7 @@ impl dyn Database {
         result
     }
 
-    pub(super) fn write<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, StoreError>) -> Result<T, StoreError> {
+    pub(crate) fn write<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T, StoreError>) -> Result<T, StoreError> {
         self.transaction(self.dialect().begin_writing, work)
     }
 }

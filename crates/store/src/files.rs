@@ -7,7 +7,7 @@ use std::{
 };
 
 /// Opens a file to read and write, and makes it if need be, for its owner alone: it may hold password hashes.
-pub(super) fn open_private(path: &Path) -> io::Result<File> {
+pub(crate) fn open_private(path: &Path) -> io::Result<File> {
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
@@ -15,7 +15,7 @@ pub(super) fn open_private(path: &Path) -> io::Result<File> {
 }
 
 /// Gives a finished file its name. After a power cut, the name has all of it or is as it was.
-pub(super) fn publish(finished: &Path, path: &Path) -> io::Result<()> {
+pub(crate) fn publish(finished: &Path, path: &Path) -> io::Result<()> {
     OpenOptions::new().write(true).open(finished)?.sync_all()?;
     fs::rename(finished, path)?;
     sync_folder_of(path);
@@ -23,35 +23,35 @@ pub(super) fn publish(finished: &Path, path: &Path) -> io::Result<()> {
 }
 
 /// Windows and some file systems cannot sync a folder, and SQLite too goes on without.
-pub(super) fn sync_folder_of(path: &Path) {
+pub(crate) fn sync_folder_of(path: &Path) {
     let _ = File::open(folder_of(path)).and_then(|folder| folder.sync_all());
 }
 
-pub(super) fn folder_of(path: &Path) -> &Path {
+pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-pub(super) fn remove_if_present(path: &Path) -> io::Result<()> {
+pub(crate) fn remove_if_present(path: &Path) -> io::Result<()> {
     match fs::remove_file(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         outcome => outcome,
     }
 }
 
-pub(super) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+pub(crate) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()
 }
 
 /// A name beside `path` that no file has, such as `sightgrid.db.replaced-20270101T120000Z-4f2a`.
-pub(super) fn new_name_beside(path: &Path, label: &str) -> PathBuf {
+pub(crate) fn new_name_beside(path: &Path, label: &str) -> PathBuf {
     let now = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ");
     with_suffix(path, &format!(".{label}-{now}-{:04x}", rand::random::<u16>()))
 }
 
 /// Where a file is, or would be made. SQLite follows links, and keeps its other files beside the real one.
-pub(super) fn resolve(path: &Path) -> PathBuf {
+pub(crate) fn resolve(path: &Path) -> PathBuf {
     match (fs::canonicalize(path), fs::read_link(path)) {
         (Ok(real), _) => real,
         (Err(_), Ok(target)) => folder_of(path).join(target),
@@ -61,14 +61,14 @@ pub(super) fn resolve(path: &Path) -> PathBuf {
 
 /// Tells a file from another that has taken its name.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct FileId {
-    pub(super) device: u64,
-    pub(super) inode: u64,
+pub(crate) struct FileId {
+    pub(crate) device: u64,
+    pub(crate) inode: u64,
 }
 
 impl FileId {
     /// `None` if there is no such file.
-    pub(super) fn at(path: &Path) -> io::Result<Option<Self>> {
+    pub(crate) fn at(path: &Path) -> io::Result<Option<Self>> {
         match fs::metadata(path) {
             Ok(metadata) => Ok(Some(Self::of(&metadata))),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -77,14 +77,14 @@ impl FileId {
     }
 
     #[cfg(unix)]
-    pub(super) fn of(metadata: &Metadata) -> Self {
+    pub(crate) fn of(metadata: &Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
         Self { device: metadata.dev(), inode: metadata.ino() }
     }
 
     /// Windows lets nobody delete or replace a file that SQLite has open.
     #[cfg(not(unix))]
-    pub(super) fn of(_: &Metadata) -> Self {
+    pub(crate) fn of(_: &Metadata) -> Self {
         Self { device: 0, inode: 0 }
     }
 }

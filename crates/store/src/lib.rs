@@ -1,4 +1,8 @@
 //! Accounts, saved players and saved zones, in SQLite or PostgreSQL, on a thread of their own.
+//!
+//! This crate is a part of `sightgrid`, and its API may change with any release.
+#![allow(missing_docs)]
+#![cfg_attr(not(feature = "postgres"), allow(dead_code))]
 
 mod backup;
 mod changes;
@@ -7,11 +11,8 @@ mod files;
 mod names;
 mod nodes;
 mod operator;
+#[cfg_attr(not(feature = "postgres"), path = "postgres/absent.rs")]
 mod postgres;
-mod postgres_link;
-mod postgres_pooler;
-mod postgres_tls;
-mod postgres_url;
 mod records;
 mod restore;
 mod runs;
@@ -20,22 +21,22 @@ mod sessions;
 mod sqlite;
 mod sqlite_file;
 mod sqlite_lock;
-#[cfg(test)]
+#[cfg(all(test, feature = "postgres"))]
 mod tests;
 mod unsaved;
 mod worker;
 
 #[allow(missing_docs, clippy::enum_variant_names)]
-pub(crate) mod saved {
+pub mod saved {
     include!(concat!(env!("OUT_DIR"), "/sightgrid.store.rs"));
 }
 
 use std::{fmt, path::PathBuf};
 
-pub(crate) use self::{
+pub use self::{
     changes::Changes,
-    nodes::{Life, NodeRow},
-    postgres_url::PostgresUrl,
+    nodes::{NodeIncarnation, NodeRow},
+    postgres::PostgresUrl,
     records::{Account, Key, NewAccount, Records},
     restore::restore,
     sessions::{Claim, Claimed, Ground, Holder, SessionChange, TokenHash},
@@ -65,7 +66,7 @@ impl StoreError {
 }
 
 #[derive(Clone)]
-pub(crate) enum Location {
+pub enum Location {
     Memory,
     Sqlite(PathBuf),
     Postgres(Box<PostgresUrl>),
@@ -76,7 +77,7 @@ impl fmt::Display for Location {
         match self {
             Self::Memory => f.write_str("the store in memory"),
             Self::Sqlite(path) => write!(f, "the store {}", path.display()),
-            Self::Postgres(url) => write!(f, "the PostgreSQL store {:?}", url.config.get_dbname().unwrap_or_default()),
+            Self::Postgres(url) => write!(f, "the PostgreSQL store {:?}", url.database()),
         }
     }
 }

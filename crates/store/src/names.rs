@@ -3,12 +3,13 @@
 //! Skeletons are not unique, because accounts from before format 3 may look alike. They are worked out from the names,
 //! so a backup leaves them out, and a server fills in those that are missing when it starts.
 
+use sightgrid_support::skeleton::Skeletons;
+
 use super::{
     Records, StoreError,
     database::{Database, Row, Value},
     sessions::NOW_MS,
 };
-use crate::support::skeleton::Skeletons;
 
 /// How long a guest's name is kept for it while no node holds it.
 const NAME_KEPT_MS: i64 = 5000;
@@ -21,11 +22,11 @@ const LOOKS_ALIKE: &str = "(written_skeleton IN ($1, $2) OR folded_skeleton IN (
 
 impl Records {
     /// Whether an account has the name, or one that looks like it.
-    pub(crate) fn is_name_taken(&mut self, name: &str, name_key: &str) -> Result<bool, StoreError> {
+    pub fn is_name_taken(&mut self, name: &str, name_key: &str) -> Result<bool, StoreError> {
         is_taken_by_account(&mut *self.0, name, name_key)
     }
 
-    pub(super) fn add_missing_skeletons(&mut self) -> Result<(), StoreError> {
+    pub(crate) fn add_missing_skeletons(&mut self) -> Result<(), StoreError> {
         let sql = format!(
             "SELECT id, name FROM sightgrid_accounts WHERE id IN (SELECT id FROM sightgrid_accounts WHERE id > $1 \
             AND NOT EXISTS (SELECT 1 FROM sightgrid_skeletons WHERE account = id AND account > $1) \
@@ -45,7 +46,7 @@ impl Records {
     }
 }
 
-pub(super) fn is_taken_by_account(database: &mut dyn Database, name: &str, name_key: &str) -> Result<bool, StoreError> {
+pub(crate) fn is_taken_by_account(database: &mut dyn Database, name: &str, name_key: &str) -> Result<bool, StoreError> {
     if database.is_shared() {
         fill_empty_skeletons(database)?;
     }
@@ -59,7 +60,7 @@ pub(super) fn is_taken_by_account(database: &mut dyn Database, name: &str, name_
 
 /// Until the transaction ends, no other node can take the name or one that looks like it. Returns whether no guest has
 /// such a name, besides `player`.
-pub(super) fn lock_name(
+pub(crate) fn lock_name(
     database: &mut dyn Database,
     name: &str,
     name_key: &str,
@@ -80,7 +81,7 @@ pub(super) fn lock_name(
 }
 
 /// Each row starts with an account's id and its name.
-pub(super) fn write_skeletons(database: &mut dyn Database, accounts: &[Row]) -> Result<(), StoreError> {
+pub(crate) fn write_skeletons(database: &mut dyn Database, accounts: &[Row]) -> Result<(), StoreError> {
     let mut tuples = Vec::new();
     let mut parameters = Vec::new();
     for account in accounts {

@@ -12,49 +12,49 @@ use super::{
 };
 
 /// One run of a node, from joining to leaving or being given up on. Later ones are greater.
-pub(crate) type Life = i64;
+pub type NodeIncarnation = i64;
 
-pub(crate) struct NodeRow {
-    pub(crate) life: Life,
+pub struct NodeRow {
+    pub incarnation: NodeIncarnation,
     /// Rises for as long as the node is well.
-    pub(crate) beat: i64,
-    pub(crate) is_draining: bool,
+    pub beat: i64,
+    pub is_draining: bool,
 }
 
-/// Whether the life goes on. If so, it cannot end before the transaction does.
-pub(super) fn fence(database: &mut dyn Database, life: Life) -> Result<bool, StoreError> {
+/// Whether the incarnation goes on. If so, it cannot end before the transaction does.
+pub(crate) fn fence(database: &mut dyn Database, incarnation: NodeIncarnation) -> Result<bool, StoreError> {
     let sql = "SELECT life FROM sightgrid_nodes WHERE life = $1 FOR KEY SHARE";
-    Ok(!database.query(sql, &[Value::Integer(life)])?.is_empty())
+    Ok(!database.query(sql, &[Value::Integer(incarnation)])?.is_empty())
 }
 
 impl Records {
     /// Tells this cluster's keys from those of any other in the same Redis, even one on a restored copy.
-    pub(crate) fn cluster_id(&mut self) -> Result<String, StoreError> {
+    pub fn cluster_id(&mut self) -> Result<String, StoreError> {
         let id = Value::Text(format!("{:016x}", rand::random::<u64>()));
         self.0.query("INSERT INTO sightgrid_cluster VALUES (1, $1, 0) ON CONFLICT DO NOTHING", &[id])?;
         let sql = "SELECT id || left(md5(current_database() || '.' || current_schema()), 8) FROM sightgrid_cluster";
         self.0.query(sql, &[])?.first().map_or(Ok(String::new()), |row| row.text(0))
     }
 
-    /// `None` while another life has the name.
-    pub(crate) fn begin_life(&mut self, name: &str, card: Vec<u8>) -> Result<Option<Life>, StoreError> {
+    /// `None` while another incarnation has the name.
+    pub fn begin_incarnation(&mut self, name: &str, card: Vec<u8>) -> Result<Option<NodeIncarnation>, StoreError> {
         let sql = "WITH next AS (UPDATE sightgrid_cluster SET lives = lives + 1 RETURNING lives) \
             INSERT INTO sightgrid_nodes SELECT lives, $1, 0, 0, $2 FROM next ON CONFLICT DO NOTHING RETURNING life";
         self.0.query(sql, &[name.into(), Value::Bytes(card)])?.first().map(|row| row.integer(0)).transpose()
     }
 
-    /// Returns whether the life goes on.
-    pub(crate) fn beat(&mut self, life: Life, is_draining: bool) -> Result<bool, StoreError> {
+    /// Returns whether the incarnation goes on.
+    pub fn beat(&mut self, incarnation: NodeIncarnation, is_draining: bool) -> Result<bool, StoreError> {
         let sql = "UPDATE sightgrid_nodes SET beat = beat + 1, draining = $2 WHERE life = $1 RETURNING life";
-        Ok(!self.0.query(sql, &[Value::Integer(life), Value::Integer(is_draining.into())])?.is_empty())
+        Ok(!self.0.query(sql, &[Value::Integer(incarnation), Value::Integer(is_draining.into())])?.is_empty())
     }
 
     /// Frees all that it holds, unless it has had a beat after `last_beat` or is writing. Returns whether it did.
-    pub(crate) fn end_life(&mut self, life: Life, last_beat: i64) -> Result<bool, StoreError> {
+    pub fn end_incarnation(&mut self, incarnation: NodeIncarnation, last_beat: i64) -> Result<bool, StoreError> {
         self.0.write(|database| {
             let sql = "DELETE FROM sightgrid_nodes WHERE life IN \
                 (SELECT life FROM sightgrid_nodes WHERE life = $1 AND beat <= $2 FOR UPDATE SKIP LOCKED) RETURNING life";
-            if database.query(sql, &[Value::Integer(life), Value::Integer(last_beat)])?.is_empty() {
+            if database.query(sql, &[Value::Integer(incarnation), Value::Integer(last_beat)])?.is_empty() {
                 return Ok(false);
             }
             // What a player came with is out of date, and would double whatever it has given away since.
@@ -62,34 +62,36 @@ impl Records {
                 "UPDATE sightgrid_sessions SET life = NULL, unheld_at = {NOW_MS}, \
                 luggage = CASE WHEN offer IS NOT NULL THEN luggage END WHERE life = $1"
             );
-            database.query(&orphan, &[Value::Integer(life)])?;
-            database.query("DELETE FROM sightgrid_leases WHERE life = $1", &[Value::Integer(life)]).map(|_| true)
+            database.query(&orphan, &[Value::Integer(incarnation)])?;
+            database.query("DELETE FROM sightgrid_leases WHERE life = $1", &[Value::Integer(incarnation)]).map(|_| true)
         })
     }
 
-    pub(crate) fn nodes(&mut self) -> Result<Vec<NodeRow>, StoreError> {
+    pub fn nodes(&mut self) -> Result<Vec<NodeRow>, StoreError> {
         let rows = self.0.query("SELECT life, beat, draining FROM sightgrid_nodes", &[])?;
         rows.iter()
-            .map(|row| Ok(NodeRow { life: row.integer(0)?, beat: row.integer(1)?, is_draining: row.integer(2)? != 0 }))
+            .map(|row| {
+                Ok(NodeRow { incarnation: row.integer(0)?, beat: row.integer(1)?, is_draining: row.integer(2)? != 0 })
+            })
             .collect()
     }
 
-    pub(crate) fn card<M: prost::Message + Default>(&mut self, life: Life) -> Result<Option<M>, StoreError> {
-        let rows = self.0.query("SELECT card FROM sightgrid_nodes WHERE life = $1", &[Value::Integer(life)])?;
+    pub fn card<M: prost::Message + Default>(&mut self, incarnation: NodeIncarnation) -> Result<Option<M>, StoreError> {
+        let rows = self.0.query("SELECT card FROM sightgrid_nodes WHERE life = $1", &[Value::Integer(incarnation)])?;
         rows.first().map(|row| row.message(0)).transpose()
     }
 
-    pub(crate) fn leases(&mut self) -> Result<BTreeMap<String, Life>, StoreError> {
+    pub fn leases(&mut self) -> Result<BTreeMap<String, NodeIncarnation>, StoreError> {
         let rows = self.0.query("SELECT zone, life FROM sightgrid_leases", &[])?;
         rows.iter().map(|row| Ok((row.text(0)?, row.integer(1)?))).collect()
     }
 
     /// Returns whether the zone was free.
-    pub(crate) fn take_lease(&mut self, zone: &str, life: Life) -> Result<bool, StoreError> {
+    pub fn take_lease(&mut self, zone: &str, incarnation: NodeIncarnation) -> Result<bool, StoreError> {
         self.0.write(|database| {
             let sql = "INSERT INTO sightgrid_leases VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING zone";
-            let lease = [zone.into(), Value::Integer(life)];
-            if !fence(database, life)? || database.query(sql, &lease)?.is_empty() {
+            let lease = [zone.into(), Value::Integer(incarnation)];
+            if !fence(database, incarnation)? || database.query(sql, &lease)?.is_empty() {
                 return Ok(false);
             }
             // This row outlasts the lease, and tells that an earlier host's unsaved changes are out of date.
@@ -98,14 +100,14 @@ impl Records {
         })
     }
 
-    pub(crate) fn give_up_lease(&mut self, zone: &str, life: Life) -> Result<(), StoreError> {
+    pub fn give_up_lease(&mut self, zone: &str, incarnation: NodeIncarnation) -> Result<(), StoreError> {
         let sql = "DELETE FROM sightgrid_leases WHERE zone = $1 AND life = $2";
         // In a transaction, or a statement that was given up on could arrive after the zone was taken again.
-        self.0.write(|database| database.query(sql, &[zone.into(), Value::Integer(life)]).map(drop))
+        self.0.write(|database| database.query(sql, &[zone.into(), Value::Integer(incarnation)]).map(drop))
     }
 
     /// For a server that has the store to itself: any node that is only asleep must not write when it wakes.
-    pub(super) fn dissolve_cluster(&mut self) -> Result<(), StoreError> {
+    pub(crate) fn dissolve_cluster(&mut self) -> Result<(), StoreError> {
         let sql = "DELETE FROM sightgrid_nodes; DELETE FROM sightgrid_leases; DELETE FROM sightgrid_sessions";
         self.0.write(|database| database.run(sql))
     }

@@ -2,21 +2,21 @@
 
 use super::{Key, Records, StoreError, database::Value};
 
-pub(crate) struct Standing {
-    pub(crate) id: String,
-    pub(crate) name: String,
-    pub(crate) is_banned: bool,
+pub struct Standing {
+    pub id: String,
+    pub name: String,
+    pub is_banned: bool,
 }
 
 impl Records {
-    pub(crate) fn id_of(&mut self, key: &Key) -> Result<Option<String>, StoreError> {
+    pub fn id_of(&mut self, key: &Key) -> Result<Option<String>, StoreError> {
         let (column, value) = key.column_and_value();
         let rows = self.0.query(&format!("SELECT id FROM sightgrid_accounts WHERE {column} = $1"), &[value.into()])?;
         rows.first().map(|row| row.text(0)).transpose()
     }
 
     /// In pages, by name.
-    pub(crate) fn for_each_account(&mut self, mut visit: impl FnMut(Standing) -> bool) -> Result<(), StoreError> {
+    pub fn for_each_account(&mut self, mut visit: impl FnMut(Standing) -> bool) -> Result<(), StoreError> {
         let sql = "SELECT id, name, banned, name_key FROM sightgrid_accounts WHERE name_key > $1 ORDER BY name_key LIMIT 1000";
         let mut after = Value::from("");
         while let rows @ [.., last] = &self.0.query(sql, &[after])?[..] {
@@ -30,17 +30,17 @@ impl Records {
         Ok(())
     }
 
-    pub(crate) fn set_password(&mut self, id: &str, hash: &str) -> Result<(), StoreError> {
+    pub fn set_password(&mut self, id: &str, hash: &str) -> Result<(), StoreError> {
         let sql = "UPDATE sightgrid_accounts SET password_hash = $2 WHERE id = $1";
         self.change(sql, &[id.into(), hash.into()], Some("the account's password was changed"))
     }
 
-    pub(crate) fn set_banned(&mut self, id: &str, banned: bool) -> Result<(), StoreError> {
+    pub fn set_banned(&mut self, id: &str, banned: bool) -> Result<(), StoreError> {
         let sql = "UPDATE sightgrid_accounts SET banned = $2 WHERE id = $1";
         self.change(sql, &[id.into(), Value::Integer(banned.into())], banned.then_some("the account is banned"))
     }
 
-    pub(crate) fn delete(&mut self, id: &str) -> Result<(), StoreError> {
+    pub fn delete(&mut self, id: &str) -> Result<(), StoreError> {
         self.change("DELETE FROM sightgrid_accounts WHERE id = $1", &[id.into()], Some("the account was deleted"))
     }
 

@@ -7,11 +7,10 @@ use std::{
 };
 
 use super::{
-    Life, Location, StoreError,
+    Location, NodeIncarnation, StoreError,
     database::{Database, Row, Tenancy, Value},
     names::{is_taken_by_account, lock_name, write_skeletons},
-    postgres::Postgres,
-    postgres_pooler,
+    postgres,
     runs::Tenure,
     saved::{SavedPlayer, SavedZone},
     schema,
@@ -23,16 +22,16 @@ const RESERVE_TIMEOUT: Duration = Duration::from_secs(3);
 
 const COLUMNS: &str = "id, name, password_hash, identity, banned, generation, state";
 
-pub(crate) struct Account {
-    pub(crate) id: String,
-    pub(crate) name: String,
-    pub(crate) password_hash: Option<String>,
+pub struct Account {
+    pub id: String,
+    pub name: String,
+    pub password_hash: Option<String>,
     /// For a JWT's account: its issuer and subject.
-    pub(crate) identity: Option<String>,
-    pub(crate) is_banned: bool,
+    pub identity: Option<String>,
+    pub is_banned: bool,
     /// Rises with each load. A save that does not have the latest is refused.
-    pub(crate) generation: i64,
-    pub(crate) state: SavedPlayer,
+    pub generation: i64,
+    pub state: SavedPlayer,
 }
 
 impl Account {
@@ -50,22 +49,22 @@ impl Account {
 }
 
 #[derive(Clone)]
-pub(crate) struct NewAccount {
-    pub(crate) name: String,
-    pub(crate) name_key: String,
-    pub(crate) password_hash: Option<String>,
-    pub(crate) identity: Option<String>,
+pub struct NewAccount {
+    pub name: String,
+    pub name_key: String,
+    pub password_hash: Option<String>,
+    pub identity: Option<String>,
 }
 
 #[derive(Clone)]
-pub(crate) enum Key {
+pub enum Key {
     Id(String),
     Name(String),
     Identity(String),
 }
 
 impl Key {
-    pub(super) fn column_and_value(&self) -> (&'static str, &str) {
+    pub(crate) fn column_and_value(&self) -> (&'static str, &str) {
         match self {
             Self::Id(id) => ("id", id),
             Self::Name(name_key) => ("name_key", name_key),
@@ -74,12 +73,12 @@ impl Key {
     }
 }
 
-pub(crate) struct Records(pub(super) Box<dyn Database>, pub(super) Tenure);
+pub struct Records(pub(crate) Box<dyn Database>, pub(crate) Tenure);
 
 impl Records {
     /// Makes the store or brings it up to date, and keeps nobody out.
     #[cfg(test)]
-    pub(crate) fn open(location: &Location) -> Result<Self, StoreError> {
+    pub fn open(location: &Location) -> Result<Self, StoreError> {
         Self::open_with(location, |_| Ok(()))?.0.migrate(location)
     }
 
@@ -93,7 +92,7 @@ impl Records {
     }
 
     /// For an operator's command, which must neither make a store nor migrate it under the server that is using it.
-    pub(crate) fn open_existing(location: &Location) -> Result<Self, StoreError> {
+    pub fn open_existing(location: &Location) -> Result<Self, StoreError> {
         let missing = || StoreError(format!("there is no store in {location}"));
         if matches!(location, Location::Sqlite(path) if !path.exists()) {
             return Err(missing());
@@ -103,7 +102,7 @@ impl Records {
         if format == 0 { Err(missing()) } else { records.0.run(make_durable).map(|()| records) }
     }
 
-    pub(super) fn open_with<T>(
+    pub(crate) fn open_with<T>(
         location: &Location,
         prepare: impl FnOnce(&mut (dyn Database + 'static)) -> Result<T, StoreError>,
     ) -> Result<(Self, T), StoreError> {
@@ -111,7 +110,7 @@ impl Records {
             let mut database: Box<dyn Database> = match location {
                 Location::Memory => Box::new(Sqlite::open(None)?),
                 Location::Sqlite(path) => Box::new(Sqlite::open(Some(path))?),
-                Location::Postgres(url) => Box::new(Postgres::open(url)?),
+                Location::Postgres(url) => postgres::open(url)?,
             };
             prepare(&mut *database).map(|found| (Self(database, Tenure::default()), found))
         };
@@ -119,13 +118,13 @@ impl Records {
     }
 
     /// Makes the store or brings it up to date, and keeps other servers out: two on one store would double items.
-    pub(crate) fn open_alone(location: &Location) -> Result<Self, StoreError> {
+    pub fn open_alone(location: &Location) -> Result<Self, StoreError> {
         let mut records = Self::open_as(location, Tenancy::Alone)?;
         records.dissolve_cluster().map(|()| records)
     }
 
     /// For a node, which keeps out only a server that is not of the cluster.
-    pub(crate) fn open_shared(location: &Location, lease: Duration) -> Result<Self, StoreError> {
+    pub fn open_shared(location: &Location, lease: Duration) -> Result<Self, StoreError> {
         Self::open_as(location, Tenancy::Shared { lease })
     }
 
@@ -136,27 +135,27 @@ impl Records {
         Self::reserve(location, tenancy, &advice)?.migrate(location)
     }
 
-    pub(super) fn reserve(location: &Location, tenancy: Tenancy, advice: &str) -> Result<Self, StoreError> {
+    pub(crate) fn reserve(location: &Location, tenancy: Tenancy, advice: &str) -> Result<Self, StoreError> {
         if let Location::Postgres(url) = location {
-            postgres_pooler::refuse_transaction_mode(url).map_err(cannot_open(location))?;
+            postgres::refuse_transaction_mode(url).map_err(cannot_open(location))?;
         }
         let (mut records, ()) = Self::open_with(location, |_| Ok(()))?;
         wait_for_store(location, advice, || Ok(records.0.reserve(tenancy)?.then_some(())))?;
         Ok(records)
     }
 
-    pub(crate) fn set_patience(&mut self, patience: Duration) {
-        self.0.set_patience(patience);
+    pub fn set_timeout(&mut self, timeout: Duration) {
+        self.0.set_timeout(timeout);
     }
 
-    pub(crate) fn find(&mut self, key: &Key) -> Result<Option<Account>, StoreError> {
+    pub fn find(&mut self, key: &Key) -> Result<Option<Account>, StoreError> {
         let (column, value) = key.column_and_value();
         let sql = format!("SELECT {COLUMNS} FROM sightgrid_accounts WHERE {column} = $1");
         account(&mut *self.0, &sql, &[value.into()])
     }
 
     /// `None` if the identity is taken, or the name, or one that looks like it.
-    pub(crate) fn create(&mut self, new: &NewAccount) -> Result<Option<Account>, StoreError> {
+    pub fn create(&mut self, new: &NewAccount) -> Result<Option<Account>, StoreError> {
         let sql = format!(
             "INSERT INTO sightgrid_accounts VALUES ($1, $2, $3, $4, $5, 0, 1, $6) ON CONFLICT DO NOTHING RETURNING {COLUMNS}"
         );
@@ -178,24 +177,27 @@ impl Records {
     }
 
     /// Loads an account for a new session, which ends any earlier session's right to save it.
-    pub(crate) fn claim(&mut self, id: &str) -> Result<Option<Account>, StoreError> {
+    pub fn claim(&mut self, id: &str) -> Result<Option<Account>, StoreError> {
         self.0.write(|database| load_account(database, id))
     }
 
-    pub(crate) fn zone(&mut self, id: &str) -> Result<SavedZone, StoreError> {
+    pub fn zone(&mut self, id: &str) -> Result<SavedZone, StoreError> {
         let rows = self.0.query("SELECT state FROM sightgrid_zones WHERE id = $1", &[id.into()])?;
         let state = rows.first().map_or(Ok(SavedZone::default()), |row| row.message(0));
         state.map_err(|error| StoreError(format!("zone {id:?} in sightgrid_zones: {error}")))
     }
 
     /// The accounts that an operator has changed since last asked, each with what to tell its player.
-    /// A node reads only those of the sessions that its `life` holds, and leaves them for the account's next load to
+    /// A node reads only those of the sessions that its `incarnation` holds, and leaves them for the account's next load to
     /// delete, since the player may be on its way to another node.
-    pub(crate) fn take_evictions(&mut self, life: Option<Life>) -> Result<Vec<(String, String)>, StoreError> {
-        let rows = if let Some(life) = life {
+    pub(crate) fn take_evictions(
+        &mut self,
+        incarnation: Option<NodeIncarnation>,
+    ) -> Result<Vec<(String, String)>, StoreError> {
+        let rows = if let Some(incarnation) = incarnation {
             let sql = "SELECT account, reason FROM sightgrid_evictions JOIN sightgrid_sessions ON player = account \
                 WHERE life = $1";
-            self.0.query(sql, &[Value::Integer(life)])?
+            self.0.query(sql, &[Value::Integer(incarnation)])?
         } else if self.0.query("SELECT account FROM sightgrid_evictions LIMIT 1", &[])?.is_empty() {
             // Nearly always, and a read needs no lock.
             Vec::new()
@@ -207,7 +209,7 @@ impl Records {
 }
 
 /// Tries to `reserve` the store until that gives something. `advice` ends the error if it never does.
-pub(super) fn wait_for_store<T>(
+pub(crate) fn wait_for_store<T>(
     location: &Location,
     advice: &str,
     mut reserve: impl FnMut() -> Result<Option<T>, StoreError>,
@@ -226,7 +228,7 @@ fn cannot_open(location: &Location) -> impl Fn(StoreError) -> StoreError {
     move |error| StoreError(format!("cannot open {location}: {error}"))
 }
 
-pub(super) fn load_account(database: &mut dyn Database, id: &str) -> Result<Option<Account>, StoreError> {
+pub(crate) fn load_account(database: &mut dyn Database, id: &str) -> Result<Option<Account>, StoreError> {
     database.query("DELETE FROM sightgrid_evictions WHERE account = $1", &[id.into()])?;
     let sql = format!("UPDATE sightgrid_accounts SET generation = generation + 1 WHERE id = $1 RETURNING {COLUMNS}");
     account(database, &sql, &[id.into()])

@@ -16,7 +16,7 @@ const EMPTY_TABLES: &str = "TRUNCATE sightgrid_accounts, sightgrid_skeletons, si
     sightgrid_nodes, sightgrid_leases, sightgrid_sessions, sightgrid_hosts, sightgrid_runs";
 
 /// Restores all of the backup or none. Returns the file that keeps what the store held, if it held anything.
-pub(crate) fn restore(location: &Location, backup: &Path) -> Result<Option<PathBuf>, StoreError> {
+pub fn restore(location: &Location, backup: &Path) -> Result<Option<PathBuf>, StoreError> {
     let mut source = open_backup(backup)?;
     match location {
         Location::Sqlite(path) => {

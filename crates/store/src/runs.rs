@@ -12,26 +12,26 @@ use super::{
 };
 
 #[derive(Clone)]
-pub(super) struct Run {
+pub(crate) struct Run {
     /// It is random, so no other store has it.
-    pub(super) id: i64,
+    pub(crate) id: i64,
     /// How many saves it has committed. A copy of the store that has fewer is out of date.
-    pub(super) saves: i64,
+    pub(crate) saves: i64,
     /// Where it may keep what the store does not take, best first.
-    pub(super) folders: Vec<PathBuf>,
+    pub(crate) folders: Vec<PathBuf>,
 }
 
 /// What a connection knows of its right to the store.
 #[derive(Default)]
-pub(super) struct Tenure {
-    pub(super) run: Option<Run>,
+pub(crate) struct Tenure {
+    pub(crate) run: Option<Run>,
     /// Why the server must stop. Once this is set, nothing more is written.
-    pub(super) loss: Option<StoreError>,
+    pub(crate) loss: Option<StoreError>,
 }
 
 impl Run {
     /// Counts the transaction as the next save, unless the run is over. Returns whether it did.
-    pub(super) fn count_save(&self, database: &mut dyn Database) -> Result<bool, StoreError> {
+    pub(crate) fn count_save(&self, database: &mut dyn Database) -> Result<bool, StoreError> {
         let sql = "UPDATE sightgrid_runs SET saves = $2 WHERE id = $1 AND is_over = 0 RETURNING id";
         Ok(!database.query(sql, &[Value::Integer(self.id), Value::Integer(self.saves + 1)])?.is_empty())
     }
@@ -39,7 +39,7 @@ impl Run {
 
 impl Records {
     /// For a server or a node that has just reserved the store. It first applies what earlier runs could not save.
-    pub(crate) fn begin_run(&mut self, location: &Location, config_folder: &Path) -> Result<(), StoreError> {
+    pub fn begin_run(&mut self, location: &Location, config_folder: &Path) -> Result<(), StoreError> {
         let Some(folders) = unsaved::folders(location, config_folder) else { return Ok(()) };
         self.0.begin_watching()?;
         unsaved::apply_all(&mut *self.0, &folders)?;
@@ -57,18 +57,18 @@ impl Records {
     }
 
     /// Fails unless a save would now reach the store, and be this server's to make.
-    pub(super) fn check(&mut self) -> Result<(), StoreError> {
+    pub(crate) fn check(&mut self) -> Result<(), StoreError> {
         self.check_hold()?;
         self.check_run()
     }
 
     /// As [`check`](Self::check), for what costs no round trip.
-    pub(super) fn check_files(&mut self) -> Result<(), StoreError> {
+    pub(crate) fn check_files(&mut self) -> Result<(), StoreError> {
         if self.0.dialect().is_server { Ok(()) } else { self.check_hold() }
     }
 
     /// After an error, and never within a transaction: connects again if need be, and takes the lock again.
-    pub(crate) fn recover(&mut self) -> Result<(), StoreError> {
+    pub fn recover(&mut self) -> Result<(), StoreError> {
         let outcome = self.0.recover().and_then(|is_reserved| {
             self.check_run()?;
             // The lock may still be with this server's last connection, so this alone is no reason to stop.
@@ -81,7 +81,7 @@ impl Records {
         outcome
     }
 
-    pub(super) fn lose_run(&mut self) -> StoreError {
+    pub(crate) fn lose_run(&mut self) -> StoreError {
         self.lose("another server has had the store, or it has been restored, so this server is out of date".into())
     }
 

@@ -119,10 +119,10 @@ const FIND_HIDDEN_TABLE: &str = r"
     WHERE relname LIKE 'sightgrid\_%' AND relkind = 'r' AND pg_table_is_visible(oid) AND row_security_active(oid)
 ";
 
-pub(super) const FORMAT: usize = MIGRATIONS.len();
+pub(crate) const FORMAT: usize = MIGRATIONS.len();
 
 /// Writes nothing to a store that has that format or a later one. Returns whether the store is new.
-pub(super) fn migrate(database: &mut (dyn Database + 'static), to: usize) -> Result<bool, StoreError> {
+pub(crate) fn migrate(database: &mut (dyn Database + 'static), to: usize) -> Result<bool, StoreError> {
     let (found, dialect) = (format(database)?, database.dialect());
     database.run(dialect.make_durable)?;
     if found >= to {
@@ -147,7 +147,7 @@ pub(super) fn migrate(database: &mut (dyn Database + 'static), to: usize) -> Res
 }
 
 /// Zero if there is no store. A later format is refused, unless it says that releases of this one can still use it.
-pub(super) fn format(database: &mut (dyn Database + 'static)) -> Result<usize, StoreError> {
+pub(crate) fn format(database: &mut (dyn Database + 'static)) -> Result<usize, StoreError> {
     if database.dialect().is_server
         && let Some(hidden) = database.query(FIND_HIDDEN_TABLE, &[])?.first()
     {

@@ -1,27 +1,28 @@
 //! Which node of a cluster holds each player. PostgreSQL only.
 //!
-//! A session's row is held by a life, or by none. It changes hands in two ways: nobody holds it, or the claimant shows
+//! A session's row is held by an incarnation, or by none. It changes hands in two ways: nobody holds it, or the claimant shows
 //! the token of an offer. A node gives that token out only after the offer is committed and it has let go of the player,
 //! so an offer whose commit is in doubt does no harm, and the player can play on where it is.
 
 use std::time::Duration;
 
+use sightgrid_support::skeleton::Skeletons;
+
 use super::{
-    Account, Life, Records, StoreError,
+    Account, NodeIncarnation, Records, StoreError,
     database::{Database, Row, Value},
     names::{is_taken_by_account, lock_name},
     nodes::fence,
     records::load_account,
 };
-use crate::support::skeleton::Skeletons;
 
 /// The database's clock, so that the nodes' need not agree.
-pub(super) const NOW_MS: &str = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
+pub(crate) const NOW_MS: &str = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 
-pub(crate) type TokenHash = [u8; 32];
+pub type TokenHash = [u8; 32];
 
-/// Each applies only while the writer's life holds the row.
-pub(crate) enum SessionChange {
+/// Each applies only while the writer's incarnation holds the row.
+pub enum SessionChange {
     /// It plays on here, and these are its tokens now.
     Tokens(Vec<TokenHash>),
     Offer {
@@ -40,7 +41,12 @@ pub(crate) enum SessionChange {
 }
 
 impl SessionChange {
-    pub(super) fn apply(&self, database: &mut dyn Database, player: &str, life: Life) -> Result<(), StoreError> {
+    pub(crate) fn apply(
+        &self,
+        database: &mut dyn Database,
+        player: &str,
+        incarnation: NodeIncarnation,
+    ) -> Result<(), StoreError> {
         let set = |columns: &str| format!("UPDATE sightgrid_sessions SET {columns}");
         let let_go = format!("life = NULL, offer = NULL, unheld_at = {NOW_MS}");
         let (statement, values) = match self {
@@ -55,13 +61,14 @@ impl SessionChange {
             Self::Abandon => (set(&let_go), Vec::new()),
             Self::End => ("DELETE FROM sightgrid_sessions".into(), Vec::new()),
         };
-        let parameters = [player.into(), Value::Integer(life)].into_iter().chain(values.into_iter().map(Value::Bytes));
+        let parameters =
+            [player.into(), Value::Integer(incarnation)].into_iter().chain(values.into_iter().map(Value::Bytes));
         database.query(&format!("{statement} WHERE player = $1 AND life = $2"), &Vec::from_iter(parameters)).map(drop)
     }
 }
 
 #[derive(Clone)]
-pub(crate) enum Ground {
+pub enum Ground {
     /// A password or a JWT has been checked.
     Account,
     Token(TokenHash),
@@ -73,32 +80,32 @@ pub(crate) enum Ground {
 
 /// The claimant's node must not have the player. Making the same claim twice does no harm.
 #[derive(Clone)]
-pub(crate) struct Claim {
-    pub(crate) life: Life,
-    pub(crate) player: String,
-    pub(crate) ground: Ground,
+pub struct Claim {
+    pub incarnation: NodeIncarnation,
+    pub player: String,
+    pub ground: Ground,
     /// Of the token that the client is about to get.
-    pub(crate) next_token: TokenHash,
+    pub next_token: TokenHash,
     /// How long a session lasts that no node holds.
-    pub(crate) kept_for: Duration,
+    pub kept_for: Duration,
 }
 
-pub(crate) enum Holder {
+pub enum Holder {
     Account(Box<Account>),
     Guest { name: String, name_key: String },
 }
 
-pub(crate) enum Claimed {
+pub enum Claimed {
     /// With its luggage, if the session goes on where it left off.
     Got(Holder, Option<Vec<u8>>),
-    HeldBy(Life),
+    HeldBy(NodeIncarnation),
     NameTaken,
     /// There is no such account, session or token.
     Nothing,
 }
 
 struct Session {
-    life: Option<Life>,
+    incarnation: Option<NodeIncarnation>,
     offer: Option<Vec<u8>>,
     unheld_ms: i64,
     tokens: Vec<u8>,
@@ -114,7 +121,7 @@ impl Session {
         );
         let read = |row: &Row| {
             Ok(Self {
-                life: Some(row.integer(0)?).filter(|&life| life != 0),
+                incarnation: Some(row.integer(0)?).filter(|&incarnation| incarnation != 0),
                 offer: row.optional_bytes(1)?,
                 unheld_ms: row.integer(2)?,
                 tokens: row.optional_bytes(3)?.unwrap_or_default(),
@@ -129,27 +136,29 @@ impl Session {
         matches!((&self.offer, &claim.ground), (Some(offer), Ground::Token(token)) if offer == token)
     }
 
-    fn other_holder(&self, claim: &Claim) -> Option<Life> {
-        self.life.filter(|&life| life != claim.life && !self.is_offered_to(claim))
+    fn other_holder(&self, claim: &Claim) -> Option<NodeIncarnation> {
+        self.incarnation.filter(|&incarnation| incarnation != claim.incarnation && !self.is_offered_to(claim))
     }
 }
 
 impl Records {
-    pub(crate) fn claim_session(&mut self, claim: &Claim) -> Result<Claimed, StoreError> {
+    pub fn claim_session(&mut self, claim: &Claim) -> Result<Claimed, StoreError> {
         // Those who wait for a dead node's lease ask again and again, and a read costs no commit.
         match (Session::find(&mut *self.0, &claim.player, "")?, &claim.ground) {
             (None, Ground::Token(_)) => return Ok(Claimed::Nothing),
-            (Some(session), _) if let Some(life) = session.other_holder(claim) => return Ok(Claimed::HeldBy(life)),
+            (Some(session), _) if let Some(incarnation) = session.other_holder(claim) => {
+                return Ok(Claimed::HeldBy(incarnation));
+            }
             _ => {}
         }
-        self.0.write(|database| match (fence(database, claim.life)?, &claim.ground) {
+        self.0.write(|database| match (fence(database, claim.incarnation)?, &claim.ground) {
             (false, _) => Err(StoreError("this node's lease has run out".into())),
             (true, Ground::NewGuest { name, name_key }) => enrol_guest(database, claim, name, name_key),
             (true, _) => take_session(database, claim),
         })
     }
 
-    pub(crate) fn forget_unheld_sessions(&mut self, kept_for: Duration) -> Result<(), StoreError> {
+    pub fn forget_unheld_sessions(&mut self, kept_for: Duration) -> Result<(), StoreError> {
         let sql = format!(
             "DELETE FROM sightgrid_sessions WHERE player IN (SELECT player FROM sightgrid_sessions \
             WHERE life IS NULL AND unheld_at < {NOW_MS} - $1 FOR UPDATE SKIP LOCKED)"
@@ -171,10 +180,10 @@ fn take_session(database: &mut dyn Database, claim: &Claim) -> Result<Claimed, S
     // The account before its session, as a save locks them.
     database.query("SELECT id FROM sightgrid_accounts WHERE id = $1 FOR UPDATE", &player)?;
     let session = Session::find(database, &claim.player, "FOR UPDATE")?;
-    if let Some(life) = session.as_ref().and_then(|session| session.other_holder(claim)) {
-        return Ok(Claimed::HeldBy(life));
+    if let Some(incarnation) = session.as_ref().and_then(|session| session.other_holder(claim)) {
+        return Ok(Claimed::HeldBy(incarnation));
     }
-    let session = session.filter(|it| it.life.is_some() || it.unheld_ms <= claim.kept_for.as_millis() as i64);
+    let session = session.filter(|it| it.incarnation.is_some() || it.unheld_ms <= claim.kept_for.as_millis() as i64);
     if let Ground::Token(token) = &claim.ground {
         let is_known = session.as_ref().is_some_and(|session| session.tokens.as_chunks().0.contains(token));
         if !is_known
@@ -212,6 +221,6 @@ fn hold(
     let player = claim.player.as_str().into();
     let tokens = Value::Bytes([shown, &claim.next_token].concat());
     let kept = luggage.clone().map_or(Value::Null, Value::Bytes);
-    database.query(sql, &[player, name, name_key, Value::Integer(claim.life), tokens, kept, written, folded])?;
+    database.query(sql, &[player, name, name_key, Value::Integer(claim.incarnation), tokens, kept, written, folded])?;
     Ok(Claimed::Got(holder, luggage))
 }

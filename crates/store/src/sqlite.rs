@@ -31,14 +31,14 @@ enum Storage {
     File(SqliteFile),
 }
 
-pub(super) struct Sqlite {
+pub(crate) struct Sqlite {
     storage: Storage,
     lock: Option<SqliteLock>,
 }
 
 impl Sqlite {
     /// Without a path, it is in memory.
-    pub(super) fn open(path: Option<&Path>) -> Result<Self, StoreError> {
+    pub(crate) fn open(path: Option<&Path>) -> Result<Self, StoreError> {
         let storage = match path {
             Some(path) => Storage::File(SqliteFile::open(path).map_err(StoreError::new)?),
             None => Storage::Memory(Connection::open_in_memory().map_err(StoreError::new)?),

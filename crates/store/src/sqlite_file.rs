@@ -19,10 +19,10 @@ use super::{
     files::{self, FileId},
 };
 
-pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
+pub(crate) const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// The endings of the write-ahead log and of its index.
-pub(super) const LOG_SUFFIXES: [&str; 2] = ["-wal", "-shm"];
+pub(crate) const LOG_SUFFIXES: [&str; 2] = ["-wal", "-shm"];
 
 /// In SQLite's header, the byte at this offset is 2 in a file that uses a write-ahead log.
 const WRITE_VERSION_OFFSET: usize = 18;
@@ -57,8 +57,8 @@ enum Fit {
     Foreign,
 }
 
-pub(super) struct SqliteFile {
-    pub(super) connection: Connection,
+pub(crate) struct SqliteFile {
+    pub(crate) connection: Connection,
     /// Closing any descriptor of a file drops the process's POSIX locks on it, so this must outlive the connection.
     handle: File,
     path: PathBuf,
@@ -68,7 +68,7 @@ pub(super) struct SqliteFile {
 
 impl SqliteFile {
     /// Makes the file if there is none.
-    pub(super) fn open(path: &Path) -> FileResult<Self> {
+    pub(crate) fn open(path: &Path) -> FileResult<Self> {
         let log = files::with_suffix(&files::resolve(path), "-wal");
         let has_log = fs::metadata(&log).is_ok_and(|log| log.len() > 0);
         let stale_log = || {
@@ -96,12 +96,12 @@ impl SqliteFile {
         Ok(file)
     }
 
-    pub(super) fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &Path {
         &self.path
     }
 
     /// For a server, once the file uses a log.
-    pub(super) fn begin_watching(&mut self) -> FileResult<()> {
+    pub(crate) fn begin_watching(&mut self) -> FileResult<()> {
         // After two stamps, the log fits no copy that was made before this start.
         for _ in 0..2 {
             self.checkpoint()?;
@@ -115,7 +115,7 @@ impl SqliteFile {
     }
 
     /// Stamps the log if there has been a checkpoint. Returns `false` if the file has been overwritten.
-    pub(super) fn keep_stamp(&mut self) -> FileResult<bool> {
+    pub(crate) fn keep_stamp(&mut self) -> FileResult<bool> {
         match self.fit()? {
             Fit::Behind => {}
             Fit::Level(stamp) => {
@@ -132,7 +132,7 @@ impl SqliteFile {
     }
 
     /// Whether each file that the connection has open still has its name.
-    pub(super) fn is_in_place(&self) -> io::Result<bool> {
+    pub(crate) fn is_in_place(&self) -> io::Result<bool> {
         for (path, id) in &self.log_files {
             if FileId::at(path)? != *id {
                 return Ok(false);
@@ -142,7 +142,7 @@ impl SqliteFile {
     }
 
     /// Writes all that the connection sees to a new file.
-    pub(super) fn copy_to(&self, copy: &Path) -> FileResult<()> {
+    pub(crate) fn copy_to(&self, copy: &Path) -> FileResult<()> {
         fs::create_dir_all(files::folder_of(copy))?;
         let handle = files::open_private(copy)?;
         handle.set_len(0)?;
@@ -151,7 +151,7 @@ impl SqliteFile {
     }
 
     /// Gives a copy the store's name, and keeps any other file that has taken it. The connection stays on the old files.
-    pub(super) fn replace_with(&mut self, copy: &Path) -> FileResult<()> {
+    pub(crate) fn replace_with(&mut self, copy: &Path) -> FileResult<()> {
         // If the file was only moved, this leaves it whole without its log.
         self.checkpoint()?;
         self.set_checkpoint_on_close(false)?;

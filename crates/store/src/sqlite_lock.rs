@@ -9,7 +9,7 @@ use std::{
 use super::files::{self, FileId};
 
 /// A locked file beside the store, and on Linux a socket's name too, which nobody can delete.
-pub(super) struct SqliteLock {
+pub(crate) struct SqliteLock {
     path: PathBuf,
     file: File,
     #[cfg(target_os = "linux")]
@@ -18,7 +18,7 @@ pub(super) struct SqliteLock {
 
 impl SqliteLock {
     /// `None` if another process has it.
-    pub(super) fn take(store: &Path) -> io::Result<Option<Self>> {
+    pub(crate) fn take(store: &Path) -> io::Result<Option<Self>> {
         let path = files::with_suffix(&files::resolve(store), "-lock");
         #[cfg(target_os = "linux")]
         let name = match linux::SocketName::bind(&path) {
@@ -36,7 +36,7 @@ impl SqliteLock {
     }
 
     /// Makes the file again if it has been deleted. Returns `false` if another process was quicker.
-    pub(super) fn renew(&mut self) -> io::Result<bool> {
+    pub(crate) fn renew(&mut self) -> io::Result<bool> {
         if FileId::at(&self.path)? == Some(FileId::of(&self.file.metadata()?)) {
             return Ok(true);
         }
@@ -72,20 +72,20 @@ mod linux {
         path::Path,
     };
 
+    use sightgrid_support::platform::trusts_linux;
     use xxhash_rust::xxh3::xxh3_64;
 
     use super::{FileId, files};
-    use crate::support::platform::trusts_linux;
 
     /// An abstract socket, named after a file's folder and name.
-    pub(super) struct SocketName {
+    pub(crate) struct SocketName {
         _socket: UnixDatagram,
         /// While the folder is open, no other can get its inode.
         _folder: File,
     }
 
     impl SocketName {
-        pub(super) fn bind(path: &Path) -> io::Result<Self> {
+        pub(crate) fn bind(path: &Path) -> io::Result<Self> {
             if !trusts_linux() {
                 return Err(io::ErrorKind::Unsupported.into());
             }

@@ -8,7 +8,7 @@ use super::{
     *,
 };
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 macro_rules! on_both {
     ($($case:ident),*) => {
@@ -50,7 +50,7 @@ on_both!(
 fn fresh_schema() -> Location {
     let mut url = PostgresUrl::parse(&std::env::var("SIGHTGRID_TEST_POSTGRES").unwrap(), "".as_ref()).unwrap();
     let schema = format!("test_{}", rand::random::<u64>());
-    super::postgres::Postgres::open(&url).unwrap().run(&format!("CREATE SCHEMA {schema}")).unwrap();
+    super::postgres::open(&url).unwrap().run(&format!("CREATE SCHEMA {schema}")).unwrap();
     url.config
         .options(format!(
             "-c search_path={schema} -c synchronous_commit=off -c default_transaction_isolation=serializable"
@@ -259,7 +259,7 @@ fn a_failing_store_loses_nothing_and_says_so(location: &Location) {
         let last = store.save(moved(&ann, cure));
         assert!(store.call(|records| records.zone("a")).is_err() && notices.is_empty());
         outsider.0.run(cure).unwrap();
-        while notices.recv_timeout(PATIENCE).unwrap() != Notice::Saved(last) {}
+        while notices.recv_timeout(TIMEOUT).unwrap() != Notice::Saved(last) {}
         assert_eq!(["bo", "ann"].map(|name| zone_of(&mut outsider, name)), [fault, cure]);
         store.call(|records| records.zone("a")).unwrap();
     }
@@ -272,8 +272,8 @@ fn zone_with(payload: u8) -> SavedZone {
     SavedZone { components: vec![SavedComponent { payload: vec![payload], ..Default::default() }] }
 }
 
-fn keep_zone(records: &Records, life: Option<Life>, payload: u8) -> std::path::PathBuf {
-    let changes = Changes { zones: [("a".into(), zone_with(payload))].into(), life, ..Changes::default() };
+fn keep_zone(records: &Records, incarnation: Option<NodeIncarnation>, payload: u8) -> std::path::PathBuf {
+    let changes = Changes { zones: [("a".into(), zone_with(payload))].into(), incarnation, ..Changes::default() };
     unsaved::keep(records.1.run.as_ref().unwrap(), changes).unwrap()
 }
 
@@ -307,22 +307,24 @@ fn an_unsaved_zone_is_applied_only_where_nothing_is_newer(location: &Location) {
 fn a_nodes_unsaved_zone_is_applied_unless_another_has_hosted_it() {
     let (location, folder) = (fresh_schema(), tempfile::tempdir().unwrap());
     let start = || {
-        let mut records = Records::open_shared(&location, PATIENCE).unwrap();
+        let mut records = Records::open_shared(&location, TIMEOUT).unwrap();
         records.begin_run(&location, folder.path()).unwrap();
         records
     };
     let host_and_leave = |records: &mut Records| {
         records.cluster_id().unwrap();
-        let life = records.begin_life("north", Vec::new()).unwrap().unwrap();
-        assert!(records.take_lease("a", life).unwrap() && records.end_life(life, i64::MAX).unwrap());
-        Some(life)
+        let incarnation = records.begin_incarnation("north", Vec::new()).unwrap().unwrap();
+        assert!(
+            records.take_lease("a", incarnation).unwrap() && records.end_incarnation(incarnation, i64::MAX).unwrap()
+        );
+        Some(incarnation)
     };
     let mut node = start();
-    let life = host_and_leave(&mut node);
-    keep_zone(&node, life, 1);
+    let incarnation = host_and_leave(&mut node);
+    keep_zone(&node, incarnation, 1);
     assert_eq!(start().zone("a").unwrap(), zone_with(1));
     host_and_leave(&mut start());
-    keep_zone(&node, life, 2);
+    keep_zone(&node, incarnation, 2);
     assert_eq!(start().zone("a").unwrap(), zone_with(1));
 }
 
@@ -333,10 +335,10 @@ fn an_operators_change_is_announced(location: &Location) {
     store.watch_for_evictions(true);
     operator.set_banned(&ann.id, true).unwrap();
     assert_eq!(
-        notices.recv_timeout(PATIENCE).unwrap(),
+        notices.recv_timeout(TIMEOUT).unwrap(),
         Notice::Evict { account: ann.id, reason: "the account is banned".into() }
     );
-    store.close(PATIENCE).unwrap();
+    store.close(TIMEOUT).unwrap();
 }
 
 #[test]

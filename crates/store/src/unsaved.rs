@@ -12,7 +12,7 @@ use std::{
 use prost::Message;
 
 use super::{
-    Changes, FileResult, Life, Location, StoreError,
+    Changes, FileResult, Location, NodeIncarnation, StoreError,
     changes::write_states,
     database::{Database, Value},
     files,
@@ -31,7 +31,7 @@ struct Unsaved {
     #[prost(int64, tag = 1)]
     saves: i64,
     #[prost(int64, optional, tag = 2)]
-    life: Option<Life>,
+    incarnation: Option<NodeIncarnation>,
     #[prost(message, repeated, tag = 3)]
     players: Vec<UnsavedPlayer>,
     #[prost(btree_map = "string, message", tag = 4)]
@@ -49,7 +49,7 @@ struct UnsavedPlayer {
 }
 
 /// The working directory comes second, since the first may be read-only, or on the disk that is full.
-pub(super) fn folders(location: &Location, config_folder: &Path) -> Option<Vec<PathBuf>> {
+pub(crate) fn folders(location: &Location, config_folder: &Path) -> Option<Vec<PathBuf>> {
     let first = match location {
         Location::Memory => return None,
         Location::Sqlite(path) => files::folder_of(path),
@@ -60,10 +60,15 @@ pub(super) fn folders(location: &Location, config_folder: &Path) -> Option<Vec<P
     Some(folders)
 }
 
-/// Returns the file's path. Sessions are left out, since they end with the node's life anyway.
-pub(super) fn keep(run: &Run, changes: Changes) -> Result<PathBuf, StoreError> {
+/// Returns the file's path. Sessions are left out, since they end with the node's incarnation anyway.
+pub(crate) fn keep(run: &Run, changes: Changes) -> Result<PathBuf, StoreError> {
     let players = changes.players.into_iter().map(|(id, (generation, state))| UnsavedPlayer { id, generation, state });
-    let unsaved = Unsaved { saves: run.saves, life: changes.life, players: players.collect(), zones: changes.zones };
+    let unsaved = Unsaved {
+        saves: run.saves,
+        incarnation: changes.incarnation,
+        players: players.collect(),
+        zones: changes.zones,
+    };
     let bytes = unsaved.encode_length_delimited_to_vec();
     let mut failures = Vec::new();
     for folder in &run.folders {
@@ -82,7 +87,7 @@ fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
     written.and_then(|()| files::publish(&unfinished, path)).inspect_err(|_| drop(fs::remove_file(&unfinished)))
 }
 
-pub(super) fn apply_all(database: &mut (dyn Database + 'static), folders: &[PathBuf]) -> Result<(), StoreError> {
+pub(crate) fn apply_all(database: &mut (dyn Database + 'static), folders: &[PathBuf]) -> Result<(), StoreError> {
     // A folder that cannot be listed, such as another user's working directory, has no file of this server's.
     for entry in folders.iter().flat_map(fs::read_dir).flatten().flatten() {
         let Some(run) = entry.file_name().to_str().and_then(run_of) else { continue };
@@ -111,8 +116,12 @@ fn apply_file(database: &mut (dyn Database + 'static), path: &Path, run: i64) ->
     let unsaved = Unsaved::decode_length_delimited(&bytes[..])
         .map_err(|_| StoreError("the file is damaged. Delete it to start without them".into()))?;
     let players = unsaved.players.into_iter().map(|player| (player.id, (player.generation, player.state)));
-    let changes =
-        Changes { players: players.collect(), zones: unsaved.zones, life: unsaved.life, ..Changes::default() };
+    let changes = Changes {
+        players: players.collect(),
+        zones: unsaved.zones,
+        incarnation: unsaved.incarnation,
+        ..Changes::default()
+    };
     let conflict = database.write(|database| {
         let conflict = find_conflict(database, run, unsaved.saves, &changes)?;
         if conflict.is_none() {
@@ -148,7 +157,7 @@ fn find_conflict(
     };
     let is_over = row.integer(0)? != 0;
     for zone in changes.zones.keys() {
-        if is_over || has_had_another_host(database, zone, changes.life)? {
+        if is_over || has_had_another_host(database, zone, changes.incarnation)? {
             return Ok(Some(format!("another server has had the zone {zone:?}")));
         }
     }
@@ -164,15 +173,19 @@ fn find_conflict(
     Ok(None)
 }
 
-fn has_had_another_host(database: &mut dyn Database, zone: &str, life: Option<Life>) -> Result<bool, StoreError> {
-    let Some(life) = life else { return Ok(false) };
+fn has_had_another_host(
+    database: &mut dyn Database,
+    zone: &str,
+    incarnation: Option<NodeIncarnation>,
+) -> Result<bool, StoreError> {
+    let Some(incarnation) = incarnation else { return Ok(false) };
     // A node of format 2 takes a lease without noting itself as the host.
     for sql in [
         "UPDATE sightgrid_hosts SET life = life WHERE zone = $1 RETURNING life",
         "SELECT life FROM sightgrid_leases WHERE zone = $1",
     ] {
         if let Some(host) = database.query(sql, &[zone.into()])?.first()
-            && host.integer(0)? != life
+            && host.integer(0)? != incarnation
         {
             return Ok(true);
         }

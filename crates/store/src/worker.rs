@@ -13,9 +13,9 @@ use std::{
 
 use crossbeam_channel::{Receiver, Sender};
 use parking_lot::{Condvar, Mutex, MutexGuard};
+use sightgrid_support::{ThrottledLog, threads};
 
-use super::{Changes, Life, Records, StoreError, changes::Written, runs::Run, unsaved};
-use crate::support::{Nag, threads};
+use super::{Changes, NodeIncarnation, Records, StoreError, changes::Written, runs::Run, unsaved};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(4);
 const RETRY_AFTER: Duration = Duration::from_millis(500);
@@ -29,20 +29,20 @@ const KEEP_UNSAVED_AFTER: Duration = Duration::from_secs(1);
 
 /// What the store's thread has to say.
 #[derive(Debug, PartialEq)]
-pub(crate) enum Notice {
+pub enum Notice {
     /// Every save up to the one with this number is on disk.
     Saved(u64),
     /// The account's session must end, for this reason.
     Evict { account: String, reason: String },
     /// A save was refused whole, because this life has ended. The next `Saved` does not speak for it.
-    Fenced(Life),
+    Fenced(NodeIncarnation),
 }
 
 /// By the numbers of saves.
-pub(crate) struct Progress {
-    pub(crate) given: u64,
-    pub(crate) done: u64,
-    pub(crate) failure: Option<StoreError>,
+pub struct Progress {
+    pub given: u64,
+    pub done: u64,
+    pub failure: Option<StoreError>,
 }
 
 type Call = Box<dyn FnOnce(&mut Records) + Send>;
@@ -67,8 +67,8 @@ struct Work {
     /// Only while accounts are online, so that an empty server does nothing.
     next_eviction_check: Option<Instant>,
     /// Whose evictions those are, in a cluster.
-    life: Option<Life>,
-    fenced: Option<Life>,
+    incarnation: Option<NodeIncarnation>,
+    fenced: Option<NodeIncarnation>,
     stopping: bool,
 }
 
@@ -86,7 +86,7 @@ impl Work {
 
     /// Whether a save of the present life was refused. Without that one, the later ones are not whole.
     fn is_fenced(&self) -> bool {
-        self.fenced.is_some() && self.fenced == self.life
+        self.fenced.is_some() && self.fenced == self.incarnation
     }
 
     fn trouble(&self) -> Option<StoreError> {
@@ -108,22 +108,29 @@ struct Shared {
 }
 
 #[derive(Clone)]
-pub(crate) struct Store(Arc<Shared>);
+pub struct Store(Arc<Shared>);
 
 impl Store {
-    pub(crate) fn start(records: Records, notify: impl Fn(Notice) + Send + 'static) -> io::Result<Self> {
+    pub fn start(records: Records, notify: impl Fn(Notice) + Send + 'static) -> io::Result<Self> {
         let (report_loss, lost) = crossbeam_channel::bounded(1);
         let has_files = records.1.run.is_some() && !records.0.dialect().is_server;
         let work = Mutex::new(Work { run: records.1.run.clone(), has_files, ..Work::default() });
         let shared = Arc::new(Shared { work, changed: Condvar::new(), lost });
         let next_check = records.1.run.as_ref().map(|_| Instant::now() + CHECK_INTERVAL);
-        let worker = Worker { shared: shared.clone(), records, notify, report_loss, next_check, nag: Nag::default() };
+        let worker = Worker {
+            shared: shared.clone(),
+            records,
+            notify,
+            report_loss,
+            next_check,
+            throttled_log: ThrottledLog::default(),
+        };
         threads::spawn_vital("store".into(), || worker.run())?;
         Ok(Self(shared))
     }
 
     /// Returns the save's number, for [`Notice::Saved`].
-    pub(crate) fn save(&self, changes: Changes) -> u64 {
+    pub fn save(&self, changes: Changes) -> u64 {
         let mut work = self.0.work.lock();
         work.changes.merge(changes);
         work.saves_given += 1;
@@ -131,13 +138,13 @@ impl Store {
         work.saves_given
     }
 
-    pub(crate) fn progress(&self) -> Progress {
+    pub fn progress(&self) -> Progress {
         let work = self.0.work.lock();
         Progress { given: work.saves_given, done: work.saves_done, failure: work.trouble() }
     }
 
     /// Runs `query` after every earlier save, and blocks for a few seconds at most. It may be run twice.
-    pub(crate) fn call<T: Send + 'static>(
+    pub fn call<T: Send + 'static>(
         &self,
         query: impl Fn(&mut Records) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
@@ -157,32 +164,32 @@ impl Store {
         answered.recv_timeout(CALL_TIMEOUT).map_err(|_| too_slow())?
     }
 
-    pub(crate) fn watch_for_evictions(&self, watch: bool) {
+    pub fn watch_for_evictions(&self, watch: bool) {
         let mut work = self.0.work.lock();
         work.next_eviction_check =
             watch.then(|| work.next_eviction_check.unwrap_or(Instant::now() + LOOK_FOR_EVICTIONS_EVERY));
         self.0.changed.notify_all();
     }
 
-    pub(crate) fn begin_life(&self, life: Life) {
-        self.0.work.lock().life = Some(life);
+    pub fn begin_incarnation(&self, incarnation: NodeIncarnation) {
+        self.0.work.lock().incarnation = Some(incarnation);
     }
 
     /// Gets a message if the store is no longer this server's, which must then stop.
-    pub(crate) fn lost(&self) -> Receiver<()> {
+    pub fn lost(&self) -> Receiver<()> {
         self.0.lost.clone()
     }
 
     /// Succeeds only once every save is in the store. What the store does not take is kept in a file for the next start.
-    pub(crate) fn close(&self, patience: Duration) -> Result<(), StoreError> {
-        let deadline = Instant::now() + patience;
+    pub fn close(&self, timeout: Duration) -> Result<(), StoreError> {
+        let deadline = Instant::now() + timeout;
         let mut work = self.0.work.lock();
         if work.has_files {
             // Even an empty save makes sure that the earlier ones are still on disk.
             work.saves_given += 1;
             self.0.changed.notify_all();
         }
-        self.0.changed.wait_while_for(&mut work, |work| work.is_waiting_for_saves(), KEEP_UNSAVED_AFTER.min(patience));
+        self.0.changed.wait_while_for(&mut work, |work| work.is_waiting_for_saves(), KEEP_UNSAVED_AFTER.min(timeout));
         let kept = keep_unsaved(&mut work);
         self.0.changed.wait_while_until(&mut work, |work| work.is_waiting_for_saves(), deadline);
         work.stopping = true;
@@ -192,7 +199,7 @@ impl Store {
             work.failure.clone().map(|loss| loss.0)
         } else if work.saves_done < work.saves_given {
             let cause = work.failure.clone().unwrap_or_else(too_slow);
-            Some(format!("the store took no save in {patience:?}: {cause}"))
+            Some(format!("the store took no save in {timeout:?}: {cause}"))
         } else if work.is_fenced() {
             Some("this node's lease had run out, so the store refused its last saves".into())
         } else {
@@ -222,7 +229,7 @@ impl Store {
 /// Returns the file, unless everything is in the store.
 fn keep_unsaved(work: &mut MutexGuard<'_, Work>) -> Result<Option<PathBuf>, StoreError> {
     let changes = work.unsaved();
-    if work.is_fenced() || (work.fenced.is_some() && work.fenced == changes.life) {
+    if work.is_fenced() || (work.fenced.is_some() && work.fenced == changes.incarnation) {
         return Err(StoreError("other nodes may have its players and zones".into()));
     }
     if changes.is_empty() {
@@ -241,7 +248,7 @@ struct Worker<F> {
     report_loss: Sender<()>,
     /// A store in memory needs none.
     next_check: Option<Instant>,
-    nag: Nag,
+    throttled_log: ThrottledLog,
 }
 
 impl<F: Fn(Notice)> Worker<F> {
@@ -271,9 +278,10 @@ impl<F: Fn(Notice)> Worker<F> {
             }
             if work.next_eviction_check.is_some_and(|due| due <= Instant::now()) {
                 work.next_eviction_check = Some(Instant::now() + LOOK_FOR_EVICTIONS_EVERY);
-                let life = work.life;
-                let evictions = self
-                    .busy(&mut work, |records| records.take_evictions(life).inspect_err(|_| drop(records.recover())));
+                let incarnation = work.incarnation;
+                let evictions = self.busy(&mut work, |records| {
+                    records.take_evictions(incarnation).inspect_err(|_| drop(records.recover()))
+                });
                 evictions
                     .into_iter()
                     .flatten()
@@ -301,13 +309,13 @@ impl<F: Fn(Notice)> Worker<F> {
             self.busy(work, |records| records.check().or_else(|_| records.recover().and_then(|()| records.check())));
         self.next_check = Some(Instant::now() + if checked.is_ok() { CHECK_INTERVAL } else { RETRY_AFTER });
         // A node's lease has a connection of its own, which speaks for the store.
-        if work.life.is_some() {
+        if work.incarnation.is_some() {
             return;
         }
         match &checked {
             Ok(()) if work.failure.is_some() => log::warn!("the store can be used again"),
             Ok(()) => {}
-            Err(error) => self.nag.warn(format_args!("cannot use the store, so logins are refused: {error}")),
+            Err(error) => self.throttled_log.warn(format_args!("cannot use the store, so logins are refused: {error}")),
         }
         work.failure = checked.err();
     }
@@ -332,13 +340,14 @@ impl<F: Fn(Notice)> Worker<F> {
         }
         let refused = match saved {
             Ok(Written::AllBut(refused)) => refused,
-            Ok(Written::Fenced(life)) => {
-                (work.failure, work.fenced) = (None, Some(life));
-                (self.notify)(Notice::Fenced(life));
+            Ok(Written::Fenced(incarnation)) => {
+                (work.failure, work.fenced) = (None, Some(incarnation));
+                (self.notify)(Notice::Fenced(incarnation));
                 Vec::new()
             }
             Err(error) => {
-                self.nag.warn(format_args!("cannot save, so logins are refused until a retry succeeds: {error}"));
+                self.throttled_log
+                    .warn(format_args!("cannot save, so logins are refused until a retry succeeds: {error}"));
                 let mut changes = Arc::into_inner(changes).expect("`committing` had the only other reference");
                 changes.merge(mem::take(&mut work.changes));
                 (work.changes, work.failure) = (changes, Some(error));

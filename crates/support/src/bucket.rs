@@ -2,47 +2,47 @@
 
 /// How fast a [`Bucket`] fills, and how far.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Rate {
+pub struct Rate {
     per_ms: f64,
     burst: f64,
 }
 
 impl Rate {
-    pub(crate) fn new(per_second: f64, burst_seconds: f64) -> Self {
+    pub fn new(per_second: f64, burst_seconds: f64) -> Self {
         Self { per_ms: per_second / 1000.0, burst: per_second * burst_seconds }
     }
 
-    pub(crate) fn burst(self) -> f64 {
+    pub fn burst(self) -> f64 {
         self.burst
     }
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Bucket {
+pub struct Bucket {
     level: f64,
     filled_at_ms: u64,
 }
 
 impl Bucket {
-    pub(crate) fn full(rate: Rate, now_ms: u64) -> Self {
+    pub fn full(rate: Rate, now_ms: u64) -> Self {
         Self { level: rate.burst, filled_at_ms: now_ms }
     }
 
     /// Adds what has accrued, up to the burst, and returns the level. It is negative while in debt.
-    pub(crate) fn fill(&mut self, rate: Rate, now_ms: u64) -> f64 {
+    pub fn fill(&mut self, rate: Rate, now_ms: u64) -> f64 {
         self.overfill(rate, now_ms);
         self.level = self.level.min(rate.burst);
         self.level
     }
 
     /// Adds what has accrued even beyond the burst, for time in which the owner was kept from spending.
-    pub(crate) fn overfill(&mut self, rate: Rate, now_ms: u64) {
+    pub fn overfill(&mut self, rate: Rate, now_ms: u64) {
         self.level += now_ms.saturating_sub(self.filled_at_ms) as f64 * rate.per_ms;
         self.filled_at_ms = self.filled_at_ms.max(now_ms);
     }
 
     /// Spends `amount` if the bucket holds it.
-    pub(crate) fn take(&mut self, amount: f64) -> bool {
+    pub fn take(&mut self, amount: f64) -> bool {
         let holds = self.level >= amount;
         if holds {
             self.level -= amount;
@@ -51,7 +51,7 @@ impl Bucket {
     }
 
     /// Spends `amount` even if that leaves a debt.
-    pub(crate) fn charge(&mut self, amount: f64) {
+    pub fn charge(&mut self, amount: f64) {
         self.level -= amount;
     }
 }

@@ -2,14 +2,14 @@
 
 use std::time::Instant;
 
-#[cfg(any(test, fuzzing))]
+#[cfg(feature = "stepped")]
 thread_local! {
     /// What [`now`] gives on this thread.
-    pub(crate) static STOPPED_AT: std::cell::Cell<Option<Instant>> = const { std::cell::Cell::new(None) };
+    pub static STOPPED_AT: std::cell::Cell<Option<Instant>> = const { std::cell::Cell::new(None) };
 }
 
-pub(crate) fn now() -> Instant {
-    #[cfg(any(test, fuzzing))]
+pub fn now() -> Instant {
+    #[cfg(feature = "stepped")]
     if let Some(time) = STOPPED_AT.get() {
         return time;
     }

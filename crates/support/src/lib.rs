@@ -1,16 +1,26 @@
 //! Small tools that several parts share. Nothing here knows of any other part.
+//!
+//! This crate is a part of `sightgrid`, and its API may change with any release.
+#![allow(missing_docs)]
 
 mod bucket;
-pub(crate) mod clock;
-pub(crate) mod crypto;
+pub mod clock;
+#[cfg(feature = "tls")]
+pub mod crypto;
 mod link_id;
-mod nag;
-pub(crate) mod pem;
-pub(crate) mod platform;
-pub(crate) mod skeleton;
-pub(crate) mod text;
-pub(crate) mod threads;
+#[cfg(feature = "tls")]
+pub mod pem;
+pub mod platform;
+pub mod skeleton;
+pub mod text;
+pub mod threads;
+mod throttled_log;
 
-pub(crate) use bucket::{Bucket, Rate};
+pub use bucket::{Bucket, Rate};
 pub use link_id::LinkId;
-pub(crate) use nag::Nag;
+pub use throttled_log::ThrottledLog;
+
+/// The rest of a sentence that starts with a setting's key, for a build that lacks what the setting needs.
+pub fn needs_feature(name: &str) -> String {
+    format!("needs a part that this build lacks: add `features = [{name:?}]` to the `sightgrid` line of Cargo.toml")
+}

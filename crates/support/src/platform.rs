@@ -3,7 +3,7 @@
 use std::{env, sync::LazyLock};
 
 /// `SIGHTGRID_PORTABLE` makes Linux take the other systems' paths, so that the tests run them too.
-pub(crate) fn trusts_linux() -> bool {
+pub fn trusts_linux() -> bool {
     static IS_PORTABLE: LazyLock<bool> = LazyLock::new(|| env::var_os("SIGHTGRID_PORTABLE").is_some());
     cfg!(target_os = "linux") && !*IS_PORTABLE
 }

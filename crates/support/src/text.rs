@@ -1,9 +1,28 @@
 //! What players may write for others to read.
 
-use icu_properties::{
-    CodePointMapData, CodePointSetData,
-    props::{BidiControl, DefaultIgnorableCodePoint, GeneralCategory},
-};
+use unicode_normalization::UnicodeNormalization;
+use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
+
+/// The one form of text that keyboards spell in several ways, such as a password with an accent.
+pub fn nfc(text: &str) -> String {
+    text.nfc().collect()
+}
+
+/// Unicode's Default_Ignorable_Code_Point.
+#[rustfmt::skip]
+pub(crate) fn is_ignorable(c: char) -> bool {
+    matches!(
+        u32::from(c),
+        0xad | 0x34f | 0x61c | 0x115f | 0x1160 | 0x17b4 | 0x17b5 | 0x180b..=0x180f | 0x200b..=0x200f | 0x202a..=0x202e
+            | 0x2060..=0x206f | 0x3164 | 0xfe00..=0xfe0f | 0xfeff | 0xffa0 | 0xfff0..=0xfff8 | 0x1bca0..=0x1bca3
+            | 0x1d173..=0x1d17a | 0xe0000..=0xe0fff
+    )
+}
+
+/// Unicode's Bidi_Control.
+pub(crate) fn is_bidi_control(c: char) -> bool {
+    matches!(u32::from(c), 0x61c | 0x200e | 0x200f | 0x202a..=0x202e | 0x2066..=0x2069)
+}
 
 /// Whether it draws nothing, and may or may not leave a gap, as the font has it. Unicode has no property for that.
 pub(crate) fn is_blank(c: char) -> bool {
@@ -13,27 +32,26 @@ pub(crate) fn is_blank(c: char) -> bool {
     is_thin_space || is_filler || is_empty_symbol
 }
 
-pub(crate) fn is_visible(c: char) -> bool {
-    !c.is_whitespace() && !is_blank(c) && !CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c)
+pub fn is_visible(c: char) -> bool {
+    !c.is_whitespace() && !is_blank(c) && !is_ignorable(c)
 }
 
 /// Whether it is drawn over, under or around the character before it.
-pub(crate) fn is_combining(c: char) -> bool {
-    let category = CodePointMapData::<GeneralCategory>::new().get(c);
-    matches!(category, GeneralCategory::NonspacingMark | GeneralCategory::EnclosingMark)
+pub fn is_combining(c: char) -> bool {
+    matches!(c.general_category(), GeneralCategory::NonspacingMark | GeneralCategory::EnclosingMark)
 }
 
 /// Whether it would break a line, or change the direction of the text around it.
-pub(crate) fn is_disruptive(c: char) -> bool {
-    c.is_control() || CodePointSetData::new::<BidiControl>().contains(c) || matches!(c, '\u{2028}' | '\u{2029}')
+pub fn is_disruptive(c: char) -> bool {
+    c.is_control() || is_bidi_control(c) || matches!(c, '\u{2028}' | '\u{2029}')
 }
 
-pub(crate) fn first_disruptive(text: &str) -> Option<char> {
+pub fn first_disruptive(text: &str) -> Option<char> {
     text.chars().find(|&c| is_disruptive(c))
 }
 
 /// With those characters written as escapes.
-pub(crate) fn one_line(text: &str) -> String {
+pub fn one_line(text: &str) -> String {
     text.chars().fold(String::new(), |mut line, c| {
         if is_disruptive(c) {
             line.extend(c.escape_default())

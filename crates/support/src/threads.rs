@@ -12,25 +12,25 @@ use std::{
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 /// The cores that this process may use, after its affinity and its cgroup's quota.
-pub(crate) fn cores() -> usize {
+pub fn cores() -> usize {
     thread::available_parallelism().map_or(1, NonZero::get)
 }
 
 /// Threads that any zone can borrow for its sight and encoding, made when the first needs them. On one core there
 /// are none.
-pub(crate) fn helpers() -> Option<Arc<ThreadPool>> {
+pub fn helpers() -> Option<Arc<ThreadPool>> {
     static HELPERS: LazyLock<Option<Arc<ThreadPool>>> = LazyLock::new(|| pool(cores() - 1));
     HELPERS.clone()
 }
 
-pub(crate) fn pool(threads: usize) -> Option<Arc<ThreadPool>> {
+pub fn pool(threads: usize) -> Option<Arc<ThreadPool>> {
     let builder = ThreadPoolBuilder::new().num_threads(NonZero::new(threads)?.get()).thread_name(|_| "sight".into());
     builder.build().inspect_err(|error| log::warn!("each zone must keep to one core: {error}")).ok().map(Arc::new)
 }
 
 /// Starts a thread that the server cannot do without. If it panics the process ends, so that a supervisor
 /// restarts it instead of players meeting a server that is half dead.
-pub(crate) fn spawn_vital(name: String, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+pub fn spawn_vital(name: String, work: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
     thread::Builder::new().name(name).spawn(|| {
         if panic::catch_unwind(AssertUnwindSafe(work)).is_err() {
             log::logger().flush();

@@ -5,15 +5,15 @@ const ALPHABET: &[u8; 32] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 const CODE_LENGTH: usize = 8;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Atlas {
+pub struct Atlas {
     /// Each with whether it is lasting.
-    pub(crate) zones: Vec<(String, bool)>,
+    pub zones: Vec<(String, bool)>,
     /// Other nodes have files of their own, so any name may be a zone's.
-    pub(crate) in_cluster: bool,
+    pub in_cluster: bool,
 }
 
 impl Atlas {
-    pub(crate) fn instance_id(template: &str, random: u64) -> String {
+    pub fn instance_id(template: &str, random: u64) -> String {
         let code = (0..CODE_LENGTH).map(|place| char::from(ALPHABET[(random >> (5 * place)) as usize % 32]));
         format!("{template}-{}", code.collect::<String>())
     }

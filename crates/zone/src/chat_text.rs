@@ -1,6 +1,8 @@
 //! The check for text that one player writes and others read.
 
-use crate::{Refusal, support::text};
+use sightgrid_support::text;
+
+use crate::Refusal;
 
 /// Tibetan, which stacks the most, needs about five. Many more would draw over the lines above and below.
 const MAX_STACKED_MARKS: usize = 8;

@@ -1,13 +1,13 @@
 //! The components of one entity, or of the zone. They are kept encoded, as they travel and are carried.
 
-use crate::protocol::Typed;
+use sightgrid_protocol::Typed;
 
 /// Clients can make up any number of types, so only this many of their removals are remembered.
 const REMOVALS_KEPT: usize = 64;
 
 /// Who is sent a component.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Scope {
+pub enum Scope {
     #[default]
     Everyone,
     Owner,
@@ -16,71 +16,71 @@ pub(crate) enum Scope {
 
 /// It keeps its scope wherever it is carried, so a secret stays one in a zone whose rules do not know it.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Component {
-    pub(crate) value: Typed,
-    pub(crate) scope: Scope,
-    pub(crate) saved: bool,
-    pub(crate) set_by_client: bool,
+pub struct Component {
+    pub value: Typed,
+    pub scope: Scope,
+    pub saved: bool,
+    pub set_by_client: bool,
 }
 
 /// The values of an entity's `news` counter after `seen`, up to `current`. It is safe across the counter's wrap.
 #[derive(Clone, Copy)]
-pub(super) struct Unseen {
-    pub(super) seen: u32,
-    pub(super) current: u32,
+pub(crate) struct Unseen {
+    pub(crate) seen: u32,
+    pub(crate) current: u32,
 }
 
 impl Unseen {
-    pub(super) fn covers(self, stamp: u32) -> bool {
+    pub(crate) fn covers(self, stamp: u32) -> bool {
         stamp.wrapping_sub(self.seen).wrapping_sub(1) < self.current.wrapping_sub(self.seen)
     }
 }
 
-pub(super) struct Record {
-    pub(super) component: Component,
-    pub(super) removed: bool,
+pub(crate) struct Record {
+    pub(crate) component: Component,
+    pub(crate) removed: bool,
     stamp: u32,
 }
 
 /// Oldest change first.
 #[derive(Default)]
-pub(super) struct Components {
+pub(crate) struct Components {
     records: Vec<Record>,
     /// The stamp of the latest removal that is no longer remembered.
     forgotten: Option<u32>,
 }
 
 impl Components {
-    pub(super) fn all(&self) -> impl Iterator<Item = &Component> {
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Component> {
         self.records.iter().filter(|record| !record.removed).map(|record| &record.component)
     }
 
-    pub(super) fn get(&self, kind: u32) -> Option<&Component> {
+    pub(crate) fn get(&self, kind: u32) -> Option<&Component> {
         self.all().find(|component| component.value.r#type == kind)
     }
 
     /// Those that `reader` may know: `Everyone` for a stranger, `Owner` for the owner.
-    pub(super) fn shown_to(&self, reader: Scope) -> impl Iterator<Item = &Typed> {
+    pub(crate) fn shown_to(&self, reader: Scope) -> impl Iterator<Item = &Typed> {
         self.all().filter(move |component| component.scope <= reader).map(|component| &component.value)
     }
 
-    pub(super) fn changes(&self, reader: Scope, unseen: Unseen) -> impl Iterator<Item = &Record> {
+    pub(crate) fn changes(&self, reader: Scope, unseen: Unseen) -> impl Iterator<Item = &Record> {
         self.records.iter().filter(move |record| record.component.scope <= reader && unseen.covers(record.stamp))
     }
 
     /// Whether `changes` would miss a removal.
-    pub(super) fn has_forgotten(&self, unseen: Unseen) -> bool {
+    pub(crate) fn has_forgotten(&self, unseen: Unseen) -> bool {
         self.forgotten.is_some_and(|stamp| unseen.covers(stamp))
     }
 
     /// The stamp of the removal that the next one would push out.
-    pub(super) fn next_to_forget(&self) -> Option<u32> {
+    pub(crate) fn next_to_forget(&self) -> Option<u32> {
         let removals = || self.records.iter().filter(|record| record.removed && record.component.set_by_client);
         removals().next().filter(|_| removals().count() >= REMOVALS_KEPT).map(|record| record.stamp)
     }
 
     /// Returns the scope of what changed, if anything did.
-    pub(super) fn set(&mut self, component: Component, stamp: u32) -> Option<Scope> {
+    pub(crate) fn set(&mut self, component: Component, stamp: u32) -> Option<Scope> {
         let (kind, scope) = (component.value.r#type, component.scope);
         if self.get(kind) == Some(&component) {
             return None;
@@ -91,7 +91,7 @@ impl Components {
     }
 
     /// Returns the scope of what was removed, if anything was.
-    pub(super) fn remove(&mut self, kind: u32, stamp: u32) -> Option<Scope> {
+    pub(crate) fn remove(&mut self, kind: u32, stamp: u32) -> Option<Scope> {
         let position =
             self.records.iter().position(|record| !record.removed && record.component.value.r#type == kind)?;
         let mut component = self.records.remove(position).component;

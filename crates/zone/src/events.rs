@@ -4,9 +4,10 @@ use std::{collections::VecDeque, sync::Arc};
 
 use prost::{Message, encoding};
 use rustc_hash::FxHashMap;
+use sightgrid_protocol as protocol;
+use sightgrid_protocol::{Event, Update};
 
 use super::geometry::{Ground, distance_squared, squared};
-use crate::protocol::{self, Event, Update};
 
 /// A connection can be dead for a while before anyone knows, so a resume reaches back further than its grace.
 const KEPT_MS: u64 = 120_000;
@@ -14,7 +15,7 @@ const KEPT_EVENTS: usize = 4096;
 
 /// Entities and players are given by index.
 #[derive(Clone, Copy)]
-pub(super) enum Audience {
+pub(crate) enum Audience {
     Player(u32),
     /// Those who hold the entity before or after this tick, and perhaps its own player.
     Near {
@@ -31,28 +32,28 @@ pub(super) enum Audience {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Encoded {
-    pub(super) sequence: u64,
-    pub(super) kind: u32,
+pub(crate) struct Encoded {
+    pub(crate) sequence: u64,
+    pub(crate) kind: u32,
     /// As a field of `Update`.
-    pub(super) bytes: Arc<[u8]>,
+    pub(crate) bytes: Arc<[u8]>,
 }
 
 /// The lists hold positions in `encoded`, which is in the order of sequence.
 #[derive(Default)]
-pub(super) struct Events {
-    pub(super) encoded: Vec<Encoded>,
+pub(crate) struct Events {
+    pub(crate) encoded: Vec<Encoded>,
     /// Of each of those, for the state hash. Not in `Encoded`, which every backlog keeps copies of.
-    pub(super) audiences: Vec<Audience>,
+    pub(crate) audiences: Vec<Audience>,
     to_player: FxHashMap<u32, Vec<u32>>,
     near_entity: FxHashMap<u32, Vec<u32>>,
     around: Vec<(Ground, u32)>,
     to_zone: Vec<(Option<u32>, u32)>,
-    pub(super) last_sequence: u64,
+    pub(crate) last_sequence: u64,
 }
 
 impl Events {
-    pub(super) fn push(&mut self, event: Event, audience: Audience) {
+    pub(crate) fn push(&mut self, event: Event, audience: Audience) {
         self.last_sequence += 1;
         let (position, mut bytes) = (self.encoded.len() as u32, Vec::new());
         let kind = event.message.as_ref().map_or(0, |message| message.r#type);
@@ -73,19 +74,19 @@ impl Events {
     }
 
     /// The last event of the ticks before this one.
-    pub(super) fn last_published(&self) -> u64 {
+    pub(crate) fn last_published(&self) -> u64 {
         self.last_sequence - self.encoded.len() as u64
     }
 
     /// Adds to `heard` what was emitted near any of `held`.
-    pub(super) fn near(&self, held: impl Iterator<Item = u32>, heard: &mut Vec<u32>) {
+    pub(crate) fn near(&self, held: impl Iterator<Item = u32>, heard: &mut Vec<u32>) {
         if !self.near_entity.is_empty() {
             heard.extend(held.filter_map(|entity| self.near_entity.get(&entity)).flatten());
         }
     }
 
     /// Adds to `heard` the rest of what reaches a player, and puts it all in order.
-    pub(super) fn addressed(&self, player: u32, eye: Ground, radius: u32, heard: &mut Vec<u32>) {
+    pub(crate) fn addressed(&self, player: u32, eye: Ground, radius: u32, heard: &mut Vec<u32>) {
         if self.encoded.is_empty() {
             return;
         }
@@ -97,7 +98,7 @@ impl Events {
         heard.dedup();
     }
 
-    pub(super) fn end_tick(&mut self) {
+    pub(crate) fn end_tick(&mut self) {
         self.encoded.clear();
         self.audiences.clear();
         self.to_player.clear();
@@ -109,7 +110,7 @@ impl Events {
 
 /// What a resumable player has been sent lately, to be sent again after a resume.
 #[derive(Debug)]
-pub(super) struct Backlog {
+pub(crate) struct Backlog {
     events: VecDeque<(u64, Encoded)>,
     bytes: usize,
     most_bytes: usize,
@@ -117,11 +118,11 @@ pub(super) struct Backlog {
 }
 
 impl Backlog {
-    pub(super) fn new(most_bytes: usize) -> Self {
+    pub(crate) fn new(most_bytes: usize) -> Self {
         Self { events: VecDeque::new(), bytes: 0, most_bytes, last_forgotten: 0 }
     }
 
-    pub(super) fn keep(&mut self, event: &Encoded, now_ms: u64) {
+    pub(crate) fn keep(&mut self, event: &Encoded, now_ms: u64) {
         self.bytes += event.bytes.len();
         self.events.push_back((now_ms, event.clone()));
         while let Some((kept_at_ms, oldest)) = self.events.front()
@@ -133,7 +134,7 @@ impl Backlog {
     }
 
     /// These have been handled, so they do not count as lost.
-    pub(super) fn discard_through(&mut self, sequence: u64) {
+    pub(crate) fn discard_through(&mut self, sequence: u64) {
         while let Some((_, oldest)) = self.events.pop_front_if(|(_, oldest)| oldest.sequence <= sequence) {
             self.bytes -= oldest.bytes.len();
         }
@@ -142,28 +143,28 @@ impl Backlog {
         }
     }
 
-    pub(super) fn has_lost_any_after(&self, sequence: u64) -> bool {
+    pub(crate) fn has_lost_any_after(&self, sequence: u64) -> bool {
         sequence < self.last_forgotten
     }
 
-    pub(super) fn after(&self, sequence: u64) -> impl Iterator<Item = &Encoded> {
+    pub(crate) fn after(&self, sequence: u64) -> impl Iterator<Item = &Encoded> {
         self.events.iter().map(|(_, event)| event).filter(move |event| event.sequence > sequence)
     }
 }
 
 /// The backlog of a player who has left the zone, which its connection may never have heard.
 #[derive(Debug)]
-pub(crate) struct LastEvents {
+pub struct LastEvents {
     zone_id: String,
     backlog: Backlog,
 }
 
 impl LastEvents {
-    pub(super) fn new(zone_id: &str, backlog: Backlog) -> Option<Arc<Self>> {
+    pub(crate) fn new(zone_id: &str, backlog: Backlog) -> Option<Arc<Self>> {
         (!backlog.events.is_empty()).then(|| Arc::new(Self { zone_id: zone_id.into(), backlog }))
     }
 
-    pub(crate) fn to_wire(&self) -> protocol::LastEvents {
+    pub fn to_wire(&self) -> protocol::LastEvents {
         let decode = |event: &Encoded| Update::decode(&event.bytes[..]).expect("the zone encoded it").events;
         protocol::LastEvents { zone_id: self.zone_id.clone(), events: self.backlog.after(0).flat_map(decode).collect() }
     }

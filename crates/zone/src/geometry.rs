@@ -1,32 +1,32 @@
 //! Places and distances in whole steps, which are exact and the same on every machine.
 
-use crate::protocol;
+use sightgrid_protocol as protocol;
 
 /// Small enough that the difference of two coordinates fits the wire, and a squared distance an `i64`.
-pub(crate) const LARGEST_COORDINATE: i32 = (1 << 30) - 1;
+pub const MAX_COORDINATE: i32 = (1 << 30) - 1;
 
 /// How far y may be from zero.
-pub(crate) const HIGHEST_METRES: i32 = 10_000;
+pub const MAX_HEIGHT_METRES: i32 = 10_000;
 
 /// x, y, z, yaw, pitch and roll. An array, so that work on all six vectorises.
-pub(super) type Axes = [i32; 6];
+pub(crate) type Axes = [i32; 6];
 
 /// x and z.
-pub(super) type Ground = [i32; 2];
+pub(crate) type Ground = [i32; 2];
 
-pub(super) fn ground(pose: Axes) -> Ground {
+pub(crate) fn ground(pose: Axes) -> Ground {
     [pose[0], pose[2]]
 }
 
-pub(super) fn distance_squared(a: Ground, b: Ground) -> i64 {
+pub(crate) fn distance_squared(a: Ground, b: Ground) -> i64 {
     let (dx, dz) = (i64::from(a[0] - b[0]), i64::from(a[1] - b[1]));
     dx * dx + dz * dz
 }
 
-pub(super) fn squared(length: u32) -> i64 {
+pub(crate) fn squared(length: u32) -> i64 {
     i64::from(length).saturating_mul(length.into())
 }
 
-pub(super) fn to_wire([x, y, z, yaw, pitch, roll]: Axes) -> protocol::Pose {
+pub(crate) fn to_wire([x, y, z, yaw, pitch, roll]: Axes) -> protocol::Pose {
     protocol::Pose { x, y, z, yaw: yaw as u32, pitch: pitch as u32, roll: roll as u32 }
 }

@@ -8,9 +8,9 @@ use super::geometry::Ground;
 type CellKey = [i32; 2];
 
 #[derive(Clone, Copy)]
-pub(super) struct Member {
-    pub(super) at: Ground,
-    pub(super) entity: u32,
+pub(crate) struct Member {
+    pub(crate) at: Ground,
+    pub(crate) entity: u32,
 }
 
 #[derive(Default)]
@@ -47,7 +47,7 @@ impl Block {
     }
 }
 
-pub(super) struct Grid {
+pub(crate) struct Grid {
     /// A cell's side is two to this power.
     shift: u32,
     cells: Vec<Cell>,
@@ -61,7 +61,7 @@ pub(super) struct Grid {
 
 impl Grid {
     /// Cells are about as wide as `radius`, the usual query's.
-    pub(super) fn new(radius: u32) -> Self {
+    pub(crate) fn new(radius: u32) -> Self {
         Self {
             shift: radius.saturating_add(radius / 2).max(1).ilog2(),
             cells: Vec::new(),
@@ -72,7 +72,7 @@ impl Grid {
         }
     }
 
-    pub(super) fn insert(&mut self, entity: u32, at: Ground) {
+    pub(crate) fn insert(&mut self, entity: u32, at: Ground) {
         let key = self.key(at);
         let cell = *self.occupied.entry(key).or_insert_with(|| {
             self.vacant.pop().unwrap_or_else(|| {
@@ -87,7 +87,7 @@ impl Grid {
         home.members.push(Member { at, entity });
     }
 
-    pub(super) fn remove(&mut self, entity: u32) {
+    pub(crate) fn remove(&mut self, entity: u32) {
         let Address { cell, position } = self.addresses[entity as usize];
         let home = &mut self.cells[cell as usize];
         home.members.swap_remove(position as usize);
@@ -99,7 +99,7 @@ impl Grid {
         }
     }
 
-    pub(super) fn relocate(&mut self, entity: u32, to: Ground) {
+    pub(crate) fn relocate(&mut self, entity: u32, to: Ground) {
         let (Address { cell, position }, key) = (self.addresses[entity as usize], self.key(to));
         let home = &mut self.cells[cell as usize];
         if home.key == key {
@@ -111,7 +111,7 @@ impl Grid {
     }
 
     /// Visits runs of members that include everything within `radius`. The order depends on the inputs alone.
-    pub(super) fn around(&self, centre: Ground, radius: u32, mut visit: impl FnMut(&[Member])) {
+    pub(crate) fn around(&self, centre: Ground, radius: u32, mut visit: impl FnMut(&[Member])) {
         let block = self.block(centre, radius);
         if block.len() > self.cells.len() as u64 {
             self.cells.iter().filter(|cell| block.contains(cell.key)).for_each(|cell| visit(&cell.members));
@@ -122,16 +122,16 @@ impl Grid {
     }
 
     /// Orders places so that most neighbours are close in the order: in strips eight cells wide.
-    pub(super) fn rank(&self, at: Ground) -> u64 {
+    pub(crate) fn rank(&self, at: Ground) -> u64 {
         let [x, z] = self.key(at).map(|key| u64::from(key.abs_diff(i32::MIN)));
         (x >> 3) << 35 | z << 3 | x & 7
     }
 
-    pub(super) fn stir(&mut self, at: Ground) {
+    pub(crate) fn stir(&mut self, at: Ground) {
         self.stirred.insert(self.key(at));
     }
 
-    pub(super) fn is_stirred(&self, centre: Ground, radius: u32) -> bool {
+    pub(crate) fn is_stirred(&self, centre: Ground, radius: u32) -> bool {
         if self.stirred.is_empty() {
             return false;
         }
@@ -143,12 +143,12 @@ impl Grid {
         }
     }
 
-    pub(super) fn settle(&mut self) {
+    pub(crate) fn settle(&mut self) {
         self.stirred.clear();
     }
 
     /// A cell's, in steps.
-    pub(super) fn side(&self) -> u32 {
+    pub(crate) fn side(&self) -> u32 {
         1 << self.shift
     }
 

@@ -5,21 +5,21 @@ use std::collections::VecDeque;
 
 use glam::DVec3;
 
-pub(super) const REMEMBERED_MS: u64 = 1000;
+pub(crate) const REMEMBERED_MS: u64 = 1000;
 
 /// After a longer silence the entity stood still, and only then moved.
-const LONGEST_GLIDE_MS: u64 = 250;
+const MAX_GLIDE_MS: u64 = 250;
 
 /// A position in steps, and when it became true.
 #[derive(Clone, Copy)]
-pub(super) struct Fix {
-    pub(super) at: [i32; 3],
-    pub(super) time_ms: u64,
+pub(crate) struct Fix {
+    pub(crate) at: [i32; 3],
+    pub(crate) time_ms: u64,
 }
 
 /// Names a record. The default names none.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Link(u64);
+pub(crate) struct Link(u64);
 
 struct Record {
     fix: Fix,
@@ -28,7 +28,7 @@ struct Record {
 }
 
 #[derive(Default)]
-pub(super) struct History {
+pub(crate) struct History {
     records: VecDeque<Record>,
     expired: u64,
     /// When each recent tick ended, and how many records there had been by then.
@@ -37,18 +37,18 @@ pub(super) struct History {
 
 impl History {
     /// Notes the place that an entity is leaving, and returns the new head of its chain.
-    pub(super) fn record(&mut self, fix: Fix, left_by_teleport: bool, earlier: Link) -> Link {
+    pub(crate) fn record(&mut self, fix: Fix, left_by_teleport: bool, earlier: Link) -> Link {
         self.records.push_back(Record { fix, left_by_teleport, earlier });
         Link(self.expired + self.records.len() as u64)
     }
 
-    pub(super) fn position_at(&self, time_ms: u64, mut later: Fix, mut link: Link) -> DVec3 {
+    pub(crate) fn position_at(&self, time_ms: u64, mut later: Fix, mut link: Link) -> DVec3 {
         let point = |fix: Fix| DVec3::from(fix.at.map(f64::from));
         while later.time_ms > time_ms
             && let Some(record) = link.0.checked_sub(self.expired + 1).map(|n| &self.records[n as usize])
         {
             if record.fix.time_ms <= time_ms && !record.left_by_teleport {
-                let start_ms = record.fix.time_ms.max(later.time_ms.saturating_sub(LONGEST_GLIDE_MS));
+                let start_ms = record.fix.time_ms.max(later.time_ms.saturating_sub(MAX_GLIDE_MS));
                 let share = time_ms.saturating_sub(start_ms) as f64 / (later.time_ms - start_ms) as f64;
                 return point(record.fix).lerp(point(later), share);
             }
@@ -57,7 +57,7 @@ impl History {
         point(later)
     }
 
-    pub(super) fn end_tick(&mut self, now_ms: u64) {
+    pub(crate) fn end_tick(&mut self, now_ms: u64) {
         self.ticks.push_back((now_ms, self.expired + self.records.len() as u64));
         while let Some(&(ended_ms, count)) = self.ticks.front()
             && ended_ms + REMEMBERED_MS < now_ms

@@ -3,19 +3,17 @@
 use std::any::Any;
 
 use glam::Vec3;
+use sightgrid_protocol::{EditRoom, Emit, KickMember, Pose, Typed};
+use sightgrid_support::LinkId;
 
 use super::{Component, JobError, ZoneError};
-use crate::{
-    protocol::{EditRoom, Emit, KickMember, Pose, Typed},
-    support::LinkId,
-};
 
 /// Names one session, from its login through any number of connections to its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct PlayerKey(pub(crate) u64);
+pub struct PlayerKey(pub u64);
 
 #[derive(Debug)]
-pub(crate) enum Input {
+pub enum Input {
     /// One from a player without a seat is ignored: whoever took the seat away answers for it.
     Player {
         player: PlayerKey,
@@ -38,7 +36,7 @@ pub(crate) enum Input {
     Checkpoint,
     Order(Box<Order>),
     /// How much work the zone is to shed from now on, because its ticks are late. Zero is none.
-    Strain(u8),
+    OverloadLevel(u8),
     /// The instance has stood empty for long enough, or is a match in which one player has waited alone.
     End,
     /// The answer to the oldest [`Booking`](super::Booking) that has had none.
@@ -48,23 +46,23 @@ pub(crate) enum Input {
 
 /// What a job gave.
 #[derive(Debug)]
-pub(crate) struct Product {
+pub struct Product {
     /// Absent in a replay.
-    pub(crate) value: Option<Box<dyn Any + Send>>,
+    pub value: Option<Box<dyn Any + Send>>,
     /// The same as CBOR, if the zone is recorded.
-    pub(crate) encoded: Vec<u8>,
+    pub encoded: Vec<u8>,
 }
 
 /// From the operator.
 #[derive(Clone, Debug)]
-pub(crate) enum Order {
+pub enum Order {
     Kick { entity: u64, reason: String },
     Teleport { entity: u64, position: Vec3 },
     Announce(String),
 }
 
 #[derive(Debug)]
-pub(crate) enum Action {
+pub enum Action {
     Join(Box<Arrival>),
     /// Gives the seat to a new connection.
     Resume(Box<Attachment>),
@@ -100,7 +98,7 @@ pub(crate) enum Action {
 }
 
 #[derive(Debug)]
-pub(crate) enum RoomAction {
+pub enum RoomAction {
     SetReady(bool),
     StartPlay,
     FinishPlay,
@@ -110,44 +108,44 @@ pub(crate) enum RoomAction {
 
 /// The connection through which a player is about to see the zone.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Attachment {
-    pub(crate) link: LinkId,
+pub struct Attachment {
+    pub link: LinkId,
     /// One that the connection has not used yet.
-    pub(crate) epoch: u32,
-    pub(crate) resumable: bool,
-    pub(crate) after_sequence: u64,
+    pub epoch: u32,
+    pub resumable: bool,
+    pub after_sequence: u64,
 }
 
 #[derive(Debug)]
-pub(crate) struct Arrival {
-    pub(crate) attachment: Attachment,
-    pub(crate) name: String,
-    pub(crate) player_id: String,
-    pub(crate) pose: Option<Pose>,
-    pub(crate) has_account: bool,
+pub struct Arrival {
+    pub attachment: Attachment,
+    pub name: String,
+    pub player_id: String,
+    pub pose: Option<Pose>,
+    pub has_account: bool,
     /// Where it last stood in this zone.
-    pub(crate) last_pose: Option<Pose>,
-    pub(crate) components: Vec<Component>,
+    pub last_pose: Option<Pose>,
+    pub components: Vec<Component>,
     /// Present if another zone's rules sent the player here, now or when it first came.
-    pub(crate) transfer: Option<Transfer>,
-    pub(crate) message: Option<Typed>,
-    pub(crate) has_reservation: bool,
+    pub transfer: Option<Transfer>,
+    pub message: Option<Typed>,
+    pub has_reservation: bool,
     /// By name: the milliseconds until each of its throttles has refilled.
-    pub(crate) throttles: Vec<(String, u64)>,
+    pub throttles: Vec<(String, u64)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Transfer {
-    pub(crate) from: String,
-    pub(crate) to: String,
-    pub(crate) position: Option<Vec3>,
+pub struct Transfer {
+    pub from: String,
+    pub to: String,
+    pub position: Option<Vec3>,
     /// Where it stood, should it have to come back.
-    pub(crate) origin: Option<Vec3>,
+    pub origin: Option<Vec3>,
 }
 
 /// A message from one zone's rules to another's.
 #[derive(Clone, Debug)]
-pub(crate) struct Post {
-    pub(crate) from: String,
-    pub(crate) message: Typed,
+pub struct Post {
+    pub from: String,
+    pub message: Typed,
 }

@@ -3,9 +3,14 @@
 //! stopwatch for its metrics, change nothing that it says.
 //!
 //! [`Engine`] runs the tick and calls the rules. [`Zone`] is the state, which the rules reach through `api`.
+//!
+//! Games use this crate through `sightgrid`. What that does not export may change with any release.
+#![allow(missing_docs)]
 
+#[warn(missing_docs)]
 mod api;
 mod atlas;
+mod chat_text;
 mod components;
 mod engine;
 mod events;
@@ -14,8 +19,8 @@ mod grid;
 mod history;
 mod input;
 mod movement;
+mod name;
 mod outbox;
-mod pose;
 mod relay;
 mod replication;
 mod revision;
@@ -32,7 +37,13 @@ mod visibility;
 mod walk_map;
 mod world;
 
+/// A position or a direction, in metres: x, y (up) and z.
+#[doc(no_inline)]
+pub use glam::Vec3;
+#[doc(no_inline)]
+pub use prost;
 use rand_pcg::Pcg64;
+pub use sightgrid_protocol::{self as protocol, GameMessage, Outcome, metres::Pose};
 
 use self::{
     api::{Bookings, Jobs, Receipts},
@@ -44,11 +55,12 @@ use self::{
 };
 pub use self::{
     api::{Driver, JobError, Viewpoint, ZoneError},
-    pose::Pose,
+    chat_text::check_text,
+    name::check_name,
     room::Room,
     rules::{
-        Admission, Applicant, ComponentOptions, Defaults, Departure, Entry, LeaveCause, Outcome, Refusal, Reply,
-        RoomRequest, Routes, Rules, SettingsCheck, SettingsError, Verdict,
+        Admission, Applicant, ComponentOptions, Defaults, Departure, Entry, LeaveCause, Refusal, Reply, RoomRequest,
+        Routes, Rules, SettingsCheck, SettingsError, Verdict,
     },
     throttles::Throttled,
     timers::TimerId,
@@ -56,17 +68,18 @@ pub use self::{
     walk_map::WalkMap,
     world::EntityId,
 };
-pub(crate) use self::{
+pub use self::{
     atlas::Atlas,
     components::{Component, Scope},
     engine::{Blueprint, Engine, Fingerprinter, Recipe, Wake, inspection},
     events::LastEvents,
-    geometry::{HIGHEST_METRES, LARGEST_COORDINATE},
+    geometry::{MAX_COORDINATE, MAX_HEIGHT_METRES},
     input::{Action, Arrival, Attachment, Input, Order, PlayerKey, Post, Product, RoomAction, Transfer},
+    name::Name,
     outbox::{Batch, Booking, Bulletin, Job, Note, Outbox, Parting, PlayerSnapshot, Rejection, Report, Snapshot},
-    replication::{GREATEST_STRAIN, Laps, Reason},
+    replication::{Laps, MAX_OVERLOAD, Reason},
     revision::Revision,
-    room::{Charter, MOST_SEATS, check_password, normalize_password},
+    room::{MAX_SEATS, RoomSpec, check_password},
     rules::{Catalog, Declared, downcast},
     settings::{Hosting, Limits, Settings},
     tally::{Tally, Total},
@@ -105,4 +118,25 @@ pub struct Zone {
     tick: u64,
     now_ms: u64,
     previous_ms: u64,
+}
+
+/// Brings in the code that `sightgrid_codegen::build` generated: a module for each protobuf package.
+///
+/// With `mod proto { sightgrid::include_protos!(); }`, the message `game.v1.Health` is `proto::game::v1::Health`.
+#[macro_export]
+macro_rules! include_protos {
+    () => {
+        // A `.proto` may well have messages that only clients use.
+        #[allow(dead_code, missing_docs, clippy::all, clippy::pedantic)]
+        mod sightgrid_generated {
+            include!(concat!(env!("OUT_DIR"), "/sightgrid_protos.rs"));
+        }
+        pub use sightgrid_generated::*;
+    };
+}
+
+/// For generated code alone.
+#[doc(hidden)]
+pub mod __private {
+    pub use sightgrid_protocol::Field;
 }

@@ -1,10 +1,11 @@
 //! The speed check. It runs on the server's clock alone, so a client's clock buys nothing.
 
+use sightgrid_support::{Bucket, Rate};
+
 use super::{
     Settings,
     geometry::{Axes, Ground, distance_squared, ground},
 };
-use crate::support::{Bucket, Rate};
 
 /// The protocol promises that nobody covers more than `max_speed x (1.1 x elapsed + lag_allowance + 1)`.
 /// These stay just inside both terms.
@@ -20,7 +21,7 @@ const MIN_CLIMB_METRES_PER_SECOND: f64 = 10.0;
 
 /// Limits how fast a player moves along the ground, and how fast it rises. Falling is free.
 #[derive(Clone)]
-pub(super) struct SpeedGuard {
+pub(crate) struct SpeedGuard {
     walk: Allowance,
     climb: Allowance,
     /// The zone's `max_climb_speed`, in steps a second as is the next.
@@ -31,7 +32,7 @@ pub(super) struct SpeedGuard {
 }
 
 impl SpeedGuard {
-    pub(super) fn new(settings: &Settings, at: Axes, now_ms: u64) -> Self {
+    pub(crate) fn new(settings: &Settings, at: Axes, now_ms: u64) -> Self {
         let allowance = Allowance::new(settings.lag_allowance_seconds, now_ms);
         let mut guard = Self {
             walk: allowance,
@@ -46,44 +47,44 @@ impl SpeedGuard {
     }
 
     /// Steps a second; zero allows anything.
-    pub(super) fn max_speed(&self) -> f64 {
+    pub(crate) fn max_speed(&self) -> f64 {
         self.walk.speed
     }
 
-    pub(super) fn set_max_speed(&mut self, speed: f64, now_ms: u64) {
+    pub(crate) fn set_max_speed(&mut self, speed: f64, now_ms: u64) {
         let climb_speed = self.max_climb_speed.unwrap_or(speed.max(self.min_climb_speed));
         self.walk.set_speed(speed, now_ms);
         self.climb.set_speed(if speed == 0.0 { 0.0 } else { climb_speed }, now_ms);
     }
 
     /// The player's join is complete, so the limits that it has now are its usual ones.
-    pub(super) fn settle(&mut self) {
+    pub(crate) fn settle(&mut self) {
         self.walk.settle();
         self.climb.settle();
     }
 
     /// For a player who has only just left, and is back.
-    pub(super) fn inherit(&mut self, earlier: &Self) {
+    pub(crate) fn inherit(&mut self, earlier: &Self) {
         self.walk.seconds = earlier.walk.seconds;
         self.climb.seconds = earlier.climb.seconds;
     }
 
     /// By when the allowances will be full.
-    pub(super) fn refilled_at_ms(&mut self, now_ms: u64) -> u64 {
+    pub(crate) fn refilled_at_ms(&mut self, now_ms: u64) -> u64 {
         self.walk.refilled_at_ms(now_ms).max(self.climb.refilled_at_ms(now_ms))
     }
 
     /// The server has put the player here, at no cost.
-    pub(super) fn displace(&mut self, to: Axes) {
+    pub(crate) fn displace(&mut self, to: Axes) {
         self.charged_to = ground(to);
         self.height = to[1];
     }
 
-    pub(super) fn allows(&mut self, to: Axes, at_ms: u64) -> bool {
+    pub(crate) fn allows(&mut self, to: Axes, at_ms: u64) -> bool {
         self.walk.allows(self.distance(to), at_ms) && (to[1] <= self.height || self.climb.allows(self.rise(to), at_ms))
     }
 
-    pub(super) fn charge(&mut self, to: Axes) {
+    pub(crate) fn charge(&mut self, to: Axes) {
         let distance = self.distance(to);
         if distance >= STRIDE {
             self.walk.charge(distance);

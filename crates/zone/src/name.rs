@@ -1,15 +1,14 @@
 //! Players' names, and when two count as the same.
 
-use crate::{
-    Refusal,
-    support::{skeleton::nfkc_casefold, text},
-};
+use sightgrid_support::{skeleton::nfkc_casefold, text};
 
-const LONGEST: usize = 32;
+use crate::Refusal;
+
+const MAX_LENGTH: usize = 32;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum NameError {
-    #[error("a name must be 1 to {LONGEST} characters after trimming, not {0}")]
+pub enum NameError {
+    #[error("a name must be 1 to {MAX_LENGTH} characters after trimming, not {0}")]
     Length(usize),
     #[error("a name cannot hold U+{:04X}, which is a control or direction-changing character", u32::from(*.0))]
     Forbidden(char),
@@ -18,24 +17,24 @@ pub(crate) enum NameError {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Name {
-    pub(crate) shown: String,
+pub struct Name {
+    pub shown: String,
     /// Equal for names that are the same. Those that only look alike have different keys, and are different accounts.
-    pub(crate) key: String,
+    pub key: String,
 }
 
 impl Name {
     /// For a guest or a new account.
-    pub(crate) fn parse(raw: &str) -> Result<Self, NameError> {
+    pub fn parse(raw: &str) -> Result<Self, NameError> {
         let name = Self::parse_existing(raw)?;
         if name.shown.contains(text::is_visible) { Ok(name) } else { Err(NameError::Invisible) }
     }
 
     /// For finding an account. It takes every name that a store may hold, so its rules can never tighten.
-    pub(crate) fn parse_existing(raw: &str) -> Result<Self, NameError> {
+    pub fn parse_existing(raw: &str) -> Result<Self, NameError> {
         let shown = raw.trim();
         let length = shown.chars().count();
-        if !(1..=LONGEST).contains(&length) {
+        if !(1..=MAX_LENGTH).contains(&length) {
             return Err(NameError::Length(length));
         }
         if let Some(forbidden) = text::first_disruptive(shown) {

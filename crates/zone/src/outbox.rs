@@ -3,19 +3,18 @@
 use std::sync::Arc;
 
 use prost::Message;
+use sightgrid_protocol as protocol;
+use sightgrid_protocol::{Left, RoomInfo, ServerMessage};
+use sightgrid_support::LinkId;
 
 use super::{Component, LastEvents, PlayerKey, Post, Product, Transfer};
-use crate::{
-    protocol::{self, Left, RoomInfo, ServerMessage},
-    support::LinkId,
-};
 
 /// A batch keeps this much memory at most, so that a rush of large first views is not paid for ever after.
 const MAX_KEPT_BYTES: usize = 8 << 20;
 
 /// What a message means for the session that it passes through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Note {
+pub enum Note {
     /// It is a `Joined`.
     Seated { epoch: u32 },
     /// It is a `Correction`.
@@ -23,29 +22,29 @@ pub(crate) enum Note {
 }
 
 #[derive(Debug)]
-pub(crate) struct Parcel {
-    pub(crate) link: LinkId,
-    pub(crate) request_id: u32,
-    pub(crate) note: Option<Note>,
+pub struct Parcel {
+    pub link: LinkId,
+    pub request_id: u32,
+    pub note: Option<Note>,
     start: usize,
     end: usize,
 }
 
 /// Encoded messages for the connections of one event loop.
 #[derive(Debug, Default)]
-pub(crate) struct Batch {
+pub struct Batch {
     bytes: Vec<u8>,
     parcels: Vec<Parcel>,
     /// The loop is behind with earlier batches, so its viewers are treated as slow readers.
-    pub(crate) congested: bool,
+    pub congested: bool,
 }
 
 impl Batch {
-    pub(crate) fn parcels(&self) -> &[Parcel] {
+    pub fn parcels(&self) -> &[Parcel] {
         &self.parcels
     }
 
-    pub(crate) fn message(&self, parcel: &Parcel) -> &[u8] {
+    pub fn message(&self, parcel: &Parcel) -> &[u8] {
         &self.bytes[parcel.start..parcel.end]
     }
 
@@ -57,7 +56,7 @@ impl Batch {
         other.clear();
     }
 
-    pub(crate) fn clear(&mut self) {
+    pub fn clear(&mut self) {
         self.bytes.clear();
         self.bytes.shrink_to(MAX_KEPT_BYTES);
         self.parcels.clear();
@@ -66,7 +65,7 @@ impl Batch {
 
 /// For the space service, which must get these after the same tick's batches have been sent.
 #[derive(Debug)]
-pub(crate) enum Report {
+pub enum Report {
     NotAdmitted(PlayerKey, Rejection),
     /// The rules keep the player from leaving for now.
     Held(PlayerKey, protocol::Error),
@@ -88,7 +87,7 @@ pub(crate) enum Report {
 
 /// Why a zone has not admitted a player.
 #[derive(Debug)]
-pub(crate) enum Rejection {
+pub enum Rejection {
     /// The zone is full or closed, or its rules refuse. Another zone may do.
     ByZone(protocol::Error),
     /// The `Join` or the player's saved state is at fault, which another zone would not mend.
@@ -97,7 +96,7 @@ pub(crate) enum Rejection {
 
 /// For the space service, which must get these before the same tick's batches are sent: a client that has been told
 /// of a change can then rely on it in the lobby.
-pub(crate) enum Bulletin {
+pub enum Bulletin {
     Changed(Box<RoomInfo>),
     /// Empty for none.
     Password(String),
@@ -107,35 +106,35 @@ pub(crate) enum Bulletin {
 
 /// Seats that the rules want in an instance. It is answered with [`Input::Booked`](super::Input::Booked).
 #[derive(Debug)]
-pub(crate) struct Booking {
-    pub(crate) template: String,
-    pub(crate) key: String,
-    pub(crate) players: Vec<PlayerKey>,
+pub struct Booking {
+    pub template: String,
+    pub key: String,
+    pub players: Vec<PlayerKey>,
 }
 
 /// What has changed since the last one, of all that outlives a zone.
 #[derive(Debug, Default)]
-pub(crate) struct Snapshot {
+pub struct Snapshot {
     /// A player is in the snapshot of the tick that admits it, and in that of the tick in which it leaves.
-    pub(crate) players: Vec<PlayerSnapshot>,
-    pub(crate) zone: Option<Vec<Component>>,
+    pub players: Vec<PlayerSnapshot>,
+    pub zone: Option<Vec<Component>>,
     /// To be sent back in [`Input::Saved`](super::Input::Saved).
-    pub(crate) receipt: Option<u64>,
+    pub receipt: Option<u64>,
 }
 
 #[derive(Debug)]
-pub(crate) struct PlayerSnapshot {
-    pub(crate) player: PlayerKey,
+pub struct PlayerSnapshot {
+    pub player: PlayerKey,
     /// A spectator has none.
-    pub(crate) pose: Option<protocol::Pose>,
+    pub pose: Option<protocol::Pose>,
     /// All that are saved.
-    pub(crate) components: Vec<Component>,
+    pub components: Vec<Component>,
     /// As in [`Arrival`](super::Arrival).
-    pub(crate) throttles: Vec<(String, u64)>,
+    pub throttles: Vec<(String, u64)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Parting {
+pub enum Parting {
     AsAsked,
     Transferred(Transfer),
     Kicked(String),
@@ -145,22 +144,22 @@ pub(crate) enum Parting {
 }
 
 /// Work for another thread. Its result comes back as [`Input::JobDone`](super::Input::JobDone).
-pub(crate) struct Job {
-    pub(crate) id: u64,
+pub struct Job {
+    pub id: u64,
     /// It is told whether the zone is recorded.
-    pub(crate) work: Box<dyn FnOnce(bool) -> Box<Product> + Send>,
+    pub work: Box<dyn FnOnce(bool) -> Box<Product> + Send>,
 }
 
-pub(crate) struct Outbox {
+pub struct Outbox {
     /// By [`LinkId::lane`].
-    pub(crate) batches: Vec<Batch>,
-    pub(crate) bulletins: Vec<Bulletin>,
-    pub(crate) reports: Vec<Report>,
-    pub(crate) jobs: Vec<Job>,
+    pub batches: Vec<Batch>,
+    pub bulletins: Vec<Bulletin>,
+    pub reports: Vec<Report>,
+    pub jobs: Vec<Job>,
 }
 
 impl Outbox {
-    pub(crate) fn new(lanes: usize) -> Self {
+    pub fn new(lanes: usize) -> Self {
         Self {
             batches: (0..lanes).map(|_| Batch::default()).collect(),
             bulletins: Vec::new(),
@@ -170,18 +169,18 @@ impl Outbox {
     }
 
     /// For a zone that nobody listens to.
-    pub(crate) fn discard(&mut self) {
+    pub fn discard(&mut self) {
         self.batches.iter_mut().for_each(Batch::clear);
         self.bulletins.clear();
         self.reports.clear();
         self.jobs.clear();
     }
 
-    pub(super) fn send(&mut self, link: LinkId, message: &ServerMessage, note: Option<Note>) {
+    pub(crate) fn send(&mut self, link: LinkId, message: &ServerMessage, note: Option<Note>) {
         self.write(link, message.request_id, note, |bytes| message.encode(bytes).expect("a Vec grows"));
     }
 
-    pub(super) fn write(
+    pub(crate) fn write(
         &mut self,
         link: LinkId,
         request_id: u32,
@@ -195,19 +194,19 @@ impl Outbox {
     }
 
     /// Readies an outbox for another thread to fill beside `main`.
-    pub(super) fn shadow(&mut self, main: &Self) {
+    pub(crate) fn shadow(&mut self, main: &Self) {
         self.batches.iter_mut().zip(&main.batches).for_each(|(own, main)| own.congested = main.congested);
     }
 
-    pub(super) fn append(&mut self, shadow: &mut Self) {
+    pub(crate) fn append(&mut self, shadow: &mut Self) {
         self.batches.iter_mut().zip(&mut shadow.batches).for_each(|(own, other)| own.append(other));
     }
 
-    pub(super) fn report(&mut self, report: Report) {
+    pub(crate) fn report(&mut self, report: Report) {
         self.reports.push(report);
     }
 
-    pub(super) fn is_congested(&self, link: LinkId) -> bool {
+    pub(crate) fn is_congested(&self, link: LinkId) -> bool {
         self.batches[link.lane()].congested
     }
 }

@@ -1,14 +1,12 @@
 //! What clients may do without the rules: emit to each other and set their own components, within budgets.
 
 use prost::Message;
+use sightgrid_protocol::{Emit, Error, Event, Typed, emit, error::Code};
+use sightgrid_support::{Bucket, Rate};
 
 use super::{
     Component, Limits, Visibility, Zone, components::Unseen, events::Audience, geometry::ground, replication::Eye,
     world::EntityId,
-};
-use crate::{
-    protocol::{Emit, Error, Event, Typed, emit, error::Code},
-    support::{Bucket, Rate},
 };
 
 const BURST_SECONDS: f64 = 4.0;
@@ -17,7 +15,7 @@ const BURST_SECONDS: f64 = 4.0;
 const KEPT_FROM_THE_LOUD: f64 = 0.5;
 
 #[derive(Clone)]
-pub(super) struct Budgets {
+pub(crate) struct Budgets {
     sending: Bucket,
     receiving: Bucket,
     /// Bytes sent, fading over a burst's time, and as of when.
@@ -26,11 +24,11 @@ pub(super) struct Budgets {
 
 impl Budgets {
     /// By when what was spent no longer matters, if anything was.
-    pub(super) fn forgotten_at_ms(&self) -> Option<u64> {
+    pub(crate) fn forgotten_at_ms(&self) -> Option<u64> {
         (self.lately.0 > 0.0).then_some(self.lately.1 + (BURST_SECONDS * 1000.0) as u64)
     }
 
-    pub(super) fn new(limits: &Limits, now_ms: u64) -> Self {
+    pub(crate) fn new(limits: &Limits, now_ms: u64) -> Self {
         let (sending, receiving) = rates(limits);
         Self {
             sending: Bucket::full(sending, now_ms),
@@ -46,7 +44,7 @@ fn rates(limits: &Limits) -> (Rate, Rate) {
 }
 
 impl Zone {
-    pub(super) fn relay(&mut self, sender: usize, emit: &Emit, message: Typed) -> Result<(), Error> {
+    pub(crate) fn relay(&mut self, sender: usize, emit: &Emit, message: Typed) -> Result<(), Error> {
         let kind = emit::Audience::try_from(emit.audience);
         let kind =
             kind.map_err(|_| Error::new(Code::InvalidArgument, format!("there is no audience {}", emit.audience)))?;
@@ -136,7 +134,7 @@ impl Zone {
         Ok(())
     }
 
-    pub(super) fn set_for_client(&mut self, seat: usize, value: Typed, removed: bool) -> Result<(), Error> {
+    pub(crate) fn set_for_client(&mut self, seat: usize, value: Typed, removed: bool) -> Result<(), Error> {
         let (seat, kind, limits) = (&self.seats.all[seat], value.r#type, self.settings.limits);
         let (avatar, components) = (seat.avatar(), &self.world.entity(seat.avatar()).components);
         let is_the_rules =

@@ -3,12 +3,12 @@
 /// The version of the recording format, which rises when the same inputs would make a zone do something else. A zone
 /// that is replayed runs with its recording's, so that it does what it did then.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Revision(pub(crate) u32);
+pub struct Revision(pub u32);
 
 impl Revision {
     /// Climbing is limited, and a request's job holds its player. Neither strain nor a stalled reader keeps a zone
     /// awake, and the zone's components in a first view do not count against `bandwidth`.
-    pub(crate) const SECOND: Self = Self(2);
+    pub const SECOND: Self = Self(2);
 
-    pub(crate) const LATEST: Self = Self::SECOND;
+    pub const LATEST: Self = Self::SECOND;
 }

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
+use sightgrid_protocol as protocol;
+use sightgrid_protocol::{Correction, Done, ServerMessage, Typed, correction::Cause, server_message::Body};
 use slab::Slab;
 
 use super::{
@@ -14,58 +16,57 @@ use super::{
     throttles::Throttles,
     timing::Timing,
 };
-use crate::protocol::{self, Correction, Done, ServerMessage, Typed, correction::Cause, server_message::Body};
 
-pub(super) struct Seat {
-    pub(super) player: PlayerKey,
-    pub(super) player_id: String,
-    pub(super) has_account: bool,
-    pub(super) saved_pose: Option<Axes>,
-    pub(super) epoch: u32,
+pub(crate) struct Seat {
+    pub(crate) player: PlayerKey,
+    pub(crate) player_id: String,
+    pub(crate) has_account: bool,
+    pub(crate) saved_pose: Option<Axes>,
+    pub(crate) epoch: u32,
     /// Of moves that were refused.
-    pub(super) corrections: u64,
-    pub(super) speed: SpeedGuard,
-    pub(super) timing: Timing,
-    pub(super) viewer: Viewer,
-    pub(super) budgets: Budgets,
-    pub(super) throttles: Throttles,
+    pub(crate) corrections: u64,
+    pub(crate) speed: SpeedGuard,
+    pub(crate) timing: Timing,
+    pub(crate) viewer: Viewer,
+    pub(crate) budgets: Budgets,
+    pub(crate) throttles: Throttles,
     /// The last event that had been sent when its latest connection ended.
-    pub(super) last_event_sent: u64,
+    pub(crate) last_event_sent: u64,
     /// The events up to this one went to another device, and are not to be sent again.
-    pub(super) last_event_elsewhere: u64,
+    pub(crate) last_event_elsewhere: u64,
     /// They follow the tick's update, in the same write.
-    pub(super) replies: Vec<ServerMessage>,
+    pub(crate) replies: Vec<ServerMessage>,
     /// The requests that the rules have yet to answer.
-    pub(super) open_requests: Vec<OpenRequest>,
+    pub(crate) open_requests: Vec<OpenRequest>,
     /// What the client set elsewhere and may not have here. It is handed back on the way out.
-    pub(super) stowed: Vec<Component>,
+    pub(crate) stowed: Vec<Component>,
     /// The session has ended, and only the rules keep the player here.
-    pub(super) quitting: Option<LeaveCause>,
+    pub(crate) quitting: Option<LeaveCause>,
     /// The version of the room that it was last sent, and when it may be sent the next that can wait.
-    pub(super) room_version: u64,
-    pub(super) room_due_ms: u64,
+    pub(crate) room_version: u64,
+    pub(crate) room_due_ms: u64,
     /// It goes as soon as the running hook returns.
-    pub(super) is_expelled: bool,
+    pub(crate) is_expelled: bool,
 }
 
-pub(super) struct OpenRequest {
-    pub(super) serial: u64,
+pub(crate) struct OpenRequest {
+    pub(crate) serial: u64,
     /// None once the connection that asked has ended.
-    pub(super) request_id: Option<u32>,
-    pub(super) deadline_ms: u64,
-    pub(super) reply: std::sync::Weak<()>,
+    pub(crate) request_id: Option<u32>,
+    pub(crate) deadline_ms: u64,
+    pub(crate) reply: std::sync::Weak<()>,
 }
 
 impl Seat {
-    pub(super) fn avatar(&self) -> u32 {
+    pub(crate) fn avatar(&self) -> u32 {
         self.viewer.avatar
     }
 
-    pub(super) fn moves_itself(&self) -> bool {
+    pub(crate) fn moves_itself(&self) -> bool {
         self.viewer.has_body && self.viewer.driver == Driver::Client
     }
 
-    pub(super) fn answer(&mut self, request_id: u32, outcome: Result<Option<Typed>, protocol::Error>) {
+    pub(crate) fn answer(&mut self, request_id: u32, outcome: Result<Option<Typed>, protocol::Error>) {
         match outcome {
             Ok(_) if request_id == 0 => {}
             Ok(result) => self.replies.push(ServerMessage::new(request_id, Body::Done(Done { result }))),
@@ -74,7 +75,7 @@ impl Seat {
     }
 
     /// Without a connection there is nobody to tell, and the next `Joined` has the pose.
-    pub(super) fn correct(&mut self, request_id: u32, pose: Axes, cause: Cause, outbox: &mut Outbox) {
+    pub(crate) fn correct(&mut self, request_id: u32, pose: Axes, cause: Cause, outbox: &mut Outbox) {
         let Some(link) = self.viewer.link else { return };
         self.epoch = self.epoch.wrapping_add(1);
         self.viewer.rebase(pose);
@@ -91,21 +92,21 @@ struct Spent {
 }
 
 #[derive(Default)]
-pub(super) struct Seats {
-    pub(super) all: Slab<Seat>,
+pub(crate) struct Seats {
+    pub(crate) all: Slab<Seat>,
     /// Those whose sight may reach beyond the usual circle around their own entity.
-    pub(super) farsighted: BTreeSet<usize>,
+    pub(crate) farsighted: BTreeSet<usize>,
     /// By the id of each player who has just left, so that coming back refills nothing, even in a new session.
     spent: BTreeMap<String, Spent>,
     key_of: FxHashMap<PlayerKey, usize>,
 }
 
 impl Seats {
-    pub(super) fn find(&self, player: PlayerKey) -> Option<usize> {
+    pub(crate) fn find(&self, player: PlayerKey) -> Option<usize> {
         self.key_of.get(&player).copied()
     }
 
-    pub(super) fn insert(&mut self, mut seat: Seat) -> usize {
+    pub(crate) fn insert(&mut self, mut seat: Seat) -> usize {
         if let Some(spent) = self.spent.remove(&seat.player_id) {
             seat.budgets = spent.budgets;
             seat.speed.inherit(&spent.speed);
@@ -118,7 +119,7 @@ impl Seats {
         self.all.insert(seat)
     }
 
-    pub(super) fn remove(&mut self, key: usize, now_ms: u64) -> Seat {
+    pub(crate) fn remove(&mut self, key: usize, now_ms: u64) -> Seat {
         let mut seat = self.all.remove(key);
         let until_ms = seat.speed.refilled_at_ms(now_ms).max(seat.budgets.forgotten_at_ms().unwrap_or(0));
         if until_ms > now_ms {
@@ -130,7 +131,7 @@ impl Seats {
         seat
     }
 
-    pub(super) fn forget_what_has_refilled(&mut self, now_ms: u64) {
+    pub(crate) fn forget_what_has_refilled(&mut self, now_ms: u64) {
         self.spent.retain(|_, spent| spent.until_ms > now_ms);
     }
 }

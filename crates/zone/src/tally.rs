@@ -3,16 +3,16 @@
 use rustc_hash::FxHashMap;
 
 /// Under open rules, clients make up the types.
-const MOST_TYPES: usize = 256;
+const MAX_TYPES: usize = 256;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Total {
-    pub(crate) count: u64,
-    pub(crate) bytes: u64,
+pub struct Total {
+    pub count: u64,
+    pub bytes: u64,
 }
 
 impl Total {
-    pub(super) fn add(&mut self, count: usize, bytes: usize) {
+    pub(crate) fn add(&mut self, count: usize, bytes: usize) {
         self.absorb(Self { count: count as u64, bytes: bytes as u64 });
     }
 
@@ -22,24 +22,24 @@ impl Total {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Tally {
-    pub(crate) moves: Total,
+pub struct Tally {
+    pub moves: Total,
     /// Enters and leaves.
-    pub(crate) entities: Total,
-    pub(crate) by_type: FxHashMap<u32, Total>,
-    pub(crate) others: Total,
+    pub entities: Total,
+    pub by_type: FxHashMap<u32, Total>,
+    pub others: Total,
 }
 
 impl Tally {
-    pub(super) fn of(&mut self, kind: u32) -> &mut Total {
-        if self.by_type.len() >= MOST_TYPES && !self.by_type.contains_key(&kind) {
+    pub(crate) fn of(&mut self, kind: u32) -> &mut Total {
+        if self.by_type.len() >= MAX_TYPES && !self.by_type.contains_key(&kind) {
             return &mut self.others;
         }
         self.by_type.entry(kind).or_default()
     }
 
     /// Empties `other`, which keeps its memory.
-    pub(super) fn absorb(&mut self, other: &mut Self) {
+    pub(crate) fn absorb(&mut self, other: &mut Self) {
         self.moves.absorb(std::mem::take(&mut other.moves));
         self.entities.absorb(std::mem::take(&mut other.entities));
         self.others.absorb(std::mem::take(&mut other.others));

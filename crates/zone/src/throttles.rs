@@ -21,20 +21,20 @@ impl From<Throttled> for Refusal {
 }
 
 /// By name, the time on the zone's clock at which each will have refilled. Each use moves that further ahead.
-pub(super) struct Throttles(Vec<(String, u64)>);
+pub(crate) struct Throttles(Vec<(String, u64)>);
 
 impl Throttles {
-    pub(super) fn new(remaining: Vec<(String, u64)>, now_ms: u64) -> Self {
+    pub(crate) fn new(remaining: Vec<(String, u64)>, now_ms: u64) -> Self {
         Self(remaining.into_iter().map(|(name, ms)| (name, now_ms.saturating_add(ms))).collect())
     }
 
     /// Zones' clocks differ, so what travels is the time that each still needs.
-    pub(super) fn remaining(&self, now_ms: u64) -> Vec<(String, u64)> {
+    pub(crate) fn remaining(&self, now_ms: u64) -> Vec<(String, u64)> {
         let unfilled = self.0.iter().filter(|(_, refilled_at_ms)| *refilled_at_ms > now_ms);
         unfilled.map(|(name, refilled_at_ms)| (name.clone(), refilled_at_ms - now_ms)).collect()
     }
 
-    pub(super) fn spend(&mut self, name: &str, cost: Duration, burst: Duration, now_ms: u64) -> Result<(), Throttled> {
+    pub(crate) fn spend(&mut self, name: &str, cost: Duration, burst: Duration, now_ms: u64) -> Result<(), Throttled> {
         let position = self.0.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
             self.0.push((name.into(), now_ms));
             self.0.len() - 1

@@ -10,9 +10,9 @@ use super::{EntityId, Rules, Zone};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TimerId(u64);
 
-pub(super) type Callback = Box<dyn FnMut(&mut dyn Rules, &mut Zone) + Send>;
+pub(crate) type Callback = Box<dyn FnMut(&mut dyn Rules, &mut Zone) + Send>;
 
-pub(super) enum Task {
+pub(crate) enum Task {
     Call {
         callback: Callback,
         every_ms: Option<u64>,
@@ -23,7 +23,7 @@ pub(super) enum Task {
 }
 
 #[derive(Default)]
-pub(super) struct Timers {
+pub(crate) struct Timers {
     /// Those due together run in the order that they were set.
     queue: BTreeMap<(u64, TimerId), Task>,
     /// A repeating timer stays here while it runs, unless it is cancelled meanwhile.
@@ -32,7 +32,7 @@ pub(super) struct Timers {
 }
 
 impl Timers {
-    pub(super) fn set(&mut self, due_ms: u64, task: Task) -> TimerId {
+    pub(crate) fn set(&mut self, due_ms: u64, task: Task) -> TimerId {
         self.last_id += 1;
         let id = TimerId(self.last_id);
         self.due_ms.insert(id, due_ms);
@@ -40,20 +40,20 @@ impl Timers {
         id
     }
 
-    pub(super) fn cancel(&mut self, id: TimerId) -> bool {
+    pub(crate) fn cancel(&mut self, id: TimerId) -> bool {
         self.due_ms.remove(&id).inspect(|&due_ms| drop(self.queue.remove(&(due_ms, id)))).is_some()
     }
 
-    pub(super) fn next_due_ms(&self) -> Option<u64> {
+    pub(crate) fn next_due_ms(&self) -> Option<u64> {
         self.queue.keys().next().map(|&(due_ms, _)| due_ms)
     }
 
     /// In no order.
-    pub(super) fn due_times(&self) -> impl Iterator<Item = u64> {
+    pub(crate) fn due_times(&self) -> impl Iterator<Item = u64> {
         self.due_ms.values().copied()
     }
 
-    pub(super) fn take_due(&mut self, now_ms: u64) -> Option<(TimerId, Task)> {
+    pub(crate) fn take_due(&mut self, now_ms: u64) -> Option<(TimerId, Task)> {
         let ((_, id), task) = self.queue.first_entry().filter(|first| first.key().0 <= now_ms)?.remove_entry();
         if !matches!(task, Task::Call { every_ms: Some(_), .. }) {
             self.due_ms.remove(&id);
@@ -62,7 +62,7 @@ impl Timers {
     }
 
     /// Keeps to the timer's own beat, but does not make up for beats that were missed.
-    pub(super) fn repeat(&mut self, id: TimerId, callback: Callback, every_ms: u64, now_ms: u64) {
+    pub(crate) fn repeat(&mut self, id: TimerId, callback: Callback, every_ms: u64, now_ms: u64) {
         if let Some(due_ms) = self.due_ms.get_mut(&id) {
             *due_ms = due_ms.saturating_add(((now_ms - *due_ms) / every_ms + 1).saturating_mul(every_ms));
             self.queue.insert((*due_ms, id), Task::Call { callback, every_ms: Some(every_ms) });

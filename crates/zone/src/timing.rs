@@ -14,7 +14,7 @@ const MS_TO_ABSORB_ONE: u64 = 50;
 const LATEST_MS: u64 = 10_000;
 
 #[derive(Default)]
-pub(super) struct Timing {
+pub(crate) struct Timing {
     /// A client time, and the zone time that it stands for.
     anchor: Option<(u32, u64)>,
     window: Window,
@@ -31,7 +31,7 @@ struct Window {
 
 impl Timing {
     /// When a pose was true on the zone's clock.
-    pub(super) fn true_at(&mut self, client_ms: u32, arrived_ms: u64) -> u64 {
+    pub(crate) fn true_at(&mut self, client_ms: u32, arrived_ms: u64) -> u64 {
         if client_ms == 0 {
             return arrived_ms;
         }

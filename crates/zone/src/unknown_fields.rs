@@ -17,7 +17,7 @@ use prost::{
 ///
 /// It works on records, which are a key and a value each. A record that this build knows nothing of is kept. So is one
 /// that holds a nested message which the rules have left as it was, with whatever is unknown inside it.
-pub(super) fn carry_over<M: Message + Default>(old: &[u8], known: &M, new: Vec<u8>) -> Vec<u8> {
+pub(crate) fn carry_over<M: Message + Default>(old: &[u8], known: &M, new: Vec<u8>) -> Vec<u8> {
     let known = known.encode_to_vec();
     if known == old {
         return new;

@@ -17,7 +17,7 @@ pub enum Visibility {
 
 /// All by entity index.
 #[derive(Default)]
-pub(super) struct Visibilities {
+pub(crate) struct Visibilities {
     general: Vec<Visibility>,
     everywhere: BTreeSet<u32>,
     /// By viewer, then entity.
@@ -27,32 +27,32 @@ pub(super) struct Visibilities {
 }
 
 impl Visibilities {
-    pub(super) fn general(&self, entity: u32) -> Visibility {
+    pub(crate) fn general(&self, entity: u32) -> Visibility {
         self.general.get(entity as usize).copied().unwrap_or_default()
     }
 
-    pub(super) fn of(&self, entity: u32, viewer: u32) -> Visibility {
+    pub(crate) fn of(&self, entity: u32, viewer: u32) -> Visibility {
         self.exceptions.get(&(viewer, entity)).copied().unwrap_or_else(|| self.general(entity))
     }
 
     /// Those that `viewer` may see at any distance, and perhaps a few more.
-    pub(super) fn distant_candidates(&self, viewer: u32) -> impl Iterator<Item = u32> {
+    pub(crate) fn distant_candidates(&self, viewer: u32) -> impl Iterator<Item = u32> {
         let excepted = self.exceptions.range((viewer, 0)..=(viewer, u32::MAX)).map(|(&(_, entity), _)| entity);
         self.everywhere.iter().copied().chain(excepted)
     }
 
     /// The viewers for which `entity` is an exception.
-    pub(super) fn excepted_viewers(&self, entity: u32) -> impl Iterator<Item = u32> {
+    pub(crate) fn excepted_viewers(&self, entity: u32) -> impl Iterator<Item = u32> {
         self.excepted.range((entity, 0)..=(entity, u32::MAX)).map(|&(_, viewer)| viewer)
     }
 
     /// Each by its viewer and its entity.
-    pub(super) fn exceptions(&self) -> impl Iterator<Item = ((u32, u32), Visibility)> {
+    pub(crate) fn exceptions(&self) -> impl Iterator<Item = ((u32, u32), Visibility)> {
         self.exceptions.iter().map(|(&pair, &visibility)| (pair, visibility))
     }
 
     /// Returns whether that is a change, as does the next.
-    pub(super) fn set(&mut self, entity: u32, visibility: Visibility) -> bool {
+    pub(crate) fn set(&mut self, entity: u32, visibility: Visibility) -> bool {
         if self.general(entity) == visibility {
             return false;
         }
@@ -65,7 +65,7 @@ impl Visibilities {
         true
     }
 
-    pub(super) fn set_for(&mut self, entity: u32, viewer: u32, visibility: Option<Visibility>) -> bool {
+    pub(crate) fn set_for(&mut self, entity: u32, viewer: u32, visibility: Option<Visibility>) -> bool {
         let earlier = match visibility {
             Some(visibility) => {
                 self.excepted.insert((entity, viewer));
@@ -80,7 +80,7 @@ impl Visibilities {
     }
 
     /// Clears the index for its next owner.
-    pub(super) fn forget(&mut self, index: u32) {
+    pub(crate) fn forget(&mut self, index: u32) {
         self.set(index, Visibility::Near);
         let as_viewer = self.exceptions.range((index, 0)..=(index, u32::MAX)).map(|(&pair, _)| pair);
         let as_entity = self.excepted_viewers(index).map(|viewer| (viewer, index));

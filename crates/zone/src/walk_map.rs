@@ -3,11 +3,11 @@
 use std::{cmp::Ordering, sync::Arc};
 
 use glam::Vec3;
+use sightgrid_protocol::ZoneInfo;
 
 use super::geometry::Ground;
-use crate::protocol::ZoneInfo;
 
-const LONGEST_SIDE: usize = 2048;
+const MAX_SIDE: usize = 2048;
 const WALL: u32 = 0;
 const UNSORTED: u32 = u32::MAX;
 
@@ -30,16 +30,16 @@ struct Plan {
 
 /// A mistake in a map's text, at a line counted from 1.
 #[derive(Debug)]
-pub(crate) struct MapError {
-    pub(crate) line: usize,
-    pub(crate) problem: String,
+pub struct MapError {
+    pub line: usize,
+    pub problem: String,
 }
 
 impl WalkMap {
     /// `text` has one line for each row, north first: `.` is floor and `#` is wall.
-    pub(crate) fn parse(text: &str, info: &ZoneInfo) -> Result<Self, MapError> {
+    pub fn parse(text: &str, info: &ZoneInfo) -> Result<Self, MapError> {
         let lines = text.lines().map(str::trim).zip(1..).filter(|(row, _)| !row.is_empty());
-        let rows: Vec<(&str, usize)> = lines.take(LONGEST_SIDE + 1).collect();
+        let rows: Vec<(&str, usize)> = lines.take(MAX_SIDE + 1).collect();
         let columns = rows.first().map_or(0, |(row, _)| row.len());
         for &(row, line) in &rows {
             let problem = match row.chars().zip(1..).find(|(cell, _)| !matches!(cell, '.' | '#')) {
@@ -47,8 +47,8 @@ impl WalkMap {
                 None if row.len() != columns => {
                     format!("this row has {} cells, but the first has {columns}", row.len())
                 }
-                None if columns.max(rows.len()) > LONGEST_SIDE => {
-                    format!("a map's sides are {LONGEST_SIDE} cells at most")
+                None if columns.max(rows.len()) > MAX_SIDE => {
+                    format!("a map's sides are {MAX_SIDE} cells at most")
                 }
                 None => continue,
             };
@@ -120,12 +120,12 @@ impl WalkMap {
         Some(path)
     }
 
-    pub(crate) fn is_floor(&self, at: Ground) -> bool {
+    pub fn is_floor(&self, at: Ground) -> bool {
         self.0.is_open(self.0.cell(at))
     }
 
     /// A client that rounds a corner between two of its moves seems to cut it, so that much is let through.
-    pub(super) fn allows(&self, from: Ground, to: Ground) -> bool {
+    pub(crate) fn allows(&self, from: Ground, to: Ground) -> bool {
         let plan = &*self.0;
         if plan.regions.len() == 1 {
             return true;
@@ -137,7 +137,7 @@ impl WalkMap {
     }
 
     /// The middle of the `n`th cell of floor, wrapping.
-    pub(super) fn nth_floor(&self, n: usize) -> Vec3 {
+    pub(crate) fn nth_floor(&self, n: usize) -> Vec3 {
         let floor = || (0..).zip(&self.0.regions).filter(|(_, region)| **region != WALL);
         let (index, _): (i32, _) = floor().nth(n % floor().count()).expect("a map has floor");
         self.0.centre([index % self.0.size[0], index / self.0.size[0]], 0.0)

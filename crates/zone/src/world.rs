@@ -7,6 +7,8 @@ use std::fmt;
 use glam::DVec3;
 use prost::Message;
 use rustc_hash::FxHashMap;
+use sightgrid_protocol as protocol;
+use sightgrid_protocol::ZoneInfo;
 use slab::Slab;
 
 use super::{
@@ -18,18 +20,17 @@ use super::{
     replication::Trails,
     visibility::Visibilities,
 };
-use crate::protocol::{self, ZoneInfo};
 
 /// An index that never changes version, so that a viewer's free slots need no test of their own.
 /// Its components are the zone's.
-pub(super) const NOBODY: u32 = 0;
+pub(crate) const NOBODY: u32 = 0;
 
 /// Names a player, an NPC or anything else in a zone. It is never reused, so a stale one just finds nothing.
 ///
 /// In a `.proto` it is a `uint64`: `id.into()` gives that, and [`Zone::seen_by`](crate::Zone::seen_by) checks one
 /// that a client has sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
-pub struct EntityId(pub(crate) u64);
+pub struct EntityId(pub u64);
 
 impl From<EntityId> for u64 {
     fn from(id: EntityId) -> Self {
@@ -45,30 +46,30 @@ impl fmt::Display for EntityId {
 
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(32))]
-pub(super) struct Motion {
-    pub(super) pose: Axes,
+pub(crate) struct Motion {
+    pub(crate) pose: Axes,
     /// When the pose was true, on the zone's clock, wrapping.
-    pub(super) true_at_ms: u32,
+    pub(crate) true_at_ms: u32,
     /// Rises with whatever needs more than a row of moves, and stamps it.
-    pub(super) news: u32,
+    pub(crate) news: u32,
 }
 
 #[derive(Default)]
-pub(super) struct Entity {
-    pub(super) id: u64,
-    pub(super) kind: Box<str>,
-    pub(super) name: Box<str>,
+pub(crate) struct Entity {
+    pub(crate) id: u64,
+    pub(crate) kind: Box<str>,
+    pub(crate) name: Box<str>,
     /// The three above, encoded once as fields of `protocol::Entity`.
-    pub(super) identity: Box<[u8]>,
+    pub(crate) identity: Box<[u8]>,
     /// The pose as the rules gave it, so that movements of less than a step add up.
-    pub(super) exact: Option<Pose>,
-    pub(super) components: Components,
-    pub(super) teleported_at: Option<u32>,
-    pub(super) seat: Option<usize>,
+    pub(crate) exact: Option<Pose>,
+    pub(crate) components: Components,
+    pub(crate) teleported_at: Option<u32>,
+    pub(crate) seat: Option<usize>,
     /// A spectator has none: it is not on the grid, and nobody can see it.
-    pub(super) has_body: bool,
+    pub(crate) has_body: bool,
     /// Its index is kept to the end of the tick, by when every viewer has let it go.
-    pub(super) gone: bool,
+    pub(crate) gone: bool,
     true_at_ms: u64,
     trail: history::Link,
     /// Where it stood at the start of the tick in which it last moved; nowhere, if that tick spawned it.
@@ -76,18 +77,18 @@ pub(super) struct Entity {
     moved_in_tick: u64,
 }
 
-pub(super) struct World {
-    pub(super) entities: Slab<Entity>,
-    pub(super) trails: Trails,
-    pub(super) motions: Vec<Motion>,
-    pub(super) grid: Grid,
-    pub(super) visibilities: Visibilities,
+pub(crate) struct World {
+    pub(crate) entities: Slab<Entity>,
+    pub(crate) trails: Trails,
+    pub(crate) motions: Vec<Motion>,
+    pub(crate) grid: Grid,
+    pub(crate) visibilities: Visibilities,
     /// Something can now be seen from anywhere, so every viewer's sight is judged in this tick.
-    pub(super) all_stirred: bool,
+    pub(crate) all_stirred: bool,
     /// What the running hook has changed, so that a reply can wait for it to be shown.
-    pub(super) touched: Vec<u32>,
+    pub(crate) touched: Vec<u32>,
     /// Players, or [`NOBODY`] for the zone, whose saved components have changed in this tick.
-    pub(super) unsaved: Vec<u32>,
+    pub(crate) unsaved: Vec<u32>,
     index_of: FxHashMap<u64, u32>,
     history: History,
     departed: Vec<u32>,
@@ -97,7 +98,7 @@ pub(super) struct World {
 }
 
 impl World {
-    pub(super) fn new(info: &ZoneInfo, first_id: u64) -> Self {
+    pub(crate) fn new(info: &ZoneInfo, first_id: u64) -> Self {
         let mut trails = Trails::default();
         trails.make_room(1);
         Self {
@@ -118,34 +119,34 @@ impl World {
         }
     }
 
-    pub(super) fn find(&self, id: EntityId) -> Option<u32> {
+    pub(crate) fn find(&self, id: EntityId) -> Option<u32> {
         self.index_of.get(&id.0).copied()
     }
 
-    pub(super) fn id(&self, index: u32) -> EntityId {
+    pub(crate) fn id(&self, index: u32) -> EntityId {
         EntityId(self.entity(index).id)
     }
 
-    pub(super) fn entity(&self, index: u32) -> &Entity {
+    pub(crate) fn entity(&self, index: u32) -> &Entity {
         &self.entities[index as usize]
     }
 
     /// Every entity with its index, but those that this tick has ended.
-    pub(super) fn present(&self) -> impl Iterator<Item = (u32, &Entity)> {
+    pub(crate) fn present(&self) -> impl Iterator<Item = (u32, &Entity)> {
         self.entities.iter().skip(1).filter(|(_, entity)| !entity.gone).map(|(index, entity)| (index as u32, entity))
     }
 
-    pub(super) fn pose(&self, index: u32) -> Axes {
+    pub(crate) fn pose(&self, index: u32) -> Axes {
         self.motions[index as usize].pose
     }
 
     /// In steps.
-    pub(super) fn position_at(&self, index: u32, time_ms: u64) -> DVec3 {
+    pub(crate) fn position_at(&self, index: u32, time_ms: u64) -> DVec3 {
         let ([x, y, z, ..], entity) = (self.pose(index), self.entity(index));
         self.history.position_at(time_ms, Fix { at: [x, y, z], time_ms: entity.true_at_ms }, entity.trail)
     }
 
-    pub(super) fn spawn(&mut self, kind: &str, name: &str, pose: Axes, has_body: bool, now_ms: u64) -> u32 {
+    pub(crate) fn spawn(&mut self, kind: &str, name: &str, pose: Axes, has_body: bool, now_ms: u64) -> u32 {
         let id = self.next_id;
         self.next_id += 1;
         let identity = protocol::Entity { id, kind: kind.into(), name: name.into(), ..Default::default() };
@@ -167,7 +168,7 @@ impl World {
         index
     }
 
-    pub(super) fn despawn(&mut self, index: u32) {
+    pub(crate) fn despawn(&mut self, index: u32) {
         let entity = &mut self.entities[index as usize];
         (entity.gone, entity.seat) = (true, None);
         self.index_of.remove(&entity.id);
@@ -179,7 +180,7 @@ impl World {
     }
 
     /// Returns whether that changed the pose.
-    pub(super) fn place(
+    pub(crate) fn place(
         &mut self,
         index: u32,
         pose: Axes,
@@ -213,7 +214,7 @@ impl World {
         true
     }
 
-    pub(super) fn set_component(&mut self, index: u32, component: Component) {
+    pub(crate) fn set_component(&mut self, index: u32, component: Component) {
         let stamp = self.motions[index as usize].news.wrapping_add(1);
         let is_saved = self.keeps(index) && (component.saved || self.is_saved(index, component.value.r#type));
         if let Some(scope) = self.entities[index as usize].components.set(component, stamp) {
@@ -222,7 +223,7 @@ impl World {
         }
     }
 
-    pub(super) fn remove_component(&mut self, index: u32, kind: u32) -> bool {
+    pub(crate) fn remove_component(&mut self, index: u32, kind: u32) -> bool {
         let stamp = self.motions[index as usize].news.wrapping_add(1);
         if self.keeps(index) && self.is_saved(index, kind) {
             self.unsaved.push(index);
@@ -240,7 +241,7 @@ impl World {
     }
 
     /// Has it judged in this tick who holds the entity, which has jumped or has a new visibility.
-    pub(super) fn reconsider(&mut self, index: u32, visibility: Option<Visibility>) {
+    pub(crate) fn reconsider(&mut self, index: u32, visibility: Option<Visibility>) {
         self.all_stirred |= visibility == Some(Visibility::Everywhere);
         self.grid.stir(ground(self.pose(index)));
         self.announce(index, Scope::Everyone);
@@ -256,7 +257,7 @@ impl World {
         self.touched.push(index);
     }
 
-    pub(super) fn end_tick(&mut self, now_ms: u64) {
+    pub(crate) fn end_tick(&mut self, now_ms: u64) {
         for index in self.departed.drain(..) {
             self.entities.remove(index as usize);
             self.visibilities.forget(index);

@@ -12,14 +12,14 @@ use std::{
 
 use crossbeam_channel::Sender;
 use parking_lot::Mutex;
+use sightgrid_support::clock;
 
 use super::Task;
-use crate::support::clock;
 
 const JOB_COST: u64 = 16;
 /// Small, so that a busy address that retries still gets its share, but one that hammers a full queue falls behind.
 const REFUSAL_COST: u64 = 1;
-const USAGE_HALF_LIFE: Duration = Duration::from_secs(30);
+const USAGE_HALF_INCARNATION: Duration = Duration::from_secs(30);
 const MAX_ADDRESSES: usize = 100_000;
 
 pub(super) enum Turn {
@@ -98,12 +98,13 @@ impl<J> Backlog<J> {
     }
 
     fn decay(&mut self, now: Instant) {
-        let half_lives = now.saturating_duration_since(self.decayed_at).as_secs() / USAGE_HALF_LIFE.as_secs();
-        if half_lives == 0 && self.usage.len() < MAX_ADDRESSES {
+        let half_incarnations =
+            now.saturating_duration_since(self.decayed_at).as_secs() / USAGE_HALF_INCARNATION.as_secs();
+        if half_incarnations == 0 && self.usage.len() < MAX_ADDRESSES {
             return;
         }
         self.decayed_at = now;
-        let halvings = half_lives.clamp(1, 63);
+        let halvings = half_incarnations.clamp(1, 63);
         self.usage.retain(|_, usage| {
             *usage >>= halvings;
             *usage > 0
@@ -151,7 +152,7 @@ mod tests {
             served[backlog.pop().unwrap() as usize] += 1;
         }
         assert!(served.iter().all(|&count| count > 450), "{served:?}");
-        backlog.push(address(2), 2, now + USAGE_HALF_LIFE * 20);
+        backlog.push(address(2), 2, now + USAGE_HALF_INCARNATION * 20);
         assert!(backlog.usage.values().sum::<u64>() <= JOB_COST);
     }
 }

@@ -2,11 +2,10 @@
 
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use serde_json::Value;
+use sightgrid_zone::Name;
 
-use crate::space::Name;
-
-const SHORTEST_SECRET: usize = 32;
-const LONGEST_SUBJECT: usize = 256;
+const MIN_SECRET_BYTES: usize = 32;
+const MAX_SUBJECT_BYTES: usize = 256;
 
 pub(crate) struct Jwt {
     key: DecodingKey,
@@ -22,29 +21,18 @@ pub(super) struct Claims {
     all: Value,
 }
 
-/// The rest of a sentence that starts with the setting's key.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum JwtError {
-    #[error("must be {SHORTEST_SECRET} bytes at least")]
-    ShortSecret,
-    #[error("is not a public key in PEM for that algorithm")]
-    NotAKey,
-}
-
 impl Jwt {
-    pub(crate) const ALGORITHMS: [&str; 12] =
-        ["HS256", "HS384", "HS512", "RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "EdDSA"];
-
-    /// `algorithm` is one of [`ALGORITHMS`](Self::ALGORITHMS), and no token can choose another.
+    /// `algorithm` is one that the configuration allows, and no token can choose another. The error is the rest
+    /// of a sentence about the key.
     pub(crate) fn new(
         algorithm: &str,
         key: &str,
         issuer: String,
         audience: &str,
         name_claim: Option<String>,
-    ) -> Result<Self, JwtError> {
+    ) -> Result<Self, String> {
         let key = match &algorithm[..2] {
-            "HS" if key.len() < SHORTEST_SECRET => return Err(JwtError::ShortSecret),
+            "HS" if key.len() < MIN_SECRET_BYTES => return Err(format!("must be {MIN_SECRET_BYTES} bytes at least")),
             "HS" => DecodingKey::from_secret(key.as_bytes()),
             "ES" => DecodingKey::from_ec_pem(key.as_bytes()),
             "Ed" => DecodingKey::from_ed_pem(key.as_bytes()),
@@ -55,15 +43,20 @@ impl Jwt {
         validation.set_audience(&[audience]);
         validation.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
         validation.validate_nbf = true;
-        Ok(Self { key: key.map_err(|_| JwtError::NotAKey)?, validation, issuer, name_claim })
+        Ok(Self {
+            key: key.map_err(|_| "is not a public key in PEM for that algorithm")?,
+            validation,
+            issuer,
+            name_claim,
+        })
     }
 
     pub(super) fn verify(&self, token: &str) -> Result<Claims, String> {
         let decoded = jsonwebtoken::decode::<Value>(token, &self.key, &self.validation);
         let all = decoded.map_err(|error| format!("the JWT is not valid: {error}"))?.claims;
         let subject = all["sub"].as_str().unwrap_or_default();
-        if !(1..=LONGEST_SUBJECT).contains(&subject.len()) {
-            return Err(format!("the JWT's sub must be 1 to {LONGEST_SUBJECT} bytes"));
+        if !(1..=MAX_SUBJECT_BYTES).contains(&subject.len()) {
+            return Err(format!("the JWT's sub must be 1 to {MAX_SUBJECT_BYTES} bytes"));
         }
         Ok(Claims { identity: serde_json::json!([self.issuer, subject]).to_string(), all })
     }

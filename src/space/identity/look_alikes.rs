@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::{space::Name, support::skeleton::Skeletons};
+use sightgrid_support::skeleton::Skeletons;
+use sightgrid_zone::Name;
 
 /// The names of the accounts that are being made and, outside a cluster, of guests. The store knows of all the others.
 #[derive(Default)]

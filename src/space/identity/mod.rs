@@ -1,6 +1,7 @@
 //! Finds out who is logging in. Hashing and queries block, so they run on threads of their own, behind bounded queues.
 
 mod fair_queue;
+#[cfg_attr(not(feature = "jwt"), path = "jwt_absent.rs")]
 mod jwt;
 mod look_alikes;
 pub(crate) mod password;
@@ -11,14 +12,14 @@ use std::{io, sync::Arc};
 use crossbeam_channel::Sender;
 
 use self::fair_queue::{FairQueue, Turn};
-pub(crate) use self::jwt::{Jwt, JwtError};
+pub(crate) use self::jwt::Jwt;
 pub(super) use self::{look_alikes::LookAlikes, throttle::Throttle};
-use super::{Desk, Event, Name, roster::Caller};
-use crate::{
-    protocol::{Error, error::Code},
-    store::{Account, Claim, Claimed, Key, NewAccount, Store, StoreError},
-    support::{LinkId, threads},
-};
+use sightgrid_store::{Account, Claim, Claimed, Key, NewAccount, Store, StoreError};
+use sightgrid_support::{LinkId, threads};
+
+use super::{Event, SpaceHandle, roster::Caller};
+use crate::protocol::{Error, error::Code};
+use sightgrid_zone::Name;
 
 /// About two seconds of hashing.
 const HASHES_WAITING_FOR_A_THREAD: usize = 64;
@@ -56,27 +57,27 @@ pub(super) enum Finding {
     Known(String, Option<String>),
     New(NewAccount),
     Made(Account),
-    /// After [`Doorkeeper::create`]: the name's key, which need be reserved no longer, and what came of it.
+    /// After [`Authenticator::create`]: the name's key, which need be reserved no longer, and what came of it.
     Created(String, Box<Finding>),
-    /// After [`Doorkeeper::load`], with the account's id.
+    /// After [`Authenticator::load`], with the account's id.
     Loaded(String, Result<Account, Error>),
-    /// After [`Doorkeeper::claim`].
+    /// After [`Authenticator::claim`].
     Claimed(Claim, Result<Claimed, Error>),
 }
 
 pub(super) type Task = Box<dyn FnOnce() + Send>;
 
-pub(super) struct Doorkeeper {
+pub(super) struct Authenticator {
     policy: Arc<Policy>,
     store: Store,
-    desk: Desk,
+    desk: SpaceHandle,
     hashers: FairQueue,
     /// One thread, so that its findings come in the order that the store saw its queries.
     clerk: FairQueue,
 }
 
-impl Doorkeeper {
-    pub(super) fn start(policy: Policy, store: Store, desk: Desk) -> io::Result<Self> {
+impl Authenticator {
+    pub(super) fn start(policy: Policy, store: Store, desk: SpaceHandle) -> io::Result<Self> {
         // Half the cores, so that a rush of logins leaves the rest to those who are playing.
         let hashers = threads::cores().div_ceil(2);
         let hashers = FairQueue::new(pool("hash", hashers)?, hashers * HASHES_WAITING_FOR_A_THREAD);
@@ -86,7 +87,11 @@ impl Doorkeeper {
 
     /// With no threads: the caller runs the tasks of the hashers and of the clerk.
     #[cfg(all(unix, any(test, fuzzing)))]
-    pub(super) fn stepped(policy: Policy, store: Store, desk: Desk) -> (Self, [crossbeam_channel::Receiver<Task>; 2]) {
+    pub(super) fn stepped(
+        policy: Policy,
+        store: Store,
+        desk: SpaceHandle,
+    ) -> (Self, [crossbeam_channel::Receiver<Task>; 2]) {
         let [(hashers, hashes), (clerk, queries)] = [(); 2].map(|()| crossbeam_channel::unbounded());
         let [hashers, clerk] = [hashers, clerk].map(|threads| FairQueue::new(threads, QUERIES_WAITING));
         (Self { policy: Arc::new(policy), store, desk, hashers, clerk }, [hashes, queries])
@@ -253,7 +258,8 @@ pub(super) fn name_taken(name: &str) -> Error {
 
 /// The cause is for the operator, not the client.
 fn unavailable(cause: StoreError) -> Error {
-    static NAG: parking_lot::Mutex<crate::support::Nag> = parking_lot::Mutex::new(crate::support::Nag::new());
+    static NAG: parking_lot::Mutex<sightgrid_support::ThrottledLog> =
+        parking_lot::Mutex::new(sightgrid_support::ThrottledLog::new());
     NAG.lock().warn(format_args!("refused a login, because of the store: {cause}"));
     Error::new(Code::Unavailable, "the server's store is not working: try again later")
 }

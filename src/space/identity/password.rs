@@ -9,9 +9,9 @@ use argon2::{
         phc::{Output, PasswordHash, Salt},
     },
 };
-use icu_normalizer::ComposingNormalizer;
+use sightgrid_support::text;
 
-const LONGEST_BYTES: usize = 1024;
+const MAX_BYTES: usize = 1024;
 
 thread_local! {
     /// Were it freed after each hash, glibc would cut it up for small things and hold eight times as much in the end.
@@ -20,8 +20,8 @@ thread_local! {
 
 /// The error is for whoever chose the password.
 pub(crate) fn hash(password: &str) -> Result<String, String> {
-    if !(1..=LONGEST_BYTES).contains(&password.len()) {
-        return Err(format!("a password must be 1 to {LONGEST_BYTES} bytes"));
+    if !(1..=MAX_BYTES).contains(&password.len()) {
+        return Err(format!("a password must be 1 to {MAX_BYTES} bytes"));
     }
     hash_anew(password).map(|hash| hash.to_string()).map_err(|error| error.to_string())
 }
@@ -63,7 +63,7 @@ fn derive(password: &str, recipe: &PasswordHash) -> password_hash::Result<Output
 
 /// Keyboards differ in how they compose an accented letter.
 fn normalized(password: &str) -> Vec<u8> {
-    ComposingNormalizer::new_nfc().normalize(password).as_bytes().into()
+    text::nfc(password).into()
 }
 
 #[cfg(test)]

@@ -10,10 +10,10 @@ use std::{
 const FREE_FOR_A_NAME: u32 = 3;
 const FREE_FOR_AN_ADDRESS: u32 = 20;
 const FIRST_DELAY: Duration = Duration::from_millis(125);
-const LONGEST_DELAY: Duration = Duration::from_secs(2);
-const LONGEST_QUEUE: Duration = Duration::from_secs(6);
+const MAX_DELAY: Duration = Duration::from_secs(2);
+const MAX_QUEUE: Duration = Duration::from_secs(6);
 const FORGOTTEN_AFTER: Duration = Duration::from_secs(15 * 60);
-const MOST_RECORDS: usize = 100_000;
+const MAX_RECORDS: usize = 100_000;
 
 struct Record {
     failures: u32,
@@ -33,16 +33,16 @@ impl Throttle {
             now + self.0.get(&(origin, None)).map_or(Duration::ZERO, |record| record.delay(FREE_FOR_AN_ADDRESS, now));
         let Some(record) = self.0.get_mut(&(origin, Some(name_key.into()))) else { return Some(earliest) };
         let turn = earliest.max(record.last_turn.max(now) + record.delay(FREE_FOR_A_NAME, now));
-        (turn <= now + LONGEST_QUEUE).then(|| {
+        (turn <= now + MAX_QUEUE).then(|| {
             record.last_turn = turn;
             turn
         })
     }
 
     pub(in crate::space) fn fail(&mut self, origin: IpAddr, name_key: String, now: Instant) {
-        if self.0.len() >= MOST_RECORDS {
+        if self.0.len() >= MAX_RECORDS {
             let mut times: Vec<_> = self.0.values().map(|record| record.failed_at).collect();
-            let median = *times.select_nth_unstable(MOST_RECORDS / 2).1;
+            let median = *times.select_nth_unstable(MAX_RECORDS / 2).1;
             self.0.retain(|_, record| record.failed_at > median);
         }
         for key in [(origin, None), (origin, Some(name_key))] {
@@ -64,7 +64,7 @@ impl Record {
     fn delay(&self, free: u32, now: Instant) -> Duration {
         self.failures(now)
             .checked_sub(free)
-            .map_or(Duration::ZERO, |excess| (FIRST_DELAY * (1 << excess.min(8))).min(LONGEST_DELAY))
+            .map_or(Duration::ZERO, |excess| (FIRST_DELAY * (1 << excess.min(8))).min(MAX_DELAY))
     }
 }
 

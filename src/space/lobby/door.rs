@@ -5,14 +5,14 @@ use std::{
     time::Instant,
 };
 
-use sha2::{Digest, Sha256};
+use sightgrid_cluster::wire::RoomEntry;
+use sightgrid_support::{crypto::sha256, text};
+use sightgrid_zone::PlayerKey;
 
-use super::{GameVersion, Holder, Wish};
+use super::{GameVersion, Holder, MatchKey};
 use crate::{
-    cluster::wire::RoomEntry,
     protocol::{Error, RoomInfo, ZoneInfo, error::Code},
     space::roster::Player,
-    zone::{PlayerKey, normalize_password},
 };
 
 const NAMES_REMEMBERED: usize = 1024;
@@ -35,7 +35,7 @@ impl Names {
 }
 
 #[derive(Default)]
-pub(in crate::space) struct Door {
+pub(in crate::space) struct RoomAccess {
     /// Its `seats_taken` is not kept up: see [`Self::listing`].
     pub(super) info: RoomInfo,
     pub(super) lowercase_title: String,
@@ -53,7 +53,7 @@ pub(in crate::space) struct Door {
     pub(in crate::space) holder: Holder,
     pub(in crate::space) is_match: bool,
     /// What a match was made for, as long as its free seats are filled from the queue.
-    pub(in crate::space) wish: Option<Wish>,
+    pub(in crate::space) wish: Option<MatchKey>,
     /// While it stands empty, or is a match in which one player waits alone.
     pub(super) closes_at: Option<Instant>,
     /// What the lobby's indexes have it under.
@@ -61,7 +61,7 @@ pub(in crate::space) struct Door {
     pub(super) makers: Vec<String>,
 }
 
-impl Door {
+impl RoomAccess {
     pub(in crate::space) fn set_info(&mut self, info: RoomInfo) {
         (self.lowercase_title, self.info) = (info.title.to_lowercase(), info);
     }
@@ -129,5 +129,5 @@ impl Door {
 }
 
 fn hash(password: &str) -> [u8; 32] {
-    Sha256::digest(normalize_password(password).as_bytes()).into()
+    sha256(text::nfc(password))
 }

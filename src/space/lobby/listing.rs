@@ -1,15 +1,13 @@
 //! Pages of the room list.
 
 use prost::Message;
+use sightgrid_cluster::wire::RoomEntry;
 
-use super::{Door, GameVersion};
-use crate::{
-    cluster::wire::RoomEntry,
-    protocol::{ListRooms, RoomInfo, RoomList},
-};
+use super::{GameVersion, RoomAccess};
+use crate::protocol::{ListRooms, RoomInfo, RoomList};
 
 const USUAL_PAGE: usize = 50;
-const LARGEST_PAGE: usize = 100;
+const MAX_PAGE: usize = 100;
 
 /// A room on this node or on another.
 pub(in crate::space) struct Listed<'a> {
@@ -21,8 +19,8 @@ pub(in crate::space) struct Listed<'a> {
 }
 
 impl<'a> Listed<'a> {
-    pub(in crate::space) fn of_door(door: &'a Door) -> Option<Self> {
-        let Door { number, ref info, ref lowercase_title, .. } = *door;
+    pub(in crate::space) fn of_door(door: &'a RoomAccess) -> Option<Self> {
+        let RoomAccess { number, ref info, ref lowercase_title, .. } = *door;
         Some(Self {
             number,
             info,
@@ -56,7 +54,7 @@ pub(in crate::space) fn list<'a>(
             && !(filter.only_without_password && info.has_password)
             && lowercase_title.contains(&title)
     };
-    let limit = if filter.limit == 0 { USUAL_PAGE } else { LARGEST_PAGE.min(filter.limit as usize) };
+    let limit = if filter.limit == 0 { USUAL_PAGE } else { MAX_PAGE.min(filter.limit as usize) };
     let (mut list, mut last, mut bytes) = (RoomList::default(), 0, 0);
     let mut later: Vec<_> =
         rooms.filter(matches).inspect(|_| list.total += 1).filter(|room| room.number > filter.after).collect();

@@ -10,20 +10,19 @@ use std::{
     time::{Instant, SystemTime},
 };
 
-use sha2::{Digest, Sha256};
+use sightgrid_support::crypto::sha256;
 
 pub(super) use self::{
-    door::{Door, Names},
+    door::{Names, RoomAccess},
     listing::{Listed, list},
-    queues::{Queues, Ticket, Wish},
+    queues::{MatchKey, Queues, Ticket},
     shares::{Holder, Shares},
 };
+use sightgrid_support::clock;
+use sightgrid_zone::PlayerKey;
+
 use super::zones::ZoneKey;
-use crate::{
-    protocol::{CreateRoom, ListRooms, QuickMatch, RoomInfo},
-    support::clock,
-    zone::PlayerKey,
-};
+use crate::protocol::{CreateRoom, ListRooms, QuickMatch, RoomInfo};
 
 pub(crate) enum LobbyRequest {
     Create(Box<CreateRoom>),
@@ -45,7 +44,7 @@ pub(crate) struct GameVersion([u8; 16]);
 
 impl GameVersion {
     pub(crate) fn new(text: &str) -> Self {
-        Self(*Sha256::digest(text).first_chunk().expect("a hash has 32 bytes"))
+        Self(*sha256(text).first_chunk().expect("a hash has 32 bytes"))
     }
 
     pub(super) fn from_bytes(bytes: &[u8]) -> Self {
@@ -67,12 +66,12 @@ pub(super) enum Deadline {
 #[derive(Default)]
 pub(super) struct Lobby {
     /// Oldest first.
-    pub(super) doors: BTreeMap<ZoneKey, Door>,
+    pub(super) doors: BTreeMap<ZoneKey, RoomAccess>,
     pub(super) queues: Queues,
     pub(super) deadlines: BTreeSet<(Instant, Deadline)>,
     pub(super) shares: Shares,
     /// The matches that have a player and a seat to fill, oldest first.
-    pub(super) short_matches: HashMap<Wish, BTreeSet<ZoneKey>>,
+    pub(super) short_matches: HashMap<MatchKey, BTreeSet<ZoneKey>>,
     /// When the queues are next looked at, even if nobody enters one.
     pub(super) matches_due: Option<Instant>,
     /// By template and key.
@@ -93,7 +92,7 @@ impl Lobby {
     }
 
     /// For any change that shows in the list.
-    pub(super) fn edit(&mut self, zone: ZoneKey) -> Option<&mut Door> {
+    pub(super) fn edit(&mut self, zone: ZoneKey) -> Option<&mut RoomAccess> {
         self.doors.get_mut(&zone).inspect(|door| _ = self.changed.insert(door.info.id.clone()))
     }
 
@@ -104,7 +103,7 @@ impl Lobby {
         key: Option<String>,
         makers: Vec<String>,
         holder: Holder,
-    ) -> &mut Door {
+    ) -> &mut RoomAccess {
         self.shares.add(&holder);
         self.keyed.extend(key.clone().map(|key| ((info.template.clone(), key), zone)));
         makers.iter().for_each(|maker| _ = self.made_by.entry(maker.clone()).or_default().insert(zone));
@@ -116,7 +115,7 @@ impl Lobby {
         door
     }
 
-    pub(super) fn remove(&mut self, zone: ZoneKey) -> Option<Door> {
+    pub(super) fn remove(&mut self, zone: ZoneKey) -> Option<RoomAccess> {
         self.set_closing(zone, None);
         self.stop_filling(zone);
         let mut door = self.doors.remove(&zone)?;
@@ -163,7 +162,7 @@ impl Lobby {
         }
     }
 
-    fn unindex_match(&mut self, zone: ZoneKey, wish: &Wish) {
+    fn unindex_match(&mut self, zone: ZoneKey, wish: &MatchKey) {
         let Some(zones) = self.short_matches.get_mut(wish) else { return };
         zones.remove(&zone);
         if zones.is_empty() {

@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use sightgrid_cluster::wire;
+use sightgrid_zone::PlayerKey;
+
 use super::GameVersion;
-use crate::{cluster::wire, zone::PlayerKey};
 
 /// Players are matched when theirs are equal.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(in crate::space) struct Wish {
+pub(in crate::space) struct MatchKey {
     pub(in crate::space) template: String,
     pub(in crate::space) map: String,
     pub(in crate::space) size: u32,
@@ -17,25 +19,25 @@ pub(in crate::space) struct Wish {
 /// A player keeps its number while it is away, though it is in no queue then.
 #[derive(Clone)]
 pub(in crate::space) struct Ticket {
-    pub(in crate::space) wish: Wish,
+    pub(in crate::space) wish: MatchKey,
     pub(in crate::space) number: u64,
 }
 
 impl Ticket {
     pub(in crate::space) fn pack(&self) -> wire::Ticket {
-        let Wish { template, map, size, .. } = self.wish.clone();
+        let MatchKey { template, map, size, .. } = self.wish.clone();
         wire::Ticket { template, map, size, number: self.number }
     }
 
     pub(in crate::space) fn unpack(ticket: wire::Ticket, game_version: GameVersion) -> Self {
         let wire::Ticket { template, map, size, number } = ticket;
-        Self { wish: Wish { template, map, size, game_version }, number }
+        Self { wish: MatchKey { template, map, size, game_version }, number }
     }
 }
 
 #[derive(Default)]
 pub(in crate::space) struct Queues {
-    waiting: HashMap<Wish, BTreeSet<(u64, PlayerKey)>>,
+    waiting: HashMap<MatchKey, BTreeSet<(u64, PlayerKey)>>,
     /// Who has entered or left, since the cluster was last told.
     pub(in crate::space) changed: BTreeSet<PlayerKey>,
 }
@@ -61,17 +63,17 @@ impl Queues {
     }
 
     /// Those who have waited longest come first.
-    pub(in crate::space) fn waiting(&self, wish: &Wish) -> impl Iterator<Item = PlayerKey> {
+    pub(in crate::space) fn waiting(&self, wish: &MatchKey) -> impl Iterator<Item = PlayerKey> {
         self.waiting.get(wish).into_iter().flatten().map(|&(_, player)| player)
     }
 
     /// Those who have waited longest, if there are enough.
-    pub(in crate::space) fn next_match(&self, wish: &Wish) -> Option<Vec<PlayerKey>> {
+    pub(in crate::space) fn next_match(&self, wish: &MatchKey) -> Option<Vec<PlayerKey>> {
         let queue = self.waiting.get(wish).filter(|queue| queue.len() >= wish.size as usize)?;
         Some(queue.iter().take(wish.size as usize).map(|&(_, player)| player).collect())
     }
 
-    pub(in crate::space) fn wishes(&self) -> Vec<Wish> {
+    pub(in crate::space) fn wishes(&self) -> Vec<MatchKey> {
         self.waiting.keys().cloned().collect()
     }
 }

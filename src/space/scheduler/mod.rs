@@ -12,14 +12,14 @@ use std::{
 };
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
+use sightgrid_support::{clock, threads};
 
 use super::{
-    Desk,
+    SpaceHandle,
     host::{Host, Next},
     port::Waker,
     zones::Run,
 };
-use crate::support::{clock, threads};
 
 struct Slot {
     name: String,
@@ -63,7 +63,7 @@ pub(super) struct Scheduler(Arc<Shared>);
 
 impl Scheduler {
     /// A tick that takes `stuck_timeout` is reported to `desk`, and its zone is dropped.
-    pub(super) fn start(usual_threads: usize, stuck_timeout: Duration, desk: Desk) -> io::Result<Self> {
+    pub(super) fn start(usual_threads: usize, stuck_timeout: Duration, desk: SpaceHandle) -> io::Result<Self> {
         let shared =
             Shared { agenda: Mutex::default(), call: Condvar::new(), rouse_watchdog: Condvar::new(), usual_threads };
         let (scheduler, mut result) = (Self(Arc::new(shared)), Ok(()));

@@ -9,16 +9,16 @@ use std::{
 use parking_lot::MutexGuard;
 
 use super::Shared;
-use crate::space::{Desk, Event, News};
+use crate::space::{Event, News, SpaceHandle};
 
 /// It counts rounds, not time, so a debugger that stops the whole process does not make a tick look stuck.
 const ROUND: Duration = Duration::from_millis(100);
 
 pub(super) const ROUNDS_IN_A_LONG_TICK: u32 = 2;
 
-const MOST_THREADS_IN_A_ROUND: usize = 64;
+const MAX_THREADS_IN_A_ROUND: usize = 64;
 
-pub(super) fn watch(shared: &Arc<Shared>, stuck_timeout: Duration, desk: &Desk) {
+pub(super) fn watch(shared: &Arc<Shared>, stuck_timeout: Duration, desk: &SpaceHandle) {
     let stuck_rounds = (stuck_timeout.div_duration_f64(ROUND).ceil() as u32).saturating_add(1);
     let mut agenda = shared.agenda.lock();
     while !agenda.stopping {
@@ -41,7 +41,7 @@ pub(super) fn watch(shared: &Arc<Shared>, stuck_timeout: Duration, desk: &Desk) 
         }
         // Many zones can hang on one bug, so when no thread is free, each zone that is waiting gets its own.
         let (long_ticks, now) = (agenda.long_ticks(), Instant::now());
-        let overdue = agenda.queue.iter().take_while(|(due, _)| *due <= now).take(MOST_THREADS_IN_A_ROUND).count();
+        let overdue = agenda.queue.iter().take_while(|(due, _)| *due <= now).take(MAX_THREADS_IN_A_ROUND).count();
         let is_blocked = long_ticks == agenda.threads;
         let wanted = (shared.usual_threads + long_ticks).max(if is_blocked { agenda.threads + overdue } else { 0 });
         for _ in agenda.threads..wanted {

@@ -4,7 +4,7 @@ use super::Service;
 use crate::{
     protocol::{Error, error::Code},
     space::{
-        lobby::{Door, Holder},
+        lobby::{Holder, RoomAccess},
         zones::{TemplateKey, ZoneKey},
     },
 };
@@ -53,7 +53,7 @@ impl Service {
     /// An empty room goes first, and one of the greatest holder's. One with only reserved seats is a last resort.
     fn find_unused_room(&self, taker: &Holder, is_full: bool) -> Option<ZoneKey> {
         let shares = &self.lobby.shares;
-        let is_unused = |zone: ZoneKey, door: &Door| {
+        let is_unused = |zone: ZoneKey, door: &RoomAccess| {
             door.seats.is_empty() || (is_full && door.seats.iter().all(|&key| self.has_reserved(key, zone)))
         };
         let doors = self.lobby.doors.iter();

@@ -1,5 +1,7 @@
 //! What becomes of the players of a zone that fails or closes.
 
+use sightgrid_zone::PlayerKey;
+
 use super::Service;
 use crate::{
     protocol::{Error, Left, error::Code, left::Cause},
@@ -7,7 +9,6 @@ use crate::{
         Answer,
         zones::{Run, ZoneKey},
     },
-    zone::PlayerKey,
 };
 
 impl Service {

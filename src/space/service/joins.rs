@@ -1,11 +1,12 @@
 //! From a `Join` to its zone.
 
+use sightgrid_support::LinkId;
+use sightgrid_zone::{Action, Arrival, Attachment, PlayerKey};
+
 use super::{Service, cluster::Purpose, whereabouts::Site};
 use crate::{
     protocol::{Error, Join, error::Code},
     space::{Answer, saved, zones::ZoneKey},
-    support::LinkId,
-    zone::{Action, Arrival, Attachment, PlayerKey},
 };
 
 impl Service {

@@ -1,5 +1,8 @@
 //! Creating, listing and matching.
 
+use sightgrid_support::{Bucket, Rate, clock};
+use sightgrid_zone::{PlayerKey, RoomSpec};
+
 use super::Service;
 use crate::{
     protocol::{
@@ -7,11 +10,9 @@ use crate::{
     },
     space::{
         Answer, GameVersion, LobbyRequest,
-        lobby::{Door, Holder, Listed, Ticket, Wish, list},
+        lobby::{Holder, Listed, MatchKey, RoomAccess, Ticket, list},
         zones::{TemplateKey, ZoneKey},
     },
-    support::{Bucket, Rate, clock},
-    zone::{Charter, PlayerKey},
 };
 
 /// A list costs a look at every room, and can be a thousand times the size of its request.
@@ -41,7 +42,7 @@ impl Service {
     }
 
     fn list_rooms(&self, filter: &ListRooms, version: GameVersion) -> RoomList {
-        let others = || self.peers.iter().flat_map(|peers| peers.other_shelves());
+        let others = || self.peers.iter().flat_map(|peers| peers.other_nodes());
         let rooms = self.lobby.doors.values().filter_map(Listed::of_door);
         let rooms = rooms.chain(others().flat_map(|shelf| shelf.rooms.values()).filter_map(Listed::of_entry));
         let clients = self.roster.by_link.len() as u32 + others().map(|shelf| shelf.load.clients).sum::<u32>();
@@ -84,12 +85,12 @@ impl Service {
     pub(super) fn open_room(
         &mut self,
         template: TemplateKey,
-        charter: Charter,
+        spec: RoomSpec,
         makers: Vec<String>,
         holder: Holder,
-    ) -> (ZoneKey, &mut Door) {
-        let (mut info, key) = (charter.info.clone(), charter.key.clone());
-        let zone = self.zones.add_instance(template, charter);
+    ) -> (ZoneKey, &mut RoomAccess) {
+        let (mut info, key) = (spec.info.clone(), spec.key.clone());
+        let zone = self.zones.add_instance(template, spec);
         info.id.clone_from(&self.zones.info(zone).id);
         (zone, self.lobby.add(zone, info, key, makers, holder))
     }
@@ -111,11 +112,11 @@ impl Service {
         origin: Option<String>,
     ) -> Result<Reservation, Error> {
         let template = self.find_room_template(&request.template)?;
-        let charter = Charter::asked(self.zones.template(template), request, Some(key))?;
+        let spec = RoomSpec::asked(self.zones.template(template), request, Some(key))?;
         let holder = Holder::client(origin.clone());
         let makers = self.check_maker(key, origin)?;
         self.make_room(template, &holder)?;
-        let (zone, door) = self.open_room(template, charter, makers, holder);
+        let (zone, door) = self.open_room(template, spec, makers, holder);
         door.set_password(&request.password);
         self.reserve(key, zone, false);
         Ok(self.describe(zone))
@@ -123,18 +124,18 @@ impl Service {
 
     fn start_waiting(&mut self, key: PlayerKey, QuickMatch { template, map, size }: QuickMatch) -> Result<(), Error> {
         let request = CreateRoom { template, map, size, ..CreateRoom::default() };
-        let (template, most_seats) = match self.find_room_template(&request.template) {
+        let (template, max_seats) = match self.find_room_template(&request.template) {
             Ok(template) => {
-                (self.zones.template(template).info.name.clone(), self.zones.template(template).most_seats())
+                (self.zones.template(template).info.name.clone(), self.zones.template(template).max_seats())
             }
             Err(error) => {
                 let offer =
                     self.peers.as_ref().and_then(|peers| peers.room_template(&request.template)).ok_or(error)?;
-                (offer.name().into(), offer.most_seats)
+                (offer.name().into(), offer.max_seats)
             }
         };
-        let size = Charter::check(&request, most_seats)?.size.unwrap_or(most_seats);
-        let wish = Wish { template, map: request.map, size, game_version: self.roster.players[&key].game_version };
+        let size = RoomSpec::check(&request, max_seats)?.size.unwrap_or(max_seats);
+        let wish = MatchKey { template, map: request.map, size, game_version: self.roster.players[&key].game_version };
         // A seat in a match that is short of a player takes no new room.
         if let Some(template) = self.zones.find_template(&wish.template)
             && self.short_matches(&wish).is_empty()

@@ -6,17 +6,18 @@ use std::{
     time::{Duration, Instant},
 };
 
+use sightgrid_store::{Account, NewAccount};
+use sightgrid_support::{LinkId, clock};
+use sightgrid_zone::{Name, PlayerKey};
+
 use super::{Service, cluster::Proof};
 use crate::{
     protocol::{Error, disconnect::Reason, error::Code},
     space::{
-        Answer, Credential, Name,
+        Answer, Credential,
         identity::{Finding, LookAlikes, Throttle, name_taken},
         roster::Caller,
     },
-    store::{Account, NewAccount},
-    support::{LinkId, clock},
-    zone::PlayerKey,
 };
 
 /// A client that reconnects can overtake the news that its old connection closed, so a taken name gets a moment.
@@ -101,8 +102,8 @@ impl Service {
             _ if self.is_draining => {
                 return self.refuse(link, Code::Unavailable, "the server is about to stop, and takes no logins".into());
             }
-            Credential::Guest(name) => self.doorkeeper.check_guest(caller, name),
-            Credential::Jwt { token, name } => self.doorkeeper.check_jwt(caller, token, name),
+            Credential::Guest(name) => self.authenticator.check_guest(caller, name),
+            Credential::Jwt { token, name } => self.authenticator.check_jwt(caller, token, name),
             Credential::Password { name, password, creates } => {
                 // Hashing is dear, so one address gets only a share of the queue, and its sign-ups count as guesses.
                 let under_way = self.logins.attempts.values().filter(|other| other.caller.origin == origin);
@@ -128,7 +129,7 @@ impl Service {
                 if turn > now {
                     self.logins.waiting.push((link, Wait::ForTurn { turn, name, password, creates }));
                 } else {
-                    self.doorkeeper.check_password(caller, name, password, creates);
+                    self.authenticator.check_password(caller, name, password, creates);
                 }
             }
         }
@@ -187,7 +188,7 @@ impl Service {
         match next {
             // An account may have been made under it meanwhile.
             Some((link, Wait::ForName { name, account: None, .. })) => {
-                self.doorkeeper.check_guest(self.logins.caller_of(link), name)
+                self.authenticator.check_guest(self.logins.caller_of(link), name)
             }
             Some((link, Wait::ForName { name, account, .. })) => self.take_name(link, name, account),
             _ => {}
@@ -205,7 +206,7 @@ impl Service {
         for (link, wait) in self.logins.waiting.extract_if(.., is_over).collect::<Vec<_>>() {
             match wait {
                 Wait::ForTurn { name, password, creates, .. } => {
-                    self.doorkeeper.check_password(self.logins.caller_of(link), name, password, creates)
+                    self.authenticator.check_password(self.logins.caller_of(link), name, password, creates)
                 }
                 Wait::ForName { name, .. } => self.turn_away(link, name_taken(&name.shown)),
             }
@@ -224,7 +225,7 @@ impl Service {
         if let Some(account) = account {
             self.logins.look_alikes.insert(&name);
             self.roster.names.insert(name.key, None);
-            self.doorkeeper.create(self.logins.caller_of(link), account);
+            self.authenticator.create(self.logins.caller_of(link), account);
             return;
         }
         let id = format!("guest-{:032x}", rand::random::<u128>());
@@ -250,7 +251,7 @@ impl Service {
             return self.logins.withdraw(link).map_or((), |caller| self.take_over_anew(key, caller));
         }
         match self.logins.loading.insert(id.clone(), link) {
-            None => self.doorkeeper.load(self.logins.caller_of(link), id, password_hash),
+            None => self.authenticator.load(self.logins.caller_of(link), id, password_hash),
             Some(earlier) => {
                 self.logins.withdraw(earlier);
                 self.answer(earlier, Answer::End(Reason::Replaced, "the player has logged in elsewhere".into()));

@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use crate::{protocol::disconnect::Reason, space::Answer, support::LinkId};
+use sightgrid_support::LinkId;
+
+use crate::{protocol::disconnect::Reason, space::Answer};
 
 /// Less than a client's patience.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(8);

@@ -5,16 +5,17 @@
 
 use std::time::Duration;
 
+use sightgrid_support::clock;
+use sightgrid_zone::{Input, PlayerKey, RoomSpec};
+
 use super::Service;
 use crate::{
     protocol::Reservation,
     space::{
         Answer,
-        lobby::{Holder, Names, Wish},
+        lobby::{Holder, MatchKey, Names},
         zones::{TemplateKey, ZoneKey},
     },
-    support::clock,
-    zone::{Charter, Input, PlayerKey},
 };
 
 /// A player is left alone in a match for `reservation_timeout` divided by this: 30 seconds by default.
@@ -25,7 +26,7 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(250);
 
 impl Service {
     /// Makes all the matches that there are players and rooms for. A cluster's are made from its directory.
-    pub(super) fn make_matches(&mut self, wish: &Wish) {
+    pub(super) fn make_matches(&mut self, wish: &MatchKey) {
         let Some(template) = self.zones.find_template(&wish.template).filter(|_| self.peers.is_none()) else { return };
         for zone in self.short_matches(wish) {
             while let Some(key) = self.find_substitute(wish, zone) {
@@ -53,14 +54,14 @@ impl Service {
     pub(super) fn open_match(
         &mut self,
         template: TemplateKey,
-        wish: &Wish,
+        wish: &MatchKey,
         players: &[PlayerKey],
         holder: Holder,
     ) -> Reservation {
-        let mut charter = Charter::plain(self.zones.template(template));
-        (charter.info.map, charter.info.size) = (wish.map.clone(), wish.size);
+        let mut spec = RoomSpec::plain(self.zones.template(template));
+        (spec.info.map, spec.info.size) = (wish.map.clone(), wish.size);
         let makers = players.last().map(|&key| self.makers(key, self.origin_of(key))).unwrap_or_default();
-        let (zone, door) = self.open_room(template, charter, makers, holder);
+        let (zone, door) = self.open_room(template, spec, makers, holder);
         door.invited = Some(Names::default());
         door.is_match = true;
         door.wish = Some(wish.clone());
@@ -85,7 +86,7 @@ impl Service {
     }
 
     /// The matches that want another player with this wish, oldest first.
-    pub(super) fn short_matches(&self, wish: &Wish) -> Vec<ZoneKey> {
+    pub(super) fn short_matches(&self, wish: &MatchKey) -> Vec<ZoneKey> {
         let zones = self.lobby.short_matches.get(wish).into_iter().flatten().copied();
         zones.filter(|&zone| self.is_anyone_staying(zone)).collect()
     }
@@ -121,7 +122,7 @@ impl Service {
         }
     }
 
-    fn find_substitute(&self, wish: &Wish, zone: ZoneKey) -> Option<PlayerKey> {
+    fn find_substitute(&self, wish: &MatchKey, zone: ZoneKey) -> Option<PlayerKey> {
         self.lobby.queues.waiting(wish).find(|&key| self.can_substitute(key, zone))
     }
 

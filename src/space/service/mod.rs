@@ -25,29 +25,29 @@ use std::{
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 
 pub(super) use self::cluster::{Passage, Peers};
+use sightgrid_net as net;
+use sightgrid_net::Limits;
+use sightgrid_store::Store;
+use sightgrid_support::{LinkId, clock};
+use sightgrid_zone::PlayerKey;
+
 use self::{logins::Logins, logouts::Logouts, shutdown::Shutdown};
 use super::{
-    Answer, Errand, Event, Mail, Post, Request, RoomLimits, Status,
-    identity::Doorkeeper,
+    AdminRequest, Answer, Event, Mail, Post, Request, RoomLimits, Status,
+    identity::Authenticator,
     lobby::Lobby,
     roster::{Caller, Roster},
     tokens::Tokens,
     zones::{Run, Zones},
 };
-use crate::{
-    net::{self, Limits},
-    protocol::{self, error::Code},
-    store::Store,
-    support::{LinkId, clock},
-    zone::PlayerKey,
-};
+use crate::protocol::{self, error::Code};
 
 const CHORES_EVERY: Duration = Duration::from_millis(25);
 
 pub(super) struct Service {
     roster: Roster,
     logins: Logins,
-    doorkeeper: Doorkeeper,
+    authenticator: Authenticator,
     tokens: Tokens,
     /// Players without a connection, by when their grace ends.
     away: BTreeSet<(Instant, PlayerKey)>,
@@ -74,7 +74,7 @@ impl Service {
     pub(super) fn new(
         zones: Zones,
         post: Post,
-        doorkeeper: Doorkeeper,
+        authenticator: Authenticator,
         store: Store,
         (resume_grace, limits, room_limits): (Duration, Limits, RoomLimits),
         peers: Option<Peers>,
@@ -83,7 +83,7 @@ impl Service {
         Self {
             roster,
             logins,
-            doorkeeper,
+            authenticator,
             tokens,
             away,
             away_by_origin,
@@ -141,7 +141,7 @@ impl Service {
             Some(Event::Store(notice)) => self.follow_store(notice),
             Some(Event::Cluster(notice)) => self.follow_cluster(notice),
             Some(Event::Relay(link, answer)) => self.relay(link, answer),
-            Some(Event::Errand(errand)) => self.run_errand(errand),
+            Some(Event::AdminRequest(request)) => self.run_request(request),
             Some(Event::Stop) => self.shutdown = Some(Shutdown::begin(&self.zones)),
             None => {}
         }
@@ -184,13 +184,13 @@ impl Service {
         }
     }
 
-    fn run_errand(&mut self, errand: Errand) {
-        match errand {
-            Errand::Status(reply) => drop(reply.send(self.status())),
-            Errand::Nodes(reply) => drop(reply.send(self.report_nodes())),
-            Errand::Ports(only, reply) => drop(reply.send(self.zones.ports(only.as_deref()))),
-            Errand::Drain(is_draining) => self.set_draining(is_draining),
-            Errand::HandOver(done) => self.begin_hand_over(done),
+    fn run_request(&mut self, request: AdminRequest) {
+        match request {
+            AdminRequest::Status(reply) => drop(reply.send(self.status())),
+            AdminRequest::Nodes(reply) => drop(reply.send(self.report_nodes())),
+            AdminRequest::Ports(only, reply) => drop(reply.send(self.zones.ports(only.as_deref()))),
+            AdminRequest::Drain(is_draining) => self.set_draining(is_draining),
+            AdminRequest::HandOver(done) => self.begin_hand_over(done),
         }
     }
 

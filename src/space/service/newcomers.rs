@@ -1,16 +1,17 @@
 //! What a player starts as, once its login has succeeded.
 
+use sightgrid_store::Account;
+use sightgrid_support::LinkId;
+use sightgrid_zone::{Name, PlayerKey};
+
 use super::Service;
 use crate::{
     protocol::Error,
     space::{
-        Itinerary, Name,
+        Itinerary,
         roster::{Caller, Player},
         saved,
     },
-    store::Account,
-    support::LinkId,
-    zone::PlayerKey,
 };
 
 impl Service {

@@ -1,11 +1,12 @@
 //! Hands the store what zones report, and tells them when it is on disk.
 
+use sightgrid_store::{Changes, Notice, SessionChange, saved::SavedZone};
+use sightgrid_zone::{Input, PlayerKey, PlayerSnapshot, Snapshot};
+
 use super::Service;
 use crate::{
     protocol::disconnect::Reason,
     space::{saved, zones::Run},
-    store::{Changes, Notice, SessionChange, saved::SavedZone},
-    zone::{Input, PlayerKey, PlayerSnapshot, Snapshot},
 };
 
 impl Service {
@@ -50,7 +51,7 @@ impl Service {
 
     /// Returns the save's number.
     pub(super) fn commit(&self, changes: Changes) -> u64 {
-        self.store.save(Changes { life: self.peers.as_ref().map(|peers| peers.life), ..changes })
+        self.store.save(Changes { incarnation: self.peers.as_ref().map(|peers| peers.incarnation), ..changes })
     }
 
     pub(super) fn follow_store(&mut self, notice: Notice) {
@@ -67,7 +68,7 @@ impl Service {
                 }
                 self.follow_commits(through);
             }
-            Notice::Fenced(life) => self.lose_life(life),
+            Notice::Fenced(incarnation) => self.lose_incarnation(incarnation),
             Notice::Evict { account, reason } => {
                 if let Some(key) = self.roster.find(&account) {
                     self.hang_up(key, Reason::Kicked, reason);

@@ -2,6 +2,9 @@
 
 use std::time::Instant;
 
+use sightgrid_support::{Bucket, Rate, clock};
+use sightgrid_zone::{Action, Booking, Bulletin, PlayerKey, RoomSpec};
+
 use super::Service;
 use crate::{
     ZoneError,
@@ -11,8 +14,6 @@ use crate::{
         roster::Reserved,
         zones::ZoneKey,
     },
-    support::{Bucket, Rate, clock},
-    zone::{Action, Booking, Bulletin, Charter, PlayerKey},
 };
 
 const FREE_GUESSES: f64 = 5.0;
@@ -108,15 +109,15 @@ impl Service {
         }
         let settings = self.zones.template(template);
         let needed = players.iter().filter(|player| !door.is_some_and(|door| door.seats.contains(player))).count();
-        if needed > door.map_or(settings.most_seats() as usize, |door| door.free_seats()) {
+        if needed > door.map_or(settings.max_seats() as usize, |door| door.free_seats()) {
             return Err(ZoneError::Full);
         }
         let zone = match existing {
             Some(zone) => zone,
             None => {
-                let charter = Charter { key: Some(key), ..Charter::plain(settings) };
+                let spec = RoomSpec { key: Some(key), ..RoomSpec::plain(settings) };
                 self.make_room(template, &Holder::Rules).map_err(|_| ZoneError::Full)?;
-                let (zone, door) = self.open_room(template, charter, Vec::new(), Holder::Rules);
+                let (zone, door) = self.open_room(template, spec, Vec::new(), Holder::Rules);
                 door.invited = Some(Names::default());
                 zone
             }

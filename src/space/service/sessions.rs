@@ -2,6 +2,10 @@
 
 use std::time::Instant;
 
+use sightgrid_store::{Changes, SessionChange};
+use sightgrid_support::{LinkId, clock};
+use sightgrid_zone::{Action, PlayerKey};
+
 use super::Service;
 use crate::{
     protocol::{LoggedIn, disconnect::Reason, error::Code},
@@ -10,9 +14,6 @@ use crate::{
         roster::{Caller, Exit, Player},
         tokens,
     },
-    store::{Changes, SessionChange},
-    support::{LinkId, clock},
-    zone::{Action, PlayerKey},
 };
 
 pub(super) const DEAD_TOKEN: &str = "the token is not one of a live session: log in again";

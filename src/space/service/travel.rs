@@ -1,5 +1,7 @@
 //! Out of zones, and from one to another.
 
+use sightgrid_zone::{Action, Component, Input, Parting, PlayerKey, Rejection, Report, Transfer};
+
 use super::{Service, cluster::Purpose, whereabouts::Site};
 use crate::{
     protocol::{Left, disconnect::Reason, left::Cause},
@@ -8,7 +10,6 @@ use crate::{
         roster::Exit,
         zones::{Run, ZoneKey},
     },
-    zone::{Action, Component, Input, Parting, PlayerKey, Rejection, Report, Transfer},
 };
 
 impl Service {

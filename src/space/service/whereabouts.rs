@@ -1,15 +1,16 @@
 //! Which node has a zone.
 
+use sightgrid_store::NodeIncarnation;
+
 use super::Service;
 use crate::{
     protocol::ZoneInfo,
     space::{roster::Player, zones::ZoneKey},
-    store::Life,
 };
 
 pub(super) enum Site<'a> {
     Here(ZoneKey),
-    There(Life, &'a ZoneInfo),
+    There(NodeIncarnation, &'a ZoneInfo),
     /// A lasting zone that is between hosts, or whose host has fallen quiet.
     Unsettled(&'a ZoneInfo),
     Nowhere,

@@ -7,20 +7,22 @@ use std::{
     sync::Arc,
 };
 
+use sightgrid_support::{ThrottledLog, clock};
+use sightgrid_zone as zone;
+use sightgrid_zone::{Action, Blueprint, Component, Input, PlayerKey, Settings};
+
 use super::{Surroundings, ZonePort, scheduler::Scheduler};
 use crate::{
     metrics::{Metrics, ZoneMetrics},
     protocol::ZoneInfo,
-    support::{Nag, clock},
-    zone::{self, Action, Blueprint, Component, Input, PlayerKey, Settings},
 };
 
 /// Leaves blocks for the lasting zones.
-pub(crate) const MOST_ROOMS: u32 = 60_000;
+pub(crate) const MAX_ROOMS: u32 = 60_000;
 
 /// A thread that is stuck cannot be stopped and may be using a core, so a lasting zone gets only so many, and
 /// its instances as many between them.
-const MOST_STUCK_THREADS: usize = 3;
+const MAX_STUCK_THREADS: usize = 3;
 
 /// Never reused.
 pub(super) type ZoneKey = u64;
@@ -42,7 +44,7 @@ struct Template {
     /// Counted apart, so that rooms that hang do not close the lasting zone.
     stuck_in_lasting: Vec<Run>,
     stuck_in_instances: Vec<Run>,
-    overflowing: Nag,
+    overflowing: ThrottledLog,
     metrics: ZoneMetrics,
 }
 
@@ -152,11 +154,11 @@ impl Zones {
 
     /// Of a lasting zone, which is then closed.
     pub(super) fn keeps_hanging(&self, key: ZoneKey) -> bool {
-        !self.is_instance(key) && self.templates[self.zones[&key].template].stuck_in_lasting.len() >= MOST_STUCK_THREADS
+        !self.is_instance(key) && self.templates[self.zones[&key].template].stuck_in_lasting.len() >= MAX_STUCK_THREADS
     }
 
     pub(super) fn instances_keep_hanging(&self, template: TemplateKey) -> bool {
-        self.templates[template].stuck_in_instances.len() >= MOST_STUCK_THREADS
+        self.templates[template].stuck_in_instances.len() >= MAX_STUCK_THREADS
     }
 
     pub(super) fn tell(&self, key: ZoneKey, player: PlayerKey, request_id: u32, action: Action) {
@@ -192,14 +194,14 @@ impl Zones {
         for template in &mut self.templates {
             let takes_it = template.blueprint.catalog.takes_post(post.message.r#type);
             for key in template.running.range(keys.clone()).take_while(|_| takes_it || only.is_some()) {
-                let (port, nag) = (&self.zones[key].port, &mut template.overflowing);
+                let (port, throttled_log) = (&self.zones[key].port, &mut template.overflowing);
                 let id = &port.info.id;
-                if !port.info.is_instance() && template.stuck_in_lasting.len() >= MOST_STUCK_THREADS {
-                    nag.warn(format_args!("zone {id:?} is closed, and takes no post from {from:?}"));
+                if !port.info.is_instance() && template.stuck_in_lasting.len() >= MAX_STUCK_THREADS {
+                    throttled_log.warn(format_args!("zone {id:?} is closed, and takes no post from {from:?}"));
                 } else if !takes_it {
-                    nag.warn(format_args!("zone {id:?} has no on_post for a post from {from:?}"));
+                    throttled_log.warn(format_args!("zone {id:?} has no on_post for a post from {from:?}"));
                 } else if !port.submit_post(post) {
-                    nag.warn(format_args!("zone {id:?} is too far behind to take a post from {from:?}"));
+                    throttled_log.warn(format_args!("zone {id:?} is too far behind to take a post from {from:?}"));
                 }
             }
         }

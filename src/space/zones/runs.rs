@@ -5,12 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{MOST_STUCK_THREADS, Run, Running, TemplateKey, ZoneKey, Zones};
-use crate::{
-    space::host::Host,
-    support::clock,
-    zone::{Atlas, Blueprint, Charter, Component, Input},
-};
+use sightgrid_support::clock;
+use sightgrid_zone::{Atlas, Blueprint, Component, Input, RoomSpec};
+
+use super::{MAX_STUCK_THREADS, Run, Running, TemplateKey, ZoneKey, Zones};
+use crate::space::host::Host;
 
 /// Each run of a zone numbers its entities from a block of its own, so that ids are unique across zones.
 const ID_BLOCK_BITS: u32 = 37;
@@ -38,11 +37,11 @@ impl Zones {
         }
     }
 
-    pub(in crate::space) fn add_instance(&mut self, template: TemplateKey, charter: Charter) -> ZoneKey {
+    pub(in crate::space) fn add_instance(&mut self, template: TemplateKey, spec: RoomSpec) -> ZoneKey {
         let blueprint = &self.templates[template].blueprint;
         let mut ids = std::iter::repeat_with(|| Atlas::instance_id(&blueprint.settings.info.name, rand::random()));
         let id = ids.find(|id| !self.key_of.contains_key(id)).expect("the ids never run out");
-        let instance = blueprint.instance(id, charter);
+        let instance = blueprint.instance(id, spec);
         self.instances += 1;
         self.add(template, instance)
     }
@@ -99,14 +98,14 @@ impl Zones {
         let (is_instance, failed) = (self.is_instance(key), &mut self.templates[template]);
         failed.metrics.failures.inc();
         let stuck = if is_instance { &mut failed.stuck_in_instances } else { &mut failed.stuck_in_lasting };
-        if is_stuck && stuck.len() < MOST_STUCK_THREADS {
+        if is_stuck && stuck.len() < MAX_STUCK_THREADS {
             // A tick that was only slow has given its thread back.
             stuck.retain(|&earlier| self.scheduler.is_ticking(earlier));
             stuck.push(run);
-            if stuck.len() == MOST_STUCK_THREADS {
+            if stuck.len() == MAX_STUCK_THREADS {
                 let name = &failed.blueprint.settings.info.name;
                 let fate = if is_instance { "opens no more rooms" } else { "is closed" };
-                log::error!("zone {name:?} has {MOST_STUCK_THREADS} hung ticks, and {fate} until the server restarts");
+                log::error!("zone {name:?} has {MAX_STUCK_THREADS} hung ticks, and {fate} until the server restarts");
             }
         }
         if !is_instance && self.exists(key) {

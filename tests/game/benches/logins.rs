@@ -15,7 +15,7 @@ use sightgrid_sim::{Client, Error};
 
 const RUSH: usize = 1000;
 const INSIDE: usize = 20;
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Everyone connects at once, tries again about once a second, and stays. Returns how long that took.
 fn rush(server: SocketAddr, create_account: bool) -> Duration {
@@ -23,7 +23,7 @@ fn rush(server: SocketAddr, create_account: bool) -> Duration {
         let (name, credential) = (format!("p{n}"), Some(Credential::Password("correct horse".into())));
         let login = Login { protocol_version: 1, name, credential, create_account, ..Login::default() };
         let mut client = Client::connect(server).expect("it listens");
-        while let Err(error) = client.request(Body::Login(login.clone()), PATIENCE) {
+        while let Err(error) = client.request(Body::Login(login.clone()), TIMEOUT) {
             assert!(matches!(&error, Error::Refused(error) if error.code() == Code::Unavailable), "{error}");
             thread::sleep(Duration::from_millis(rand::random_range(500..1500)));
         }
@@ -46,7 +46,7 @@ fn walk(server: SocketAddr, n: usize, is_over: &AtomicBool) -> f64 {
             pose: Some(Pose { x: ticks % 2 * 20, ..Pose::default() }),
             ..Default::default()
         };
-        client.request(Body::Move(step), PATIENCE).expect("it is lawful");
+        client.request(Body::Move(step), TIMEOUT).expect("it is lawful");
     }
     f64::from(ticks) / start.elapsed().as_secs_f64()
 }

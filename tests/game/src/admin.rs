@@ -5,12 +5,12 @@ use std::{
     net::{SocketAddr, TcpStream},
 };
 
-use crate::cluster::PATIENCE;
+use crate::cluster::TIMEOUT;
 
 /// The status and the body.
 pub fn ask(admin: SocketAddr, method: &str, path: &str, body: &str) -> (u16, String) {
     let (mut stream, mut response) = (TcpStream::connect(admin).unwrap(), String::new());
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.set_read_timeout(Some(TIMEOUT)).unwrap();
     let headers = format!("Host: {admin}\r\nContent-Length: {}", body.len());
     stream.write_all(format!("{method} {path} HTTP/1.0\r\n{headers}\r\n\r\n{body}").as_bytes()).unwrap();
     stream.read_to_string(&mut response).unwrap();

@@ -9,7 +9,7 @@ use prost::Message;
 use sightgrid::protocol::{self, ClientMessage, Login, ServerMessage, framing, login::Credential};
 pub use sightgrid::protocol::{client_message::Body as Request, server_message::Body as Reply};
 
-use crate::cluster::PATIENCE;
+use crate::cluster::TIMEOUT;
 
 /// A guest's, without a credential.
 pub fn login(name: &str, credential: Option<Credential>) -> Login {
@@ -29,8 +29,8 @@ impl Peer {
 
     pub fn over(socket: TcpStream) -> io::Result<Self> {
         socket.set_nodelay(true)?;
-        socket.set_read_timeout(Some(PATIENCE))?;
-        socket.set_write_timeout(Some(PATIENCE))?;
+        socket.set_read_timeout(Some(TIMEOUT))?;
+        socket.set_write_timeout(Some(TIMEOUT))?;
         Ok(Self { socket, last_request_id: 0, input: Vec::new() })
     }
 

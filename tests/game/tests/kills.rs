@@ -14,7 +14,7 @@ use sightgrid::protocol::{Login, client_message::Body, error::Code, login::Crede
 use sightgrid_sim::{Client, Error};
 use sightgrid_test_game::{Bag, Give, Mint};
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 /// `Child::kill` is SIGKILL.
 struct Doomed(Child);
@@ -32,7 +32,7 @@ fn enter(address: &str, trader: usize, create_account: bool) -> Result<Client, E
     let mut client = Client::connect(address)?;
     client.request(
         Body::Login(Login { protocol_version: 1, name, credential, create_account, ..Login::default() }),
-        PATIENCE,
+        TIMEOUT,
     )?;
     client.join("").map(|_| client)
 }

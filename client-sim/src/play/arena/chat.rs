@@ -1,11 +1,15 @@
 //! The lead speaks, and its partner listens.
 
 use rand::RngExt;
-use sightgrid::games::arena::{Said, Say};
+use sightgrid_demos::arena::{Said, Say};
 use sightgrid_sim::{Notification, protocol::error::Code, view::Change};
 
-use super::party::{LEAD, PARTNER, Party};
-use super::{Stop, checks, hearing::Mark, player::Player};
+use super::{
+    Stop, checks,
+    hearing::Mark,
+    party::{LEAD, PARTNER, Party},
+    player::Player,
+};
 
 /// A second copy of a line would be close behind the first.
 const TICKS_FOR_AN_ECHO: usize = 3;

@@ -1,9 +1,13 @@
 //! The lead strikes at its partner: from too far, backwards, too early, and then until the partner falls.
 
-use sightgrid::games::arena::{Fell, Health, NotReady, Strike, StrikeResult, Struck, Swung, Tally};
+use sightgrid_demos::arena::{Fell, Health, NotReady, Strike, StrikeResult, Struck, Swung, Tally};
 
-use super::party::{LEAD, PARTNER, Party};
-use super::{Stop, checks, hearing::Mark, player::Player};
+use super::{
+    Stop, checks,
+    hearing::Mark,
+    party::{LEAD, PARTNER, Party},
+    player::Player,
+};
 use crate::play::referee::Check;
 
 /// Away from the camp, where the others would be in the way.

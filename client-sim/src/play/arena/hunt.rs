@@ -1,10 +1,13 @@
 //! One player hunts the nearest wolf.
 
-use sightgrid::games::arena::{Fell, Tally};
+use sightgrid_demos::arena::{Fell, Tally};
 use sightgrid_sim::view::Change;
 
-use super::party::{LEAD, Party};
-use super::{Stop, checks, duel, player::Player};
+use super::{
+    Stop, checks, duel,
+    party::{LEAD, Party},
+    player::Player,
+};
 use crate::ground;
 
 /// How long it runs before it looks where the wolf has got to.

@@ -11,7 +11,7 @@ use crate::{ground, play::referee::Referee};
 
 const BEAT: Duration = Duration::from_millis(50);
 /// For what the server may put off. Counted in ticks, so that it stretches with a slow server.
-const PATIENCE_SECONDS: u32 = 10;
+const TIMEOUT_SECONDS: u32 = 10;
 const TRIES_FOR_A_PLACE: usize = 32;
 
 /// The player who acts.
@@ -52,7 +52,7 @@ impl<'a> Party<'a> {
 
     /// Whether something comes true for a player before patience runs out.
     pub fn eventually(&mut self, who: usize, is_true: impl Fn(&Player) -> bool) -> Result<bool, Stop> {
-        for _ in 0..self.players[who].zone.tick_rate.saturating_mul(PATIENCE_SECONDS) {
+        for _ in 0..self.players[who].zone.tick_rate.saturating_mul(TIMEOUT_SECONDS) {
             if is_true(&self.players[who]) {
                 return Ok(true);
             }

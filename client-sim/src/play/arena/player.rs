@@ -3,19 +3,21 @@
 use std::time::{Duration, Instant};
 
 use glam::Vec3;
-use sightgrid::Pose;
-use sightgrid::games::arena::{NotReady, Ruleset, Say, Sneaking, Tally};
-use sightgrid_sim::protocol::{Joined, ZoneInfo, correction::Cause, error::Code};
-use sightgrid_sim::view::{Change, Seen, View};
-use sightgrid_sim::{Client, Error, Notification};
+use sightgrid_demos::arena::{NotReady, Ruleset, Say, Sneaking, Tally};
+use sightgrid_protocol::metres::Pose;
+use sightgrid_sim::{
+    Client, Error, Notification,
+    protocol::{Joined, ZoneInfo, correction::Cause, error::Code},
+    view::{Change, Seen, View},
+};
 
 use super::{Stop, checks, hearing::Hearing};
 use crate::{floor::Floor, ground, play::referee::Referee};
 
 const SHARE_OF_MAX_SPEED: f32 = 0.95;
 /// A player that was held up does not make up for it with a leap.
-const LONGEST_STRIDE: Duration = Duration::from_millis(250);
-const MOST_HEARD_AT_ONCE: usize = 1 << 20;
+const MAX_STRIDE: Duration = Duration::from_millis(250);
+const MAX_HEARD_AT_ONCE: usize = 1 << 20;
 
 pub struct Player<'a> {
     pub client: Client,
@@ -99,7 +101,7 @@ impl<'a> Player<'a> {
 
     /// Hears all that has arrived, after which the view is no further on than the events.
     pub fn listen(&mut self) -> Result<(), Stop> {
-        for _ in 0..MOST_HEARD_AT_ONCE {
+        for _ in 0..MAX_HEARD_AT_ONCE {
             let Some(notification) = self.client.poll(Duration::ZERO)? else { return Ok(()) };
             match notification {
                 Notification::Corrected { pose, cause, .. } => {
@@ -145,7 +147,7 @@ impl<'a> Player<'a> {
         // Moves must not pile up at a server that has stalled, and then seem too fast.
         self.client.ping()?;
         self.listen()?;
-        let elapsed = std::mem::replace(&mut self.stepped_at, Instant::now()).elapsed().min(LONGEST_STRIDE);
+        let elapsed = std::mem::replace(&mut self.stepped_at, Instant::now()).elapsed().min(MAX_STRIDE);
         let stride = self.rules.max_speed * SHARE_OF_MAX_SPEED * elapsed.as_secs_f32();
         ground::advance(&mut self.position, &mut self.path, stride).map_or(Ok(()), |pose| self.stand(pose))
     }

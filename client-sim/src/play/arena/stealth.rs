@@ -1,10 +1,12 @@
 //! The lead talks to its partner, sneaks past it, and then talks from out of sight.
 
-use sightgrid::games::arena::{Sneak, Sneaking, Struck};
+use sightgrid_demos::arena::{Sneak, Sneaking, Struck};
 use sightgrid_sim::Notification;
 
-use super::party::{LEAD, PARTNER, Party};
-use super::{Stop, chat, checks};
+use super::{
+    Stop, chat, checks,
+    party::{LEAD, PARTNER, Party},
+};
 use crate::ground;
 
 const STEP_ASIDE_METRES: f32 = 2.0;

@@ -1,11 +1,12 @@
 //! The lead takes a portal, calls home and comes back. Then it is struck down, to have a tally to carry next time.
 
-use sightgrid::games::arena::{Portal, Struck, Tally, Travel};
-use sightgrid_sim::protocol::error::Code;
-use sightgrid_sim::view::View;
+use sightgrid_demos::arena::{Portal, Struck, Tally, Travel};
+use sightgrid_sim::{protocol::error::Code, view::View};
 
-use super::party::{LEAD, PARTNER, Party};
-use super::{Stop, chat, checks, duel};
+use super::{
+    Stop, chat, checks, duel,
+    party::{LEAD, PARTNER, Party},
+};
 
 /// After finding no portal to take.
 const REST_MS: u32 = 500;

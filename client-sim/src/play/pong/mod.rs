@@ -10,21 +10,23 @@ mod witness;
 
 use std::time::{Duration, Instant};
 
+use player::{Plan, Player};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
-use sightgrid::games::pong::{Racket, Side};
-use sightgrid_sim::protocol::{CreateRoom, Joined, error::Code};
-use sightgrid_sim::{Client, Error};
+use sightgrid_demos::pong::{Racket, Side};
+use sightgrid_sim::{
+    Client, Error,
+    protocol::{CreateRoom, Joined, error::Code},
+};
 
 use super::{Game, Options, referee::Referee, venue::Venue};
-use player::{Plan, Player};
 
 pub const GAME: Game =
     Game { name: "pong", about: "Two rackets, and a ball that the server moves", checks: checks::ALL, play };
 
 const PLAYERS: usize = 3;
 /// For an answer, or for something that is already due.
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 
 /// Why play cannot go on.
 #[derive(Debug, thiserror::Error)]
@@ -100,7 +102,7 @@ fn take_free_seat(client: &mut Client, id: &str) -> Result<Joined, Error> {
     let began = Instant::now();
     loop {
         match client.join(id) {
-            Err(Error::Refused(_)) if began.elapsed() < PATIENCE => std::thread::sleep(Duration::from_millis(100)),
+            Err(Error::Refused(_)) if began.elapsed() < TIMEOUT => std::thread::sleep(Duration::from_millis(100)),
             outcome => return outcome,
         }
     }
@@ -146,7 +148,7 @@ fn rally(
         }
         // Even the steepest course is less than four times as long as the way between the rackets.
         let longest_flight = 4.0 * (table.right_x - table.left_x) / table.ball_speed;
-        if changed_at.elapsed().saturating_sub(PATIENCE).as_secs_f64() > longest_flight {
+        if changed_at.elapsed().saturating_sub(TIMEOUT).as_secs_f64() > longest_flight {
             return Err(Stop::Broken("the ball was neither returned nor served again".into()));
         }
     }

@@ -1,6 +1,6 @@
 //! Where a course takes the ball. The server's own arithmetic is not used, or its mistakes would pass.
 
-use sightgrid::games::pong::{Course, Side, Table};
+use sightgrid_demos::pong::{Course, Side, Table};
 
 pub fn opposite(side: Side) -> Side {
     if side == Side::Left { Side::Right } else { Side::Left }

@@ -2,18 +2,22 @@
 
 use std::time::{Duration, Instant};
 
-use sightgrid::games::pong::{Racket, Side, Table};
-use sightgrid_sim::protocol::{Joined, Pose, correction::Cause};
-use sightgrid_sim::{Client, Notification};
+use sightgrid_demos::pong::{Racket, Side, Table};
+use sightgrid_sim::{
+    Client, Notification,
+    protocol::{Joined, Pose, correction::Cause},
+};
 
-use super::witness::{self, Witness};
-use super::{PATIENCE, Stop, checks, path};
+use super::{
+    Stop, TIMEOUT, checks, path,
+    witness::{self, Witness},
+};
 use crate::play::referee::Referee;
 
 /// Short, because one thread serves both players.
 const TURN: Duration = Duration::from_millis(10);
 const MOVE_INTERVAL: Duration = Duration::from_millis(30);
-const LONGEST_STRIDE: Duration = Duration::from_millis(250);
+const MAX_STRIDE: Duration = Duration::from_millis(250);
 
 /// What to do about a ball that is coming.
 #[derive(Clone, Copy)]
@@ -40,7 +44,7 @@ impl<'a> Player<'a> {
             if let Some(table) = client.view().and_then(|view| view.zone_component::<Table>()) {
                 break table;
             }
-            if began.elapsed() > PATIENCE {
+            if began.elapsed() > TIMEOUT {
                 return Err(Stop::Broken("the zone has no Table".into()));
             }
             std::thread::sleep(TURN);
@@ -66,7 +70,7 @@ impl<'a> Player<'a> {
                 (Notification::Corrected { cause: Cause::Blocked, .. }, _) => self.was_blocked = true,
                 (_, Some(view)) => self.witness.hear(&heard, view),
             }
-            if began.elapsed() > LONGEST_STRIDE {
+            if began.elapsed() > MAX_STRIDE {
                 break;
             }
         }
@@ -76,7 +80,7 @@ impl<'a> Player<'a> {
     /// Returns false if patience ran out first.
     pub fn listen_until(&mut self, is_done: impl Fn(&Self) -> bool) -> Result<bool, Stop> {
         let began = Instant::now();
-        while !is_done(self) && began.elapsed() < PATIENCE {
+        while !is_done(self) && began.elapsed() < TIMEOUT {
             self.listen()?;
         }
         Ok(is_done(self))
@@ -104,7 +108,7 @@ impl<'a> Player<'a> {
             Plan::Dodge => z + (1.3 * table.racket_reach).copysign(table.min_z.midpoint(table.max_z) - z),
         };
         let (step, zone) = (witness::step(view), view.zone());
-        let stride = (table.racket_speed * self.moved_at.elapsed().min(LONGEST_STRIDE).as_secs_f64() / step) as i32;
+        let stride = (table.racket_speed * self.moved_at.elapsed().min(MAX_STRIDE).as_secs_f64() / step) as i32;
         let wanted = ((wanted / step).round() as i32).min(zone.max_z).max(zone.min_z);
         let z = wanted.min(here.z.saturating_add(stride)).max(here.z.saturating_sub(stride));
         if z != here.z {

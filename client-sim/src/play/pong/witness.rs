@@ -3,9 +3,11 @@
 //! It judges the other player's racket, because the moves in an update show where the server had that one in that
 //! tick. Its own latest moves may still be on their way.
 
-use sightgrid::games::pong::{Course, Missed, Returned, Score, Scored, Served, Side, Table};
-use sightgrid_sim::Notification;
-use sightgrid_sim::view::{Change, View};
+use sightgrid_demos::pong::{Course, Missed, Returned, Score, Scored, Served, Side, Table};
+use sightgrid_sim::{
+    Notification,
+    view::{Change, View},
+};
 
 use super::{checks, path};
 use crate::play::referee::Referee;

@@ -22,7 +22,7 @@ use peer::Peer;
 pub const GAME: Game =
     Game { name: "relay", about: "A lockstep game in a room that only orders and forwards", checks: checks::ALL, play };
 
-const MOST_PLAYERS: usize = 4;
+const MAX_PLAYERS: usize = 4;
 const SILENT_TICKS: usize = 3;
 /// The one who creates the room.
 const OWNER: usize = 0;
@@ -54,7 +54,7 @@ fn gather<'a>(venue: &Venue, referee: &'a Referee) -> Result<Vec<Peer<'a>>, Stri
     let wanted = CreateRoom { template: venue.zone.clone(), hidden: true, ..Default::default() };
     let no_room = |error| venue.cannot_play(format_args!("it needs a template with rules = \"relay\", and {error}"));
     let room = owner.create_room(wanted).map_err(no_room)?.room.unwrap_or_default();
-    let guests = (1..MOST_PLAYERS.min(room.size as usize)).map(|number| venue.log_in(number));
+    let guests = (1..MAX_PLAYERS.min(room.size as usize)).map(|number| venue.log_in(number));
     let join = |(client, name)| Peer::join(client, name, &room.id, referee).map_err(|error| venue.cannot_play(error));
     [Ok((owner, name))].into_iter().chain(guests).map(|player| player.and_then(join)).collect()
 }

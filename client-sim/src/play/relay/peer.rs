@@ -2,19 +2,23 @@
 
 use std::time::{Duration, Instant};
 
-use sightgrid::games::relay::{Finished, Started, Tick};
-use sightgrid_sim::protocol::{Emit, Event, client_message::Body, emit::Audience};
-use sightgrid_sim::{Client, Error, Notification};
+use sightgrid_demos::relay::{Finished, Started, Tick};
+use sightgrid_sim::{
+    Client, Error, Notification,
+    protocol::{Emit, Event, client_message::Body, emit::Audience},
+};
 
-use super::lockstep::{Lockstep, Push};
-use super::{Stop, checks};
+use super::{
+    Stop, checks,
+    lockstep::{Lockstep, Push},
+};
 use crate::play::referee::Referee;
 
 /// For an answer, or for something that is already due.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 /// A relay room promises to treat them all alike.
 const AUDIENCES: [Audience; 4] = [Audience::Unspecified, Audience::Nearby, Audience::Zone, Audience::Target];
-const MOST_IN_A_ROUND: usize = 1 << 16;
+const MAX_IN_A_ROUND: usize = 1 << 16;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Heard {
@@ -69,7 +73,7 @@ impl<'a> Peer<'a> {
             let push = Push { player: self.entity, serial: self.pushes_made, force };
             let target = if audience == Audience::Target { self.entity } else { 0 };
             let emit = Emit { message: Some(push.pack()), audience: audience.into(), target, echo: false };
-            self.client.request(Body::Emit(emit), PATIENCE)?;
+            self.client.request(Body::Emit(emit), TIMEOUT)?;
             self.referee.count("messages");
             Ok(push)
         };
@@ -85,12 +89,12 @@ impl<'a> Peer<'a> {
         let interval = Duration::from_millis(self.started.map_or(0, |started| started.interval_ms).into());
         let began = Instant::now();
         while !is_done(self) {
-            let Some(patience) = (PATIENCE + interval).checked_sub(began.elapsed()) else { return Ok(false) };
+            let Some(patience) = (TIMEOUT + interval).checked_sub(began.elapsed()) else { return Ok(false) };
             match self.client.poll(patience)? {
                 Some(Notification::Left(_) | Notification::Transferred(_)) => {
                     return Err(Stop::Broken(format!("{} was taken out of the room", self.name)));
                 }
-                Some(heard) if matches!(heard, Notification::Missed(_)) || self.heard.len() == MOST_IN_A_ROUND => {
+                Some(heard) if matches!(heard, Notification::Missed(_)) || self.heard.len() == MAX_IN_A_ROUND => {
                     return Err(Stop::Broken(format!("{} was told more than it could read", self.name)));
                 }
                 Some(heard) => self.hear(&heard),

@@ -1,6 +1,6 @@
 //! Judges the events that one player hears.
 
-use sightgrid::games::snake::{Field, GameOver, Killed, Ranking, Status};
+use sightgrid_demos::snake::{Field, GameOver, Killed, Ranking, Status};
 use sightgrid_sim::Notification;
 
 use super::{checks, tactics::place};
@@ -77,5 +77,5 @@ impl News {
 }
 
 pub fn to_rim(field: &Field, status: &Status) -> f32 {
-    field.radius - place(status).distance(sightgrid::Vec3::new(field.x, 0.0, field.z))
+    field.radius - place(status).distance(glam::Vec3::new(field.x, 0.0, field.z))
 }

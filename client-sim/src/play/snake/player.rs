@@ -4,14 +4,14 @@ use std::time::{Duration, Instant};
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
-use sightgrid::games::snake::{Field, Start, Started, Status};
+use sightgrid_demos::snake::{Field, Start, Started, Status};
 use sightgrid_sim::{Client, Error, Notification, protocol::error::Code, view::View};
 
 use super::{Stop, checks, news::News, sums::Sums, tactics::Tactic};
 use crate::play::{referee::Referee, venue::Venue};
 
 /// For something that is already due.
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 /// A change of status is not notified, so it is looked for this often.
 const GLANCE: Duration = Duration::from_millis(10);
 /// Of the game's clock, for a snake to come into sight.
@@ -32,7 +32,7 @@ impl<'a> Player<'a> {
         client.join(&venue.zone).map_err(|error| venue.cannot_play(error))?;
         let mut player = Self { name, client, field: Field::default(), news: News::default(), referee };
         let (began, is_spectator) = (Instant::now(), player.client.pose().is_none());
-        while is_spectator && began.elapsed() < PATIENCE {
+        while is_spectator && began.elapsed() < TIMEOUT {
             if let Some(field) = player.client.view().and_then(View::zone_component) {
                 referee.count("joins");
                 return Ok(Self { field, ..player });
@@ -147,7 +147,7 @@ impl<'a> Player<'a> {
     fn next_status(&mut self) -> Result<Status, Stop> {
         let (began, last) = (Instant::now(), self.status()?.time_ms);
         while self.status()?.time_ms <= last {
-            if began.elapsed() > PATIENCE {
+            if began.elapsed() > TIMEOUT {
                 return Err(Stop::Broken("its status has stopped changing"));
             }
             self.listen(GLANCE)?;

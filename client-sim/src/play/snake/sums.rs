@@ -1,10 +1,13 @@
 //! Judges a player's own snake by the figures in the `Field`.
 
-use sightgrid::games::snake::{Body, Field, Status, Steer};
+use sightgrid_demos::snake::{Body, Field, Status, Steer};
 use sightgrid_sim::view::{Seen, View};
 
-use super::tactics::{place, turn_between};
-use super::{checks, news::to_rim};
+use super::{
+    checks,
+    news::to_rim,
+    tactics::{place, turn_between},
+};
 use crate::play::referee::Referee;
 
 /// Statuses have whole milliseconds, and entities whole steps.

@@ -1,7 +1,9 @@
 //! Where each player steers.
 
-use sightgrid::games::snake::{Body, Field, Status, Steer};
-use sightgrid::{Pose, Vec3, view::View};
+use glam::Vec3;
+use sightgrid_demos::snake::{Body, Field, Status, Steer};
+use sightgrid_protocol::metres::Pose;
+use sightgrid_sim::view::View;
 
 const STRAIGHT_ENOUGH_DEGREES: f32 = 20.0;
 /// Those who meet in the middle do so within this distance of it.

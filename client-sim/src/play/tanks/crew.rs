@@ -3,15 +3,17 @@
 use std::time::Duration;
 
 use glam::Vec3;
-use sightgrid::games::tanks::{Duel, Ended, Fired, Landed, Tank};
-use sightgrid_sim::protocol::correction::Cause;
-use sightgrid_sim::view::{Change, View};
-use sightgrid_sim::{Client, Notification};
+use sightgrid_demos::tanks::{Duel, Ended, Fired, Landed, Tank};
+use sightgrid_sim::{
+    Client, Notification,
+    protocol::correction::Cause,
+    view::{Change, View},
+};
 
 use super::Stop;
 use crate::ground;
 
-const MOST_HEARD_AT_ONCE: usize = 1 << 16;
+const MAX_HEARD_AT_ONCE: usize = 1 << 16;
 
 pub struct Crew {
     pub client: Client,
@@ -57,23 +59,23 @@ impl Crew {
     }
 
     /// As the server has it: in whole steps.
-    pub fn pose(&self) -> Result<sightgrid::Pose, Stop> {
+    pub fn pose(&self) -> Result<sightgrid_protocol::metres::Pose, Stop> {
         let pose = self.view()?.zone().to_metres(self.client.pose().unwrap_or_default());
-        Ok(sightgrid::Pose { position: pose.position.with_y(0.0), ..pose })
+        Ok(sightgrid_protocol::metres::Pose { position: pose.position.with_y(0.0), ..pose })
     }
 
-    pub fn stand(&mut self, pose: sightgrid::Pose) -> Result<(), Stop> {
+    pub fn stand(&mut self, pose: sightgrid_protocol::metres::Pose) -> Result<(), Stop> {
         let pose = ground::stand(self.view()?.zone(), pose, self.client.pose().unwrap_or_default());
         Ok(self.client.move_to(pose)?)
     }
 
     pub fn aim_at(&mut self, target: Vec3) -> Result<(), Stop> {
-        self.stand(sightgrid::Pose::facing(self.pose()?.position, target))
+        self.stand(sightgrid_protocol::metres::Pose::facing(self.pose()?.position, target))
     }
 
     /// Hears all that has arrived, after waiting a while for the first of it.
     pub fn listen(&mut self, mut wait: Duration) -> Result<(), Stop> {
-        for _ in 0..MOST_HEARD_AT_ONCE {
+        for _ in 0..MAX_HEARD_AT_ONCE {
             match self.client.poll(std::mem::take(&mut wait))? {
                 None => return self.view().map(drop),
                 Some(Notification::Missed(_)) => break,

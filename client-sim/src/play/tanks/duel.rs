@@ -5,13 +5,15 @@ use std::time::{Duration, Instant};
 use glam::Vec3;
 use rand::{RngExt, seq::IndexedRandom};
 use rand_pcg::Pcg64Mcg;
-use sightgrid::games::tanks::{ChooseTank, Ended, Fire};
+use sightgrid_demos::tanks::{ChooseTank, Ended, Fire};
 use sightgrid_sim::protocol::error::Code;
 
-use super::crew::Crew;
-use super::gunnery::take_shot;
-use super::pair::{PATIENCE, Pair};
-use super::{Stop, checks};
+use super::{
+    Stop, checks,
+    crew::Crew,
+    gunnery::take_shot,
+    pair::{Pair, TIMEOUT},
+};
 use crate::{floor::Floor, ground, play::referee::Check};
 
 const SHARE_OF_MAX_SPEED: f32 = 0.9;
@@ -21,7 +23,7 @@ const LONG_DRIVE: Duration = Duration::from_secs(15);
 /// In metres.
 const ROOM_TO_SPARE: f32 = 0.5;
 /// Far more than any hull can take.
-const MOST_SHOTS: usize = 100;
+const MAX_SHOTS: usize = 100;
 
 pub fn play_meeting(mut pair: Pair, random: &mut Pcg64Mcg) -> Result<(), Stop> {
     pair.judge_apart()?;
@@ -68,7 +70,7 @@ fn begin(pair: &mut Pair, check: Check) -> Result<(), Stop> {
     pair.crews[1].client.set_ready(true)?;
     let is_placed = |crew: &Crew| crew.heard.teleports > 0;
     let is_fighter = |crew: &Crew| crew.duel().is_some_and(|duel| duel.fighters.contains(&crew.id));
-    let has_begun = pair.wait(PATIENCE, |crew| crew.is_playing() && is_fighter(crew) && is_placed(crew))?;
+    let has_begun = pair.wait(TIMEOUT, |crew| crew.is_playing() && is_fighter(crew) && is_placed(crew))?;
     pair.judge(check, has_begun, format_args!("both are ready, and no duel has begun"))?;
     pair.referee.count("duels");
     pair.judge_tanks(check)
@@ -101,7 +103,7 @@ fn close_in(pair: &mut Pair) -> Result<bool, Stop> {
 
     let (id, end) = (pair.crews[side].id, pair.crews[side].client.pose());
     let sees_it = |crew: &Crew| crew.client.view().and_then(|view| view.entity(id)).map(|seen| seen.pose) == end;
-    let is_seen = pair.wait(PATIENCE, |crew| crew.id == id || sees_it(crew))?;
+    let is_seen = pair.wait(TIMEOUT, |crew| crew.id == id || sees_it(crew))?;
     pair.judge(checks::MOVES, is_seen, format_args!("a tank drove to {position}, and is not seen there"))?;
     let echoes = pair.crews[side].heard.echoes;
     pair.judge(checks::NO_ECHO, echoes == 0, format_args!("a driver was told of {echoes} of its own moves"))?;
@@ -122,14 +124,14 @@ fn fight(pair: &mut Pair) -> Result<(), Stop> {
         } else {
             pair.wait(STRIDE, |_| false)?;
         }
-        if shots > MOST_SHOTS {
-            return Err(Stop::Broken(format!("{MOST_SHOTS} shots did not decide a duel")));
+        if shots > MAX_SHOTS {
+            return Err(Stop::Broken(format!("{MAX_SHOTS} shots did not decide a duel")));
         }
         side = 1 - side;
     }
     let winner = usize::from(pair.tanks[0].hull == 0);
     let due = Ended { winner: pair.ids()[winner], loser: pair.ids()[1 - winner], by_departure: false };
-    pair.wait(PATIENCE, |crew| crew.heard.ended.is_some() && is_at_peace(crew))?;
+    pair.wait(TIMEOUT, |crew| crew.heard.ended.is_some() && is_at_peace(crew))?;
     for crew in &pair.crews {
         judge_end(pair, checks::WINNER, crew, due)?;
     }
@@ -140,8 +142,8 @@ fn walk_out(mut pair: Pair, leaver: usize) -> Result<(), Stop> {
     let due = Ended { winner: pair.ids()[1 - leaver], loser: pair.ids()[leaver], by_departure: true };
     pair.crews[leaver].client.leave()?;
     let (crew, began) = (&mut pair.crews[1 - leaver], Instant::now());
-    while !(crew.heard.ended.is_some() && is_at_peace(crew)) && began.elapsed() < PATIENCE {
-        crew.listen(PATIENCE.saturating_sub(began.elapsed()))?;
+    while !(crew.heard.ended.is_some() && is_at_peace(crew)) && began.elapsed() < TIMEOUT {
+        crew.listen(TIMEOUT.saturating_sub(began.elapsed()))?;
     }
     judge_end(&pair, checks::DEPARTURE, &pair.crews[1 - leaver], due)
 }

@@ -3,12 +3,16 @@
 use std::time::Duration;
 
 use glam::Vec3;
-use sightgrid::games::arena::Terrain;
-use sightgrid::games::tanks::{Fire, Fired, Landed, Reloading};
+use sightgrid_demos::{
+    arena::Terrain,
+    tanks::{Fire, Fired, Landed, Reloading},
+};
 use sightgrid_sim::view::View;
 
-use super::pair::{PATIENCE, Pair};
-use super::{Stop, checks};
+use super::{
+    Stop, checks,
+    pair::{Pair, TIMEOUT},
+};
 use crate::{floor::Floor, ground};
 
 /// In metres: what rounding may add to a length.
@@ -31,7 +35,7 @@ pub fn take_shot(pair: &mut Pair, side: usize) -> Result<bool, Stop> {
     pair.referee.count("shots");
 
     let flight = Duration::try_from_secs_f32(model.range / model.shell_speed).unwrap_or_default();
-    pair.wait(PATIENCE + flight, |crew| crew.heard.landed.is_some())?;
+    pair.wait(TIMEOUT + flight, |crew| crew.heard.landed.is_some())?;
     let [heard, also_heard] = pair.crews.each_ref().map(|crew| crew.heard.fired.zip(crew.heard.landed));
     let (id, from) = (pair.crews[side].id, pair.crews[side].pose()?.position);
     let is_true = |((fired, _), landed): ((Fired, u64), Landed)| {

@@ -1,17 +1,21 @@
 //! Two players in a room of their own, and how they get there.
 
-use std::fmt;
-use std::time::{Duration, Instant};
+use std::{
+    fmt,
+    time::{Duration, Instant},
+};
 
-use sightgrid::games::tanks::{Garage, Model, Tank};
-use sightgrid_sim::protocol::{CreateRoom, QuickMatch};
-use sightgrid_sim::{Client, Notification};
+use sightgrid_demos::tanks::{Garage, Model, Tank};
+use sightgrid_sim::{
+    Client, Notification,
+    protocol::{CreateRoom, QuickMatch},
+};
 
 use super::{Stop, checks, crew::Crew};
 use crate::play::referee::{Check, Referee};
 
 /// For something that is already due.
-pub const PATIENCE: Duration = Duration::from_secs(10);
+pub const TIMEOUT: Duration = Duration::from_secs(10);
 const GLANCE: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Copy)]
@@ -59,7 +63,7 @@ impl<'a> Pair<'a> {
         let (garage, models, tanks, last_shots_ms) = Default::default();
         let mut pair = Self { crews, garage, models, tanks, last_shots_ms, referee };
         // The zone's components come no later than the opponent does.
-        pair.wait(PATIENCE, |crew| crew.client.view().is_some_and(|view| view.others().next().is_some()))?;
+        pair.wait(TIMEOUT, |crew| crew.client.view().is_some_and(|view| view.others().next().is_some()))?;
         pair.garage = pair.crews[0].view()?.zone_component::<Garage>().unwrap_or_default().models;
         if pair.garage.is_empty() {
             return Err(Stop::Broken(format!("the zone {template:?} has no tanks")));
@@ -91,7 +95,7 @@ impl<'a> Pair<'a> {
     /// Both must come to see the tanks as they should be.
     pub fn judge_tanks(&mut self, check: Check) -> Result<(), Stop> {
         let (ids, due) = (self.ids(), self.tanks.map(Some));
-        let held = self.wait(PATIENCE, |crew| ids.map(|id| crew.tank(id)) == due)?;
+        let held = self.wait(TIMEOUT, |crew| ids.map(|id| crew.tank(id)) == due)?;
         let seen = self.crews.each_ref().map(|crew| ids.map(|id| crew.tank(id)));
         self.judge(check, held, format_args!("the tanks should be {due:?}, and are seen as {seen:?}"))
     }
@@ -115,7 +119,7 @@ impl<'a> Pair<'a> {
 
 fn matched_room(client: &mut Client) -> Result<String, Stop> {
     let began = Instant::now();
-    while let Some(patience) = PATIENCE.checked_sub(began.elapsed()) {
+    while let Some(patience) = TIMEOUT.checked_sub(began.elapsed()) {
         if let Some(Notification::Matched(seat)) = client.poll(patience)? {
             return Ok(seat.zone.unwrap_or_default().id);
         }

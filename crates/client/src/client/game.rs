@@ -1,8 +1,9 @@
 //! A game's own messages, typed.
 
+use sightgrid_protocol::{Emit, GameMessage, SetComponent, Typed, emit};
+
 use super::{Client, Reply, Request, TIMEOUT};
-use crate::protocol::{Emit, SetComponent, Typed, emit};
-use crate::{Error, GameMessage};
+use crate::Error;
 
 /// The other clients that a message is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,14 +23,14 @@ pub enum Audience {
 /// [`Notification::event`](crate::Notification::event) an event.
 ///
 /// ```no_run
-/// use sightgrid::games::arena::{NotReady, Strike, StrikeResult};
+/// use sightgrid_demos::arena::{NotReady, Strike, StrikeResult};
 ///
-/// # let mut client = sightgrid_sim::Client::connect("127.0.0.1:7777")?;
+/// # let mut client = sightgrid_client::Client::connect("127.0.0.1:7777")?;
 /// match client.ask::<StrikeResult>(Strike {}) {
 ///     Ok(result) => println!("{} hit", result.hits),
 ///     Err(error) => println!("wait for {} ms", error.reason::<NotReady>().ok_or(error)?.wait_ms),
 /// }
-/// # Ok::<(), sightgrid_sim::Error>(())
+/// # Ok::<(), sightgrid_client::Error>(())
 /// ```
 impl Client {
     /// Emits a message to the zone's rules. When it returns, the view shows its effects.

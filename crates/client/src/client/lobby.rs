@@ -2,22 +2,24 @@
 
 use std::time::{Duration, Instant};
 
+use sightgrid_protocol as protocol;
+use sightgrid_protocol::{CreateRoom, EditRoom, ListRooms, QuickMatch, Reservation, Room, RoomList};
+
 use super::{Client, Reply, Request, TIMEOUT};
 use crate::Error;
-use crate::protocol::{self, CreateRoom, EditRoom, ListRooms, QuickMatch, Reservation, Room, RoomList};
 
 /// # The lobby
 ///
 /// These work in a zone and outside one. To take a seat, leave the zone that you are in and join the room's id.
 ///
 /// ```no_run
-/// use sightgrid_sim::protocol::CreateRoom;
+/// use sightgrid_client::protocol::CreateRoom;
 ///
-/// # let mut client = sightgrid_sim::Client::connect("127.0.0.1:7777")?;
+/// # let mut client = sightgrid_client::Client::connect("127.0.0.1:7777")?;
 /// let seat = client.create_room(CreateRoom { title: "Friday night".into(), ..Default::default() })?;
 /// client.join(&seat.zone.unwrap_or_default().id)?;
 /// client.set_ready(true)?;
-/// # Ok::<(), sightgrid_sim::Error>(())
+/// # Ok::<(), sightgrid_client::Error>(())
 /// ```
 impl Client {
     /// Creates a room that this player owns, with a seat reserved for it.

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use sightgrid_protocol as protocol;
+use sightgrid_protocol::{LoggedIn, Login, login::Credential};
+
 use super::{Client, Reply, Request, TIMEOUT};
 use crate::Error;
-use crate::protocol::{self, LoggedIn, Login, login::Credential};
 
 /// # Logging in
 impl Client {

@@ -7,16 +7,26 @@ mod lobby;
 mod login;
 mod pump;
 
-use std::fmt;
-use std::net::SocketAddr;
-use std::time::{Duration, Instant};
+use std::{
+    fmt,
+    net::SocketAddr,
+    time::{Duration, Instant},
+};
 
-use self::link::{Dialler, Link};
-use self::pump::Outage;
-use crate::inbox::Inbox;
-use crate::protocol::{self, Pose, client_message::Body as Request, disconnect::Reason, server_message::Body as Reply};
-use crate::view::{Seen, View};
-use crate::{Error, Notification, Session};
+use sightgrid_protocol as protocol;
+use sightgrid_protocol::{
+    Pose,
+    client_message::Body as Request,
+    disconnect::Reason,
+    server_message::Body as Reply,
+    view::{Seen, View},
+};
+
+use self::{
+    link::{Dialler, Link},
+    pump::Outage,
+};
+use crate::{Error, Notification, Session, inbox::Inbox};
 
 pub use game::Audience;
 

@@ -1,10 +1,15 @@
 use std::io::{self, ErrorKind};
 
-use super::resume_tests::{joined, logged_in, sent, sent_ids, told, zone};
-use super::tests::{framed, hear};
-use super::*;
-use crate::protocol::{Join, LoggedIn, Login, Transfer, client_message::Body as Request, server_message::Body};
-use crate::protocol::{disconnect::Reason, error::Code, login::Credential};
+use sightgrid_protocol::{
+    Join, LoggedIn, Login, Transfer, client_message::Body as Request, disconnect::Reason, error::Code,
+    login::Credential, server_message::Body,
+};
+
+use super::{
+    resume_tests::{joined, logged_in, sent, sent_ids, told, zone},
+    tests::{framed, hear},
+    *,
+};
 
 const EMIT: Request = Request::Emit(protocol::Emit { message: None, audience: 0, target: 0, echo: false });
 

@@ -1,11 +1,14 @@
 //! Follows a `Transfer` to another node, and repeats a `Join` while its zone is between nodes.
 
+use sightgrid_protocol as protocol;
+use sightgrid_protocol::{
+    ClientMessage, Transfer, client_message::Body as Request, error::Code, login::Credential, server_message::Body,
+};
+
 use super::{Session, resume::Phase};
-use crate::protocol::{self, ClientMessage, Transfer, client_message::Body as Request, server_message::Body};
-use crate::protocol::{error::Code, login::Credential};
 use crate::{Error, Notification};
 
-const MOST_HOPS: u32 = 8;
+const MAX_HOPS: u32 = 8;
 /// With a ping a second, longer than a zone is without a host, and shorter than a `Client` waits for a reply.
 pub(super) const JOIN_RETRIES: u32 = 8;
 
@@ -49,7 +52,7 @@ impl Session {
             _ => Some(Arrival::Transferred),
         };
         self.joining.hops = if answers_join { self.joining.hops + 1 } else { 0 };
-        if self.joining.hops > MOST_HOPS {
+        if self.joining.hops > MAX_HOPS {
             // The session has left this node all the same, so only the Join is given up.
             self.joining.hops = 0;
             let refusal = refusal(Code::Unavailable, "the zone was on none of the nodes that the Join was sent to");

@@ -1,14 +1,18 @@
 //! What each message from the server does to a session.
 
 use prost::Message;
+use sightgrid_protocol as protocol;
+use sightgrid_protocol::{
+    ServerMessage, framing,
+    server_message::Body,
+    view::{Change, View},
+};
 
 use super::Session;
-use crate::protocol::{self, ServerMessage, framing, server_message::Body};
-use crate::view::{Change, View};
 use crate::{Error, Notification};
 
 /// Far above the largest update of a crowded zone, and all that a broken server can make a client buffer.
-const LONGEST_MESSAGE: usize = 8 << 20;
+const MAX_MESSAGE: usize = 8 << 20;
 
 impl Session {
     pub(super) fn handle_whole_messages(
@@ -17,7 +21,7 @@ impl Session {
         notify: &mut impl FnMut(Notification),
     ) -> Result<usize, Error> {
         let mut rest = input;
-        while let Some(frame) = framing::take(&mut rest, LONGEST_MESSAGE).map_err(Error::breach)? {
+        while let Some(frame) = framing::take(&mut rest, MAX_MESSAGE).map_err(Error::breach)? {
             let message = ServerMessage::decode(frame).map_err(Error::breach)?;
             // A body from a newer server decodes as none.
             if let Some(body) = message.body {

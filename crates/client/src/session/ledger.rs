@@ -3,12 +3,12 @@
 use std::collections::VecDeque;
 
 use prost::Message;
+use sightgrid_protocol::{ClientMessage, client_message::Body};
 
-use super::MOST_UNSENT;
+use super::MAX_UNSENT;
 use crate::Error;
-use crate::protocol::{ClientMessage, client_message::Body};
 
-const MOST_REQUESTS: usize = 4096;
+const MAX_REQUESTS: usize = 4096;
 
 /// Unanswered requests, and what was queued during a resume, oldest first.
 #[derive(Default)]
@@ -22,7 +22,7 @@ pub(super) struct Ledger {
 impl Ledger {
     pub fn keep(&mut self, message: ClientMessage, is_sent: bool) -> Result<(), Error> {
         let bytes = self.bytes + message.encoded_len();
-        if bytes > MOST_UNSENT || self.messages.len() == MOST_REQUESTS {
+        if bytes > MAX_UNSENT || self.messages.len() == MAX_REQUESTS {
             return Err(Error::Backlog);
         }
         self.bytes = bytes;

@@ -17,13 +17,22 @@ mod tests;
 use std::fmt;
 
 use prost::Message;
+use sightgrid_protocol as protocol;
+use sightgrid_protocol::{
+    ClientMessage, Pose, client_message,
+    view::{Seen, View},
+};
 
-use self::{follow::Joining, ledger::Ledger, reconcile::Unconfirmed, resume::Phase, resume::Trip, route::Route};
-use crate::protocol::{self, ClientMessage, Pose, client_message};
-use crate::view::{Seen, View};
+use self::{
+    follow::Joining,
+    ledger::Ledger,
+    reconcile::Unconfirmed,
+    resume::{Phase, Trip},
+    route::Route,
+};
 use crate::{Error, Notification};
 
-const MOST_UNSENT: usize = 1 << 20;
+const MAX_UNSENT: usize = 1 << 20;
 
 /// The client's end of a session, without sockets or clocks.
 ///
@@ -142,7 +151,7 @@ impl Session {
     fn queue(&mut self, request_id: u32, body: client_message::Body) -> Result<(), Error> {
         self.check_open()?;
         let message = ClientMessage { request_id, body: Some(body) };
-        if self.unsent.len() + message.encoded_len() > MOST_UNSENT {
+        if self.unsent.len() + message.encoded_len() > MAX_UNSENT {
             return Err(Error::Backlog);
         }
         if let Some(client_message::Body::Login(login)) = &message.body {

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use sightgrid_protocol::view::{Change, Seen, View};
+
 use crate::Notification;
-use crate::view::{Change, Seen, View};
 
 /// The whole view has arrived when nothing has entered for this long.
 const QUIET_MS: u64 = 2_000;

@@ -1,11 +1,13 @@
 //! Whether a session goes on when its connection ends, and where.
 
-use std::io::ErrorKind;
-use std::time::Duration;
+use std::{io::ErrorKind, time::Duration};
+
+use sightgrid_protocol as protocol;
+use sightgrid_protocol::{
+    ClientMessage, Login, client_message::Body as Request, disconnect::Reason, error::Code, login::Credential,
+};
 
 use super::{Session, resume::Phase, route::Route};
-use crate::protocol::{self, ClientMessage, Login, client_message::Body as Request};
-use crate::protocol::{disconnect::Reason, error::Code, login::Credential};
 use crate::{Error, Notification};
 
 /// A `Join` is sent to a dead node until its lease runs out, and must not use up its hops before that.

@@ -3,9 +3,12 @@
 //! A resume's own Login and Join have id 0. The server does not count those, so its `last_request_id` stays true
 //! however often a resume is itself cut short.
 
+use sightgrid_protocol as protocol;
+use sightgrid_protocol::{
+    client_message::Body as Request, correction::Cause, disconnect::Reason, error::Code, server_message::Body,
+};
+
 use super::{Session, follow, ledger, reconcile};
-use crate::protocol::{self, client_message::Body as Request, server_message::Body};
-use crate::protocol::{correction::Cause, disconnect::Reason, error::Code};
 use crate::{Error, Notification};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,8 +1,12 @@
-use super::tests::{at, framed, hear};
-use super::*;
-use crate::protocol::{Emit, Entity, Join, Joined, Leave, LoggedIn, Login, Typed, Update, ZoneInfo, framing};
-use crate::protocol::{client_message::Body as Request, correction::Cause, error::Code, server_message::Body};
-use crate::view::Change;
+use sightgrid_protocol::{
+    Emit, Entity, Join, Joined, Leave, LoggedIn, Login, Typed, Update, ZoneInfo, client_message::Body as Request,
+    correction::Cause, error::Code, framing, server_message::Body, view::Change,
+};
+
+use super::{
+    tests::{at, framed, hear},
+    *,
+};
 
 const RESUMED: Notification = Notification::Resumed { events_lost: false, anew: false };
 const RESUMED_WITH_LOSS: Notification = Notification::Resumed { events_lost: true, anew: false };

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(100);
-const LONGEST_BACK_OFF: Duration = Duration::from_secs(2);
+const MAX_BACK_OFF: Duration = Duration::from_secs(2);
 /// A silent node costs seconds each time, so it sits out this many rounds.
 const SHUNNED_ROUNDS: usize = 6;
 /// Transfers make the list no longer than this.
-const MOST_ADDRESSES: usize = 64;
+const MAX_ADDRESSES: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Route {
@@ -44,7 +44,7 @@ impl Route {
     pub fn go_to(&mut self, address: &str) {
         self.wait = Duration::ZERO;
         self.current = self.find(address).unwrap_or_else(|| {
-            if self.addresses.len() >= MOST_ADDRESSES {
+            if self.addresses.len() >= MAX_ADDRESSES {
                 self.addresses.pop();
             }
             self.addresses.push(address.into());
@@ -68,7 +68,7 @@ impl Route {
                 self.step();
             }
         }
-        self.wait = LONGEST_BACK_OFF.min(FIRST_BACK_OFF * (1 << round.min(8)));
+        self.wait = MAX_BACK_OFF.min(FIRST_BACK_OFF * (1 << round.min(8)));
     }
 
     pub fn arrive(&mut self) {

@@ -1,7 +1,9 @@
+use sightgrid_protocol::{
+    Correction, Entity, Joined, Moves, ServerMessage, Update, ZoneInfo, correction::Cause, disconnect::Reason,
+    server_message::Body, view::Change,
+};
+
 use super::*;
-use crate::protocol::{Correction, Entity, Joined, Moves, Update, ZoneInfo, correction::Cause, disconnect::Reason};
-use crate::protocol::{ServerMessage, server_message::Body};
-use crate::view::Change;
 
 pub fn at(x: i32) -> Pose {
     Pose { x, ..Pose::default() }

@@ -1,15 +1,13 @@
 //! Connecting to Redis.
 
-use std::time::Duration;
-
 use redis::{Client, Connection, ErrorKind, RedisError, RedisResult};
 
-pub(super) const PATIENCE: Duration = Duration::from_secs(3);
+use crate::bus::REDIS_TIMEOUT;
 
 pub(super) fn connect(client: &Client) -> RedisResult<Connection> {
-    let connection = client.get_connection_with_timeout(PATIENCE)?;
-    connection.set_read_timeout(Some(PATIENCE))?;
-    connection.set_write_timeout(Some(PATIENCE)).map(|()| connection)
+    let connection = client.get_connection_with_timeout(REDIS_TIMEOUT)?;
+    connection.set_read_timeout(Some(REDIS_TIMEOUT))?;
+    connection.set_write_timeout(Some(REDIS_TIMEOUT)).map(|()| connection)
 }
 
 /// Any other failure may pass, so a node starts in spite of it.
@@ -23,7 +21,9 @@ pub(super) fn check_credentials(client: &Client) -> RedisResult<()> {
 pub(super) fn explain(error: &RedisError) -> String {
     match error.is_timeout() {
         true => {
-            format!("no answer in {PATIENCE:?}: it hangs, is cut off, or needs the other of redis:// and rediss://")
+            format!(
+                "no answer in {REDIS_TIMEOUT:?}: it hangs, is cut off, or needs the other of redis:// and rediss://"
+            )
         }
         false => error.to_string(),
     }

@@ -1,25 +1,27 @@
-//! The thread that hears from Redis: the whole directory whenever it connects, then every letter.
+//! The thread that hears from Redis: the whole directory whenever it connects, then every message.
 
 use std::thread;
 
 use prost::Message;
 use redis::{Client, Commands, RedisResult};
+use sightgrid_support::ThrottledLog;
 
 use super::{
-    Bus, Notice, Notify,
-    bus::{Names, RETRY_AFTER},
+    Names, RETRY_AFTER,
     connection::{connect, explain},
-    wire::{Entries, Entry, Letter, letter::Body},
 };
-use crate::support::Nag;
+use crate::{
+    Bus, Notice, Notify,
+    wire::{Entries, Entry, NodeMessage, node_message::Body},
+};
 
 pub(super) fn run(client: &Client, bus: &Bus, names: &Names, notify: &Notify) {
-    let mut nag = Nag::default();
+    let mut throttled_log = ThrottledLog::default();
     while let Err(error) = listen(client, bus, names, notify) {
         if bus.is_stopping() {
             return;
         }
-        nag.warn(format_args!("cannot hear the other nodes through Redis: {}", explain(&error)));
+        throttled_log.warn(format_args!("cannot hear the other nodes through Redis: {}", explain(&error)));
         bus.set_listening(false);
         notify(Notice::DirectoryLost);
         thread::sleep(RETRY_AFTER);
@@ -36,8 +38,8 @@ fn listen(client: &Client, bus: &Bus, names: &Names, notify: &Notify) -> RedisRe
     read_directory(client, names, notify)?;
     bus.set_listening(true);
     while !bus.is_stopping() {
-        if let Ok(letter) = Letter::decode(subscription.get_message()?.get_payload_bytes()) {
-            notify(Notice::Letter(Box::new(letter)));
+        if let Ok(node_message) = NodeMessage::decode(subscription.get_message()?.get_payload_bytes()) {
+            notify(Notice::NodeMessage(Box::new(node_message)));
         }
     }
     Ok(())
@@ -51,10 +53,10 @@ fn read_directory(client: &Client, names: &Names, notify: &Notify) -> RedisResul
             values => values?,
         };
         let entries = Vec::from_iter(values.iter().filter_map(|value| Entry::decode(&value[..]).ok()));
-        match entries.first().map(|entry| entry.life) {
+        match entries.first().map(|entry| entry.incarnation) {
             Some(from) => {
                 let body = Some(Body::Entries(Entries { entries, is_whole: true }));
-                notify(Notice::Letter(Box::new(Letter { from, to: None, body })));
+                notify(Notice::NodeMessage(Box::new(NodeMessage { from, to: None, body })));
             }
             None => connection.srem(names.nodes(), &node)?,
         }

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use super::{Arena, Said, Say, not_ready};
-use crate::{EntityId, Refusal, Zone, check_text};
+use sightgrid::{EntityId, Refusal, Zone, check_text};
 
-pub(super) const LONGEST_TEXT: usize = 200;
+use super::{Arena, Said, Say, not_ready};
+
+pub(super) const MAX_TEXT_LENGTH: usize = 200;
 
 /// What one line costs its speaker, and how much may be spent at once.
 const LOCAL_LINE: Duration = Duration::from_millis(500);
@@ -14,7 +15,7 @@ const BURST: Duration = Duration::from_secs(6);
 
 impl Arena {
     pub(super) fn say(&mut self, zone: &mut Zone, from: EntityId, say: Say) -> Result<(), Refusal> {
-        let text = check_text(&say.text, LONGEST_TEXT)?;
+        let text = check_text(&say.text, MAX_TEXT_LENGTH)?;
         let cost = if say.world { WORLD_LINE } else { LOCAL_LINE };
         zone.throttle(from, "arena.chat", cost, BURST).map_err(|throttled| not_ready(throttled.wait))?;
         let name = zone.name(from).unwrap_or_default().into();

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use sightgrid::{EntityId, Refusal, Visibility, Zone};
+
 use super::{Arena, Fell, Health, Sneak, Sneaking, Strike, StrikeResult, Struck, Swung, Tally, wait_until};
-use crate::{EntityId, Refusal, Visibility, Zone};
 
 pub(super) const PLAYER_HEALTH: Health = Health { points: 100, most: 100 };
 pub(super) const REACH: f32 = 4.0;

@@ -12,7 +12,7 @@ use std::{collections::BTreeMap, time::Duration};
 use serde::Deserialize;
 
 pub use super::generated::arena::v1::*;
-use crate::{
+use sightgrid::{
     Admission, Applicant, Departure, EntityId, LeaveCause, Pose, Refusal, Routes, Rules, SettingsCheck, SettingsError,
     Vec3, Zone,
 };
@@ -97,7 +97,7 @@ impl Rules for Arena {
             strike_reach: combat::REACH,
             strike_degrees: combat::DEGREES,
             strike_cooldown_ms: combat::COOLDOWN.as_millis() as u32,
-            longest_text: chat::LONGEST_TEXT as u32,
+            longest_text: chat::MAX_TEXT_LENGTH as u32,
         });
         self.open_portals(zone);
         (0..self.settings.wolves).for_each(|_| self.spawn_wolf(zone));

@@ -1,9 +1,9 @@
 //! Portals.
 
 use serde::Deserialize;
+use sightgrid::{EntityId, Refusal, SettingsCheck, SettingsError, Vec3, Visibility, Zone};
 
 use super::{Arena, Portal, Travel, wait_until};
-use crate::{EntityId, Refusal, SettingsCheck, SettingsError, Vec3, Visibility, Zone};
 
 const REACH: f32 = 4.0;
 

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, de::Error};
+use sightgrid::{EntityId, Pose, Vec3, Visibility, Zone};
 
 use super::{Arena, Health, Swung, place_near};
-use crate::{EntityId, Pose, Vec3, Visibility, Zone};
 
 const HEALTH: Health = Health { points: 60, most: 60 };
 const WALK_SPEED: f32 = 1.5;
@@ -19,11 +19,11 @@ const BITES_EVERY: Duration = Duration::from_secs(1);
 const RESPAWNS_AFTER: Duration = Duration::from_secs(10);
 
 /// Each looks at all that are near it, so many more in a small zone would hang a tick.
-const MOST: u16 = 5000;
+const MAX: u16 = 5000;
 
 pub(super) fn count<'a, D: Deserializer<'a>>(value: D) -> Result<u16, D::Error> {
-    let count = u16::try_from(i64::deserialize(value)?).ok().filter(|&count| count <= MOST);
-    count.ok_or_else(|| D::Error::custom(format_args!("wolves must be from 0 to {MOST}")))
+    let count = u16::try_from(i64::deserialize(value)?).ok().filter(|&count| count <= MAX);
+    count.ok_or_else(|| D::Error::custom(format_args!("wolves must be from 0 to {MAX}")))
 }
 
 #[derive(Default)]

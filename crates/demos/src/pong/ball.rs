@@ -1,14 +1,14 @@
 //! The ball's flight. It goes from one meeting to the next at their exact times, so no tick is long enough to skip one.
 
-use super::table::on_floor;
-use super::{Course, Missed, Returned, Score, Scored, Served, Side, Table};
-use crate::{EntityId, Visibility, Zone};
+use sightgrid::{EntityId, Visibility, Zone};
+
+use super::{Course, Missed, Returned, Score, Scored, Served, Side, Table, table::on_floor};
 
 const PAUSE_AFTER_POINT_MS: f64 = 1000.0;
 const PAUSE_AFTER_WIN_MS: f64 = 4000.0;
 const STEEPEST_SERVE: f64 = 20.0;
 /// Bounds the work after a stall, or for a very fast ball. The last of them waits on its racket for the tick's end.
-const MOST_RETURNS_IN_A_TICK: usize = 16;
+const MAX_RETURNS_IN_A_TICK: usize = 16;
 
 pub(super) struct Ball {
     pub(super) entity: EntityId,
@@ -35,13 +35,13 @@ impl Ball {
             self.is_game_over = false;
             zone.set_on_zone(Score::default());
         }
-        for returns in 1..=MOST_RETURNS_IN_A_TICK {
+        for returns in 1..=MAX_RETURNS_IN_A_TICK {
             let side = self.course.toward();
             let arrival_ms = self.course.arrival_ms(table.racket_x(side));
             if self.is_missed || arrival_ms > now_ms {
                 break;
             }
-            let start_ms = if returns == MOST_RETURNS_IN_A_TICK { now_ms } else { arrival_ms };
+            let start_ms = if returns == MAX_RETURNS_IN_A_TICK { now_ms } else { arrival_ms };
             let racket = zone.position(rackets[usize::from(side == Side::Right)]).unwrap_or_default();
             let z = table.locate(&self.course, arrival_ms)[1];
             let offset = (z - f64::from(racket.z)) / table.racket_reach;

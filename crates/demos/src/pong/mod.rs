@@ -6,17 +6,17 @@ mod ball;
 mod table;
 
 pub use super::generated::pong::v1::*;
-use crate::{
-    Admission, Applicant, Defaults, EntityId, LeaveCause, Pose, Refusal, RoomRequest, Routes, Rules, Server, Verdict,
+use ball::Ball;
+use sightgrid::{
+    Admission, Applicant, Defaults, EntityId, LeaveCause, Pose, Refusal, RoomRequest, Routes, Rules, Verdict,
     Visibility, Zone,
 };
-use ball::Ball;
 use table::Settings;
 
 const SIDES: [Side; 2] = [Side::Left, Side::Right];
 
 /// The rules, which a zone gets with `rules = "pong"`.
-struct Pong {
+pub(crate) struct Pong {
     settings: Settings,
     table: Table,
     /// In the order of `SIDES`.
@@ -24,8 +24,10 @@ struct Pong {
     ball: Option<Ball>,
 }
 
-pub(super) fn register(server: Server) -> Server {
-    server.rules_with("pong", |settings| Pong { settings, table: Table::default(), rackets: [None; 2], ball: None })
+impl Pong {
+    pub(crate) fn new(settings: Settings) -> Self {
+        Self { settings, table: Table::default(), rackets: [None; 2], ball: None }
+    }
 }
 
 impl Rules for Pong {

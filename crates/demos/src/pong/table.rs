@@ -3,12 +3,12 @@
 use std::num::NonZeroU32;
 
 use serde::Deserialize;
+use sightgrid::Vec3;
 
 use super::{Course, Side, Table};
-use crate::Vec3;
 
 #[derive(Deserialize)]
-pub(super) struct Settings {
+pub(crate) struct Settings {
     ball_speed: Option<Speed>,
     racket_speed: Option<Speed>,
     points_to_win: Option<NonZeroU32>,

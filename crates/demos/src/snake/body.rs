@@ -2,16 +2,17 @@
 
 use std::{collections::VecDeque, time::Duration};
 
+use sightgrid::{EntityId, Pose, Vec3, Zone};
+
 use super::{Body, Food, Head, Snakes, Steer};
-use crate::{EntityId, Pose, Vec3, Zone};
 
 pub(super) const SPEED: f32 = 6.0;
 pub(super) const DASH_SPEED: f32 = 12.0;
 pub(super) const TURN_DEGREES: f32 = 210.0;
 pub(super) const SPACING: f32 = 0.7;
-pub(super) const SHORTEST: u32 = 10;
+pub(super) const MIN_LENGTH: u32 = 10;
 pub(super) const POINTS_PER_CIRCLE: u32 = 2;
-pub(super) const LONGEST: u32 = 300;
+pub(super) const MAX_LENGTH: u32 = 300;
 pub(super) const THICKEST: f32 = 1.2;
 const THINNEST: f32 = 0.5;
 const DASH_PER_POINT: Duration = Duration::from_millis(250);
@@ -42,11 +43,11 @@ pub(super) struct Snake {
 
 impl Snake {
     pub(super) fn length(&self) -> u32 {
-        (SHORTEST + self.score / POINTS_PER_CIRCLE).min(LONGEST)
+        (MIN_LENGTH + self.score / POINTS_PER_CIRCLE).min(MAX_LENGTH)
     }
 
     pub(super) fn radius(&self) -> f32 {
-        let grown = (self.length() - SHORTEST) as f32 / (LONGEST - SHORTEST) as f32;
+        let grown = (self.length() - MIN_LENGTH) as f32 / (MAX_LENGTH - MIN_LENGTH) as f32;
         THINNEST + (THICKEST - THINNEST) * grown.powf(0.75)
     }
 

@@ -1,7 +1,8 @@
 //! What a head touches: food, another snake or the rim.
 
+use sightgrid::{EntityId, Vec3, Zone};
+
 use super::{GameOver, Killed, Snakes, body::THICKEST};
-use crate::{EntityId, Vec3, Zone};
 
 /// Beyond the head's own radius.
 const MOUTH: f32 = 0.8;

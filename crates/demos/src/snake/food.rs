@@ -5,11 +5,12 @@ use std::{
     time::Duration,
 };
 
+use sightgrid::{EntityId, Vec3, Zone};
+
 use super::{Disc, Food};
-use crate::{EntityId, Vec3, Zone};
 
 const SPILLED_LASTS: Duration = Duration::from_secs(30);
-const MOST_SPILLED: usize = 4096;
+const MAX_SPILLED: usize = 4096;
 
 struct Morsel {
     points: u32,
@@ -42,7 +43,7 @@ impl Larder {
 
     pub(super) fn rot(&mut self, zone: &mut Zone, now: Duration) {
         while let Some(&(id, rots_at)) = self.spilled.front()
-            && (rots_at <= now || self.spilled.len() > MOST_SPILLED)
+            && (rots_at <= now || self.spilled.len() > MAX_SPILLED)
         {
             self.spilled.pop_front();
             self.take(zone, id);

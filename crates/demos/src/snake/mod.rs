@@ -14,21 +14,17 @@ mod viewers;
 use std::{collections::BTreeMap, time::Duration};
 
 pub use super::generated::snake::v1::*;
-use crate::{
-    Admission, Applicant, Defaults, EntityId, Entry, LeaveCause, Pose, Refusal, Routes, Rules, Server, Vec3, Zone,
-};
 use body::Snake;
 use settings::Settings;
+use sightgrid::{
+    Admission, Applicant, Defaults, EntityId, Entry, LeaveCause, Pose, Refusal, Routes, Rules, Vec3, Zone,
+};
 
 /// After a stall the game slows down, because a longer stride could jump over a body.
-const LONGEST_STEP: Duration = Duration::from_millis(50);
-
-pub(super) fn register(server: Server) -> Server {
-    server.rules_with("snake", Snakes::new)
-}
+const MAX_STEP: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
-struct Snakes {
+pub(crate) struct Snakes {
     settings: Settings,
     disc: Disc,
     /// The game's own clock.
@@ -63,7 +59,7 @@ impl Disc {
 }
 
 impl Snakes {
-    fn new(settings: Settings) -> Self {
+    pub(crate) fn new(settings: Settings) -> Self {
         Self { settings, ..Self::default() }
     }
 
@@ -79,10 +75,10 @@ impl Snakes {
             dash_speed: body::DASH_SPEED,
             turn_degrees: body::TURN_DEGREES,
             spacing: body::SPACING,
-            shortest: body::SHORTEST,
+            shortest: body::MIN_LENGTH,
             points_per_circle: body::POINTS_PER_CIRCLE,
-            longest: body::LONGEST,
-            longest_name: names::LONGEST as u32,
+            longest: body::MAX_LENGTH,
+            longest_name: names::MAX_LENGTH as u32,
         });
         self.larder.sow(zone, self.disc, self.settings.food);
         self.hatch_npcs(zone);
@@ -97,7 +93,7 @@ impl Rules for Snakes {
     }
 
     fn defaults(zone: &mut Defaults) {
-        let reach = f64::from(settings::LARGEST_RADIUS);
+        let reach = f64::from(settings::MAX_RADIUS);
         zone.bounds([-reach; 2], [reach; 2]).tick_rate(60).view_radius(30.0).max_players(200).entry(Entry::Anyone);
     }
 
@@ -117,7 +113,7 @@ impl Rules for Snakes {
         if self.viewers.is_empty() {
             return;
         }
-        let step = zone.delta().min(LONGEST_STEP);
+        let step = zone.delta().min(MAX_STEP);
         self.time += step;
         self.ticks += 1;
         self.steer_npcs(zone);

@@ -1,7 +1,8 @@
 //! The server's own snakes. They hold the same three keys as a player.
 
+use sightgrid::{EntityId, Pose, Vec3, Zone};
+
 use super::{Snakes, Steer, body::Snake};
-use crate::{EntityId, Pose, Vec3, Zone};
 
 const NAMES: [&str; 16] = [
     "Adder",

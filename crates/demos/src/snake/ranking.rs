@@ -2,8 +2,9 @@
 
 use std::{cmp::Reverse, time::Duration};
 
+use sightgrid::EntityId;
+
 use super::{Leader, Ranking, Snakes, body::Snake};
-use crate::EntityId;
 
 const EVERY_SECONDS: u64 = 2;
 const LEADERS: usize = 10;

@@ -4,11 +4,11 @@ use std::{fmt::Display, ops::RangeInclusive};
 
 use serde::{Deserialize, Deserializer, de::Error};
 
-pub(super) const LARGEST_RADIUS: f32 = 500.0;
+pub(super) const MAX_RADIUS: f32 = 500.0;
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(default)]
-pub(super) struct Settings {
+pub(crate) struct Settings {
     #[serde(deserialize_with = "radius")]
     pub(super) radius: f32,
     #[serde(deserialize_with = "npcs")]
@@ -24,7 +24,7 @@ impl Default for Settings {
 }
 
 fn radius<'a, D: Deserializer<'a>>(value: D) -> Result<f32, D::Error> {
-    within("radius", f32::deserialize(value)?, 20.0..=LARGEST_RADIUS)
+    within("radius", f32::deserialize(value)?, 20.0..=MAX_RADIUS)
 }
 
 fn npcs<'a, D: Deserializer<'a>>(value: D) -> Result<usize, D::Error> {

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use sightgrid::{EntityId, Refusal, Viewpoint, Zone};
+
 use super::{Snakes, Start, Started, Status, Steer, names};
-use crate::{EntityId, Refusal, Viewpoint, Zone};
 
 /// Long enough to see what happened.
 const LINGERS: Duration = Duration::from_millis(1500);

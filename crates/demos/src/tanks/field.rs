@@ -2,7 +2,7 @@
 //!
 //! A `WalkMap` can only come from a configuration, and does not say where a line meets a wall. Hence this grid.
 
-use crate::{Pose, Vec3, Zone};
+use sightgrid::{Pose, Vec3, Zone};
 
 /// For a zone without a `map`. It is the same from both ends, and each start is sheltered.
 const USUAL_COVER: [&str; 15] = [

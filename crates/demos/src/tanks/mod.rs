@@ -9,16 +9,15 @@ mod shells;
 use std::{collections::BTreeSet, time::Duration};
 
 pub use super::generated::tanks::v1::*;
-use crate::games::arena::Terrain;
-use crate::{
-    Defaults, EntityId, LeaveCause, Pose, Refusal, RoomRequest, Routes, Rules, Server, Verdict, Visibility, Zone,
-};
+use sightgrid::{Defaults, EntityId, LeaveCause, Pose, Refusal, RoomRequest, Routes, Rules, Verdict, Visibility, Zone};
+
+use crate::arena::Terrain;
 
 /// Outside a duel. One limit for all, so that a change of tank never makes a move too fast.
 const FREE_SPEED: f32 = models::SCOUT.speed;
 
 #[derive(Default)]
-struct Tanks {
+pub(crate) struct Tanks {
     field: field::Field,
     /// During play.
     fighters: Option<[EntityId; 2]>,
@@ -31,9 +30,8 @@ struct Tanks {
     away: BTreeSet<EntityId>,
 }
 
-pub(super) fn register(server: Server) -> Server {
-    server.rules("tanks", Tanks::default)
-}
+#[derive(serde::Deserialize)]
+pub(crate) struct Settings {}
 
 impl Rules for Tanks {
     fn routes(routes: &mut Routes<Self>) {

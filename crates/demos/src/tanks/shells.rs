@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use sightgrid::{EntityId, Pose, Refusal, Vec3, Zone};
+
 use super::{Fire, Fired, Landed, Model, Reloading, Tank, Tanks, model_of};
-use crate::{EntityId, Pose, Refusal, Vec3, Zone};
 
 /// Its place follows from the clock, so its flight is the same at any tick rate.
 pub(super) struct Shell {

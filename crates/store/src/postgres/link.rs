@@ -4,7 +4,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use tokio::{runtime::Runtime, time::timeout};
+use tokio::{runtime::Runtime, time};
 use tokio_postgres::{Client, Error, Row, SimpleQueryMessage, Statement, types::ToSql};
 
 use super::{PostgresUrl, StoreError};
@@ -28,10 +28,10 @@ impl Drop for Driver {
 }
 
 impl PostgresLink {
-    pub(super) fn open(url: &PostgresUrl, patience: Duration) -> Result<Self, StoreError> {
+    pub(super) fn open(url: &PostgresUrl, timeout: Duration) -> Result<Self, StoreError> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = Driver(Some(runtime.map_err(StoreError::from_driver)?));
-        let client = wait(&runtime, &mut false, patience, async { Ok(url.connect().await) })??;
+        let client = wait(&runtime, &mut false, timeout, async { Ok(url.connect().await) })??;
         Ok(Self { client, statements: HashMap::new(), runtime, is_lost: false })
     }
 
@@ -39,14 +39,14 @@ impl PostgresLink {
         self.is_lost || self.client.is_closed()
     }
 
-    pub(super) fn run(&mut self, sql: &str, patience: Duration) -> Result<(), StoreError> {
-        wait(&self.runtime, &mut self.is_lost, patience, self.client.batch_execute(sql))
+    pub(super) fn run(&mut self, sql: &str, timeout: Duration) -> Result<(), StoreError> {
+        wait(&self.runtime, &mut self.is_lost, timeout, self.client.batch_execute(sql))
     }
 
     /// Names the server process that answers. It prepares no statement, since a pooler might not keep it.
-    pub(super) fn backend(&mut self, patience: Duration) -> Result<String, StoreError> {
+    pub(super) fn backend(&mut self, timeout: Duration) -> Result<String, StoreError> {
         let answer = self.client.simple_query("SELECT pg_backend_pid()");
-        let messages = wait(&self.runtime, &mut self.is_lost, patience, answer)?;
+        let messages = wait(&self.runtime, &mut self.is_lost, timeout, answer)?;
         let backend = messages.iter().find_map(|message| match message {
             SimpleQueryMessage::Row(row) => row.get(0),
             _ => None,
@@ -58,9 +58,9 @@ impl PostgresLink {
         &mut self,
         sql: &str,
         parameters: &[&(dyn ToSql + Sync)],
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<Vec<Row>, StoreError> {
-        wait(&self.runtime, &mut self.is_lost, patience, async {
+        wait(&self.runtime, &mut self.is_lost, timeout, async {
             if !self.statements.contains_key(sql) {
                 self.statements.insert(sql.into(), self.client.prepare(sql).await?);
             }
@@ -72,13 +72,13 @@ impl PostgresLink {
 fn wait<T>(
     runtime: &Driver,
     is_lost: &mut bool,
-    patience: Duration,
+    timeout: Duration,
     work: impl Future<Output = Result<T, Error>>,
 ) -> Result<T, StoreError> {
     let runtime = runtime.0.as_ref().expect("only its drop takes it");
-    let outcome = runtime.block_on(async { timeout(patience, work).await });
+    let outcome = runtime.block_on(async { time::timeout(timeout, work).await });
     *is_lost |= outcome.is_err();
     outcome
-        .map_err(|_| StoreError(format!("PostgreSQL did not answer in {patience:?}")))?
+        .map_err(|_| StoreError(format!("PostgreSQL did not answer in {timeout:?}")))?
         .map_err(StoreError::from_driver)
 }

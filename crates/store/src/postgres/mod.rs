@@ -1,21 +1,28 @@
+mod link;
+mod pooler;
+mod tls;
+mod url;
+
 use std::time::Duration;
 
 use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 
-use super::{
-    PostgresUrl, StoreError,
+use self::link::PostgresLink;
+pub(crate) use self::pooler::refuse_transaction_mode;
+pub use self::url::PostgresUrl;
+use crate::{
+    StoreError,
     database::{Database, Dialect, Hold, Row, Tenancy, Value},
-    postgres_link::PostgresLink,
 };
 
 /// A little longer than a statement may take, so that the server's own word comes first if it can.
-pub(super) const PATIENCE: Duration = Duration::from_secs(11);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(11);
 
 /// Without the keepalives, a machine that vanishes would keep its lock on the store for two hours. A statement that follows
 /// a lock must see what was committed before it, whatever isolation the database defaults to.
 const SESSION_SETTINGS: &str = "SET statement_timeout = '10s'; SET idle_in_transaction_session_timeout = '60s'; \
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3; \
-    SET default_transaction_isolation = 'read committed'";
+    SET default_transaction_isolation = 'read committed'; SET row_security = off";
 
 const DIALECT: Dialect = Dialect {
     bytes_type: "BYTEA",
@@ -29,25 +36,26 @@ const DIALECT: Dialect = Dialect {
     make_durable: "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
 };
 
-pub(super) struct Postgres {
+struct Postgres {
     url: PostgresUrl,
     link: Option<PostgresLink>,
-    patience: Duration,
+    timeout: Duration,
     /// The lock goes with the connection, so a new one must take it again.
     tenancy: Option<Tenancy>,
 }
 
-impl Postgres {
-    pub(super) fn open(url: &PostgresUrl) -> Result<Self, StoreError> {
-        let mut postgres = Self { url: url.clone(), link: None, patience: PATIENCE, tenancy: None };
-        postgres.connect().map(|()| postgres)
-    }
+pub(crate) fn open(url: &PostgresUrl) -> Result<Box<dyn Database>, StoreError> {
+    let mut postgres = Postgres { url: url.clone(), link: None, timeout: TIMEOUT, tenancy: None };
+    postgres.connect()?;
+    Ok(Box::new(postgres))
+}
 
+impl Postgres {
     fn connect(&mut self) -> Result<(), StoreError> {
         self.link = None;
-        // Not the shorter patience of a lease, with which a slow handshake or a second host would never be reached.
-        let mut link = PostgresLink::open(&self.url, PATIENCE)?;
-        link.run(SESSION_SETTINGS, self.patience).map(|()| self.link = Some(link))
+        // Not the shorter timeout of a lease, with which a slow handshake or a second host would never be reached.
+        let mut link = PostgresLink::open(&self.url, TIMEOUT)?;
+        link.run(SESSION_SETTINGS, self.timeout).map(|()| self.link = Some(link))
     }
 
     /// A lost connection is closed at once, which rolls back what it had begun.
@@ -56,7 +64,7 @@ impl Postgres {
         work: impl FnOnce(&mut PostgresLink, Duration) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
         let link = self.link.as_mut().ok_or_else(|| StoreError("the connection to PostgreSQL is lost".into()))?;
-        work(link, self.patience).inspect_err(|_| drop(self.link.take_if(|link| link.is_lost())))
+        work(link, self.timeout).inspect_err(|_| drop(self.link.take_if(|link| link.is_lost())))
     }
 }
 
@@ -96,16 +104,16 @@ impl ToSql for Value {
 impl Database for Postgres {
     fn query(&mut self, sql: &str, parameters: &[Value]) -> Result<Vec<Row>, StoreError> {
         let parameters = Vec::from_iter(parameters.iter().map(|value| value as &(dyn ToSql + Sync)));
-        let rows = self.on_link(|link, patience| link.query(sql, &parameters, patience))?;
+        let rows = self.on_link(|link, timeout| link.query(sql, &parameters, timeout))?;
         rows.iter().map(read).collect::<Result<_, _>>().map_err(StoreError::from_driver)
     }
 
     fn run(&mut self, sql: &str) -> Result<(), StoreError> {
-        self.on_link(|link, patience| link.run(sql, patience))
+        self.on_link(|link, timeout| link.run(sql, timeout))
     }
 
-    fn set_patience(&mut self, patience: Duration) {
-        self.patience = patience.min(PATIENCE);
+    fn set_timeout(&mut self, timeout: Duration) {
+        self.timeout = timeout.min(TIMEOUT);
     }
 
     /// After a failover the old primary may still answer, while the lock that matters is on the new one.

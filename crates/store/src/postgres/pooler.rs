@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{PostgresUrl, StoreError, postgres::PATIENCE, postgres_link::PostgresLink};
+use super::{PostgresUrl, StoreError, TIMEOUT, link::PostgresLink};
 
 /// A pooler in session mode that has no second connection to give keeps the client waiting.
 const SECOND_SESSION_TIMEOUT: Duration = Duration::from_secs(2);
@@ -10,7 +10,7 @@ const SECOND_SESSION_TIMEOUT: Duration = Duration::from_secs(2);
 /// A pooler that picks at random could look innocent once.
 const ROUNDS: usize = 4;
 
-pub(super) fn refuse_transaction_mode(url: &PostgresUrl) -> Result<(), StoreError> {
+pub(crate) fn refuse_transaction_mode(url: &PostgresUrl) -> Result<(), StoreError> {
     if has_sessions(url)? {
         return Ok(());
     }
@@ -24,11 +24,11 @@ pub(super) fn refuse_transaction_mode(url: &PostgresUrl) -> Result<(), StoreErro
 
 /// With real sessions, a client always meets the same backend, and no other client meets it.
 fn has_sessions(url: &PostgresUrl) -> Result<bool, StoreError> {
-    let mut first = PostgresLink::open(url, PATIENCE)?;
-    let mut second = PostgresLink::open(url, PATIENCE).ok();
-    let own = first.backend(PATIENCE)?;
+    let mut first = PostgresLink::open(url, TIMEOUT)?;
+    let mut second = PostgresLink::open(url, TIMEOUT).ok();
+    let own = first.backend(TIMEOUT)?;
     for _ in 0..ROUNDS {
-        if first.backend(PATIENCE)? != own {
+        if first.backend(TIMEOUT)? != own {
             return Ok(false);
         }
         match second.as_mut().map(|second| second.backend(SECOND_SESSION_TIMEOUT)) {

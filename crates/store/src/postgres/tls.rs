@@ -12,9 +12,8 @@ use rustls::{
     pki_types::{CertificateDer, ServerName, UnixTime},
     server::ParsedCertificate,
 };
+use sightgrid_support::crypto;
 use tokio_postgres_rustls::MakeRustlsConnect;
-
-use crate::support::crypto;
 
 pub(super) enum Verification {
     /// Any certificate will do, which keeps out only those who can listen but not interfere.

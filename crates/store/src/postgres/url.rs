@@ -4,6 +4,7 @@ use std::{error::Error as _, io, path::Path, slice};
 
 use percent_encoding::percent_decode_str;
 use rustls::pki_types::CertificateDer;
+use sightgrid_support::pem;
 use tokio::time::timeout;
 use tokio_postgres::{
     Client, Config, Error, NoTls,
@@ -13,17 +14,15 @@ use tokio_postgres::{
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{
-    StoreError,
-    postgres::PATIENCE,
-    postgres_tls::{self, Verification},
+    StoreError, TIMEOUT,
+    tls::{self, Verification},
 };
-use crate::support::pem;
 
 const INVALID: &str = "is not a valid postgres:// URL, with any password percent-encoded";
 
 #[derive(Clone)]
-pub(crate) struct PostgresUrl {
-    pub(super) config: Config,
+pub struct PostgresUrl {
+    pub(crate) config: Config,
     /// If it has several hosts, the same for each by itself. The driver would wait for ever on one that hangs.
     each_host: Vec<Config>,
     tls: MakeRustlsConnect,
@@ -31,7 +30,7 @@ pub(crate) struct PostgresUrl {
 
 impl PostgresUrl {
     /// No error here repeats the URL, which may hold a password.
-    pub(crate) fn parse(url: &str, folder: &Path) -> Result<Self, String> {
+    pub fn parse(url: &str, folder: &Path) -> Result<Self, String> {
         // As the driver does, this takes all before the first `@` for the user and the password.
         let host = url.find('@').unwrap_or(0);
         let (base, query) = url[host..].find('?').map_or((url, ""), |at| (&url[..host + at], &url[host + at + 1..]));
@@ -74,13 +73,17 @@ impl PostgresUrl {
             (_, Some(_)) => return Err("has `sslrootcert`, which needs `sslmode=verify-full`".into()),
             (_, None) => Verification::None,
         };
-        Ok(Self { config, each_host, tls: postgres_tls::connector(verification) })
+        Ok(Self { config, each_host, tls: tls::connector(verification) })
     }
 
     /// Connects to the host that takes writes. If none does, a replica still serves for a backup.
+    pub(crate) fn database(&self) -> &str {
+        self.config.get_dbname().unwrap_or_default()
+    }
+
     pub(super) async fn connect(&self) -> Result<Client, StoreError> {
         let hosts = if self.each_host.is_empty() { slice::from_ref(&self.config) } else { &self.each_host };
-        let host_timeout = PATIENCE / hosts.len() as u32;
+        let host_timeout = TIMEOUT / hosts.len() as u32;
         let mut replica = None;
         let mut failures = Vec::new();
         for host in hosts {
@@ -115,7 +118,7 @@ impl PostgresUrl {
 fn parse_config(base: &str, options: &str) -> Result<Config, Error> {
     let mut config: Config = format!("{base}?{options}").parse()?;
     // The timeout is for each address, so that a dead one leaves time for the next.
-    config.connect_timeout(PATIENCE / 3).keepalives_idle(PATIENCE);
+    config.connect_timeout(TIMEOUT / 3).keepalives_idle(TIMEOUT);
     if config.get_target_session_attrs() == TargetSessionAttrs::Any {
         config.target_session_attrs(TargetSessionAttrs::ReadWrite);
     }

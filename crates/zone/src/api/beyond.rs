@@ -3,17 +3,15 @@ use std::{any::type_name, time::Duration};
 use glam::Vec3;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Serialize, de::DeserializeOwned};
+use sightgrid_protocol::GameMessage;
 
 use crate::{
-    GameMessage,
-    zone::{
-        EntityId, Job, Parting, Post, Product, Refusal, Report, Rules, TimerId, Transfer, Zone, rules::downcast,
-        timers::Task,
-    },
+    EntityId, Job, Parting, Post, Product, Refusal, Report, Rules, TimerId, Transfer, Zone, rules::downcast,
+    timers::Task,
 };
 
 const POSTS_IN_A_TICK: usize = 1024;
-const MOST_JOBS: usize = 1024;
+const MAX_JOBS: usize = 1024;
 
 /// Shorter than a deferred request's, so that the rules can still answer that themselves.
 const JOB_TIMEOUT: Duration = Duration::from_secs(25);
@@ -88,25 +86,25 @@ struct Awaited {
 }
 
 #[derive(Default)]
-pub(in crate::zone) struct Jobs {
+pub(crate) struct Jobs {
     awaited: FxHashMap<u64, Awaited>,
     /// The serial of the request whose handler is running, or whose job's callback is. A new job is for that request.
-    pub(in crate::zone) current_request: Option<u64>,
+    pub(crate) current_request: Option<u64>,
     /// Those that have timed out count too, since they still take up the queue.
     unfinished: FxHashSet<u64>,
     last_id: u64,
 }
 
 impl Jobs {
-    pub(in crate::zone) fn is_unfinished(&self, id: u64) -> bool {
+    pub(crate) fn is_unfinished(&self, id: u64) -> bool {
         self.unfinished.contains(&id)
     }
 
-    pub(in crate::zone) fn is_working_on(&self, request: u64) -> bool {
+    pub(crate) fn is_working_on(&self, request: u64) -> bool {
         self.awaited.values().any(|job| job.request == Some(request))
     }
 
-    pub(in crate::zone) fn is_any_awaited(&self) -> bool {
+    pub(crate) fn is_any_awaited(&self) -> bool {
         !self.awaited.is_empty()
     }
 }
@@ -152,7 +150,7 @@ impl Zone {
         work: impl FnOnce() -> T + Send + 'static,
         done: impl FnOnce(&mut R, &mut Zone, Result<T, JobError>) + Send + 'static,
     ) {
-        if self.jobs.unfinished.len() >= MOST_JOBS {
+        if self.jobs.unfinished.len() >= MAX_JOBS {
             self.after(Duration::ZERO, |rules, zone| done(rules, zone, Err(JobError::Busy)));
             return;
         }
@@ -167,23 +165,13 @@ impl Zone {
         self.outbox.jobs.push(Job { id, work: Box::new(|is_recorded| Product::wrap(work(), is_recorded)) });
     }
 
-    pub(in crate::zone) fn finish_job(
-        &mut self,
-        rules: &mut dyn Rules,
-        id: u64,
-        result: Result<Box<Product>, JobError>,
-    ) {
+    pub(crate) fn finish_job(&mut self, rules: &mut dyn Rules, id: u64, result: Result<Box<Product>, JobError>) {
         assert!(self.jobs.unfinished.remove(&id), "only a job that has begun finishes, and only once");
         self.complete_job(rules, id, result);
     }
 
     /// Tells the rules, unless they have been told that it timed out.
-    pub(in crate::zone) fn complete_job(
-        &mut self,
-        rules: &mut dyn Rules,
-        id: u64,
-        result: Result<Box<Product>, JobError>,
-    ) {
+    pub(crate) fn complete_job(&mut self, rules: &mut dyn Rules, id: u64, result: Result<Box<Product>, JobError>) {
         if let Some(Awaited { completion, timeout, request }) = self.jobs.awaited.remove(&id) {
             self.timers.cancel(timeout);
             self.jobs.current_request = request;

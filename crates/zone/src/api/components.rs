@@ -1,7 +1,6 @@
-use crate::{
-    GameMessage,
-    zone::{Component, EntityId, Zone, unknown_fields, world::NOBODY},
-};
+use sightgrid_protocol::GameMessage;
+
+use crate::{Component, EntityId, Zone, unknown_fields, world::NOBODY};
 
 /// # Components
 ///

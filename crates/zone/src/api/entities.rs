@@ -1,9 +1,7 @@
 use glam::Vec3;
+use sightgrid_protocol::correction::Cause;
 
-use crate::{
-    protocol::correction::Cause,
-    zone::{EntityId, Pose, Visibility, Zone},
-};
+use crate::{EntityId, Pose, Visibility, Zone};
 
 /// # Entities
 ///

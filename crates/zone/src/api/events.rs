@@ -1,10 +1,7 @@
 use glam::Vec3;
+use sightgrid_protocol::{Event, GameMessage};
 
-use crate::{
-    GameMessage,
-    protocol::Event,
-    zone::{EntityId, Outcome, Refusal, Reply, Zone, events::Audience, rules::Sealed},
-};
+use crate::{EntityId, Outcome, Refusal, Reply, Zone, events::Audience};
 
 /// # Events and replies
 ///
@@ -42,7 +39,7 @@ impl Zone {
         };
         let (request_id, replies) = (seat.open_requests.remove(position).request_id, seat.replies.len());
         let Some(request_id) = request_id else { return false };
-        seat.answer(request_id, outcome.map(Sealed::into_typed).map_err(Into::into));
+        seat.answer(request_id, outcome.map(|answer| answer.into_typed()).map_err(Into::into));
         if seat.replies.len() > replies {
             self.answered.push(reply.player);
         }

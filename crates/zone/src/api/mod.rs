@@ -18,7 +18,7 @@ mod rooms;
 
 mod saving;
 
-pub(super) use self::{beyond::Jobs, rooms::Bookings, saving::Receipts};
+pub(crate) use self::{beyond::Jobs, rooms::Bookings, saving::Receipts};
 pub use self::{
     beyond::{JobError, ZoneError},
     players::{Driver, Viewpoint},

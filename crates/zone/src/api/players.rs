@@ -1,11 +1,9 @@
 use std::time::Duration;
 
 use glam::Vec3;
+use sightgrid_protocol::correction::Cause;
 
-use crate::{
-    protocol::correction::Cause,
-    zone::{EntityId, Parting, Throttled, Visibility, Zone, replication::Gaze, seats::Seat},
-};
+use crate::{EntityId, Parting, Throttled, Visibility, Zone, replication::Gaze, seats::Seat};
 
 /// Who moves a player's entity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,7 +89,8 @@ impl Zone {
     ///
     /// ```
     /// # use std::time::Duration;
-    /// # fn shout(zone: &mut sightgrid::Zone, from: sightgrid::EntityId) -> Result<(), sightgrid::Refusal> {
+    /// # use sightgrid_zone::{EntityId, Refusal, Zone};
+    /// # fn shout(zone: &mut Zone, from: EntityId) -> Result<(), Refusal> {
     /// // One a second, and up to five at once.
     /// zone.throttle(from, "shout", Duration::from_secs(1), Duration::from_secs(4))?;
     /// # Ok(())
@@ -148,13 +147,13 @@ impl Zone {
     }
 
     /// Only the first expulsion of a player counts.
-    pub(in crate::zone) fn expel(&mut self, player: EntityId, parting: Parting) -> bool {
+    pub(crate) fn expel(&mut self, player: EntityId, parting: Parting) -> bool {
         let is_first = self.seat_mut(player).is_some_and(|seat| !std::mem::replace(&mut seat.is_expelled, true));
         self.expelled.extend(is_first.then_some((player, parting)));
         is_first
     }
 
-    pub(in crate::zone) fn seat_key(&self, player: EntityId) -> Option<usize> {
+    pub(crate) fn seat_key(&self, player: EntityId) -> Option<usize> {
         self.world.entity(self.world.find(player)?).seat
     }
 
@@ -162,7 +161,7 @@ impl Zone {
         Some(&self.seats.all[self.seat_key(player)?])
     }
 
-    pub(in crate::zone) fn seat_mut(&mut self, player: EntityId) -> Option<&mut Seat> {
+    pub(crate) fn seat_mut(&mut self, player: EntityId) -> Option<&mut Seat> {
         self.seat_key(player).map(|key| &mut self.seats.all[key])
     }
 }

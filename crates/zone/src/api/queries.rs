@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use glam::{DVec2, Vec3};
 
-use crate::zone::{
+use crate::{
     EntityId, Pose, WalkMap, Zone,
     geometry::{Ground, distance_squared, squared},
     history::REMEMBERED_MS,

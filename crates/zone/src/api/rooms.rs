@@ -1,16 +1,15 @@
 use std::{collections::VecDeque, time::Duration};
 
-use crate::{
-    protocol::{Left, left::Cause},
-    zone::{Booking, EntityId, Parting, Report, Room, Rules, Zone, ZoneError, rules::downcast},
-};
+use sightgrid_protocol::{Left, left::Cause};
 
-const MOST_BOOKINGS: usize = 1024;
+use crate::{Booking, EntityId, Parting, Report, Room, Rules, Zone, ZoneError, rules::downcast};
+
+const MAX_BOOKINGS: usize = 1024;
 
 type Callback = Box<dyn FnOnce(&mut dyn Rules, &mut Zone, Result<String, ZoneError>) + Send>;
 
 /// Callbacks that wait for the space, which answers in order.
-pub(in crate::zone) type Bookings = VecDeque<Callback>;
+pub(crate) type Bookings = VecDeque<Callback>;
 
 /// # Rooms
 impl Zone {
@@ -82,7 +81,7 @@ impl Zone {
         }
     }
 
-    pub(in crate::zone) fn play_time_ms(&self) -> Option<u64> {
+    pub(crate) fn play_time_ms(&self) -> Option<u64> {
         self.room.as_ref().filter(|room| room.info.playing).map(|room| self.now_ms - room.started_at_ms)
     }
 
@@ -90,7 +89,7 @@ impl Zone {
         if !self.settings.atlas.has_template(template) {
             return Err(self.no_such_zone(template));
         }
-        if self.bookings.len() >= MOST_BOOKINGS {
+        if self.bookings.len() >= MAX_BOOKINGS {
             return Err(ZoneError::Busy);
         }
         let mut keys = Vec::new();

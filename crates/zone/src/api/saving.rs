@@ -1,26 +1,26 @@
 use std::collections::VecDeque;
 
-use crate::zone::{Rules, Zone, ZoneError, rules::downcast};
+use crate::{Rules, Zone, ZoneError, rules::downcast};
 
-const MOST_WAITING: usize = 65_536;
+const MAX_WAITING: usize = 65_536;
 
 type Callback = Box<dyn FnOnce(&mut dyn Rules, &mut Zone) + Send>;
 
 /// Callbacks that wait for the store, numbered in order.
 #[derive(Default)]
-pub(in crate::zone) struct Receipts {
+pub(crate) struct Receipts {
     waiting: VecDeque<Callback>,
     confirmed: u64,
     reported: u64,
 }
 
 impl Receipts {
-    pub(in crate::zone) fn take_unreported(&mut self) -> Option<u64> {
+    pub(crate) fn take_unreported(&mut self) -> Option<u64> {
         let latest = self.confirmed + self.waiting.len() as u64;
         (std::mem::replace(&mut self.reported, latest) != latest).then_some(latest)
     }
 
-    pub(in crate::zone) fn take_confirmed(&mut self, through: u64) -> Option<Callback> {
+    pub(crate) fn take_confirmed(&mut self, through: u64) -> Option<Callback> {
         (self.confirmed < through).then(|| self.waiting.pop_front()).flatten().inspect(|_| self.confirmed += 1)
     }
 }
@@ -38,7 +38,7 @@ impl Zone {
         &mut self,
         callback: impl FnOnce(&mut R, &mut Zone) + Send + 'static,
     ) -> Result<(), ZoneError> {
-        if self.receipts.waiting.len() >= MOST_WAITING {
+        if self.receipts.waiting.len() >= MAX_WAITING {
             return Err(ZoneError::Busy);
         }
         self.receipts.waiting.push_back(Box::new(|rules, zone| callback(downcast(rules), zone)));

@@ -3,14 +3,14 @@ use std::time::Duration;
 use glam::Vec3;
 use rand::Rng;
 
-use crate::zone::{
+use crate::{
     Rules, TimerId, Zone,
     geometry::Axes,
     rules::downcast,
     timers::{Callback, Task},
 };
 
-const LONGEST_DELTA_MS: u64 = 250;
+const MAX_DELTA_MS: u64 = 250;
 const SPAWN_TRIES: usize = 64;
 
 /// # Time and chance
@@ -25,7 +25,7 @@ impl Zone {
     /// The time since the previous tick, to multiply speeds by. After a sleep it is one tick. After a stall it
     /// is a quarter of a second at most, or one tick if that is longer.
     pub fn delta(&self) -> Duration {
-        let longest_ms = LONGEST_DELTA_MS.max(1000 / u64::from(self.settings.info.tick_rate));
+        let longest_ms = MAX_DELTA_MS.max(1000 / u64::from(self.settings.info.tick_rate));
         Duration::from_millis((self.now_ms - self.previous_ms).min(longest_ms))
     }
 
@@ -33,7 +33,7 @@ impl Zone {
     ///
     /// ```
     /// # use std::time::Duration;
-    /// # use sightgrid::{EntityId, Rules, Zone};
+    /// # use sightgrid_zone::{EntityId, Rules, Zone};
     /// # struct Game;
     /// impl Rules for Game {
     ///     fn on_join(&mut self, zone: &mut Zone, player: EntityId) {
@@ -98,7 +98,7 @@ impl Zone {
         self.settings.metres(place).position
     }
 
-    pub(in crate::zone) fn spawn_place(&mut self) -> Axes {
+    pub(crate) fn spawn_place(&mut self) -> Axes {
         let choice = self.random_below(self.settings.spawn_points.len());
         match self.settings.spawn_points.get(choice) {
             Some(&[x, y, z]) => [x, y, z, 0, 0, 0],
@@ -107,7 +107,7 @@ impl Zone {
     }
 
     /// Never in this tick, or a timer that sets itself again could keep the tick from ending.
-    pub(in crate::zone) fn due_in(&self, delay: Duration) -> u64 {
+    pub(crate) fn due_in(&self, delay: Duration) -> u64 {
         self.now_ms.saturating_add(u64::try_from(delay.as_millis()).unwrap_or(u64::MAX).max(1))
     }
 

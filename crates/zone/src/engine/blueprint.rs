@@ -2,32 +2,32 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use crate::zone::{Catalog, Charter, Component, Rules, Settings};
+use crate::{Catalog, Component, RoomSpec, Rules, Settings};
 
 /// All that it takes to start a zone, and to start it again.
 #[derive(Clone)]
-pub(crate) struct Blueprint {
-    pub(crate) settings: Settings,
-    pub(crate) catalog: Arc<Catalog>,
+pub struct Blueprint {
+    pub settings: Settings,
+    pub catalog: Arc<Catalog>,
     /// The zone's own saved components.
-    pub(crate) saved: Vec<Component>,
-    pub(crate) new_rules: Arc<dyn Fn() -> Box<dyn Rules> + Send + Sync>,
-    pub(crate) room: Option<Charter>,
-    pub(crate) recipe: Option<Arc<Recipe>>,
+    pub saved: Vec<Component>,
+    pub new_rules: Arc<dyn Fn() -> Box<dyn Rules> + Send + Sync>,
+    pub room: Option<RoomSpec>,
+    pub recipe: Option<Arc<Recipe>>,
 }
 
 /// What a zone that is recorded needs besides.
-pub(crate) struct Recipe {
-    pub(crate) folder: PathBuf,
+pub struct Recipe {
+    pub folder: PathBuf,
     /// A configuration that needs no other file, and whose first zone is this one.
-    pub(crate) toml: String,
+    pub toml: String,
 }
 
 impl Blueprint {
-    pub(crate) fn instance(&self, id: String, mut charter: Charter) -> Self {
+    pub fn instance(&self, id: String, mut spec: RoomSpec) -> Self {
         let mut settings = self.settings.clone();
-        (charter.info.id, settings.info.id) = (id.clone(), id);
+        (spec.info.id, settings.info.id) = (id.clone(), id);
         let (catalog, new_rules) = (self.catalog.clone(), self.new_rules.clone());
-        Self { settings, catalog, saved: Vec::new(), new_rules, room: Some(charter), recipe: self.recipe.clone() }
+        Self { settings, catalog, saved: Vec::new(), new_rules, room: Some(spec), recipe: self.recipe.clone() }
     }
 }

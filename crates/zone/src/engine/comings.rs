@@ -2,26 +2,26 @@
 
 use std::time::Duration;
 
+use sightgrid_protocol as protocol;
+use sightgrid_protocol::{Error, Joined, ServerMessage, error::Code, member::Status, server_message::Body};
+
 use super::Engine;
 use crate::{
-    protocol::{self, Error, Joined, ServerMessage, error::Code, member::Status, server_message::Body},
-    zone::{
-        Admission, Applicant, Arrival, Attachment, Note, PlayerKey, Refusal, Rejection, Report, Settings, Zone,
-        components::Scope,
-        geometry::{self, Axes, ground},
-        movement::SpeedGuard,
-        relay::Budgets,
-        replication::Viewer,
-        rules::Permissions,
-        seats::Seat,
-        throttles::Throttles,
-        timing::Timing,
-    },
+    Admission, Applicant, Arrival, Attachment, Note, PlayerKey, Refusal, Rejection, Report, Settings, Zone,
+    components::Scope,
+    geometry::{self, Axes, ground},
+    movement::SpeedGuard,
+    relay::Budgets,
+    replication::Viewer,
+    rules::Permissions,
+    seats::Seat,
+    throttles::Throttles,
+    timing::Timing,
 };
 
 /// Under strain, so many join in a tick, and any that have waited so long: less than a client's patience.
 const STRAINED_JOINS: usize = 16;
-const LONGEST_WAIT_MS: u64 = 5000;
+const MAX_WAIT_MS: u64 = 5000;
 
 /// A real fall to the bottom of the bounds takes longer. One who is there again sooner is only lifted to a spawn's
 /// height, or falling would be a way to teleport.
@@ -52,7 +52,7 @@ impl Engine {
         let (most, now_ms) = (if self.strain == 0 { usize::MAX } else { STRAINED_JOINS }, self.zone.now_ms);
         let mut admitted = 0;
         while let Some(next) =
-            self.waiting_joins.pop_front_if(|next| admitted < most || next.since_ms + LONGEST_WAIT_MS <= now_ms)
+            self.waiting_joins.pop_front_if(|next| admitted < most || next.since_ms + MAX_WAIT_MS <= now_ms)
         {
             self.join(next.player, next.request_id, *next.arrival);
             admitted += 1;

@@ -5,18 +5,16 @@
 
 use prost::Message;
 use rand::Rng;
+use sightgrid_protocol::{Typed, Update, server_message::Body};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Engine;
 use crate::{
-    protocol::{Typed, Update, server_message::Body},
-    zone::{
-        Driver, Parting, Report, Room, Scope, Visibility, Zone,
-        events::Audience,
-        replication::Gaze,
-        seats::Seat,
-        world::{Entity, NOBODY},
-    },
+    Driver, Parting, Report, Room, Scope, Visibility, Zone,
+    events::Audience,
+    replication::Gaze,
+    seats::Seat,
+    world::{Entity, NOBODY},
 };
 
 const PARTS: [&str; 7] = [
@@ -30,11 +28,11 @@ const PARTS: [&str; 7] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Fingerprint(pub(crate) [u32; PARTS.len()]);
+pub struct Fingerprint(pub [u32; PARTS.len()]);
 
 impl Fingerprint {
     /// Names the parts that are not as `recorded`, which may be from a release that had fewer.
-    pub(crate) fn differences(&self, recorded: &[u32]) -> Vec<&'static str> {
+    pub fn differences(&self, recorded: &[u32]) -> Vec<&'static str> {
         let parts = PARTS.iter().zip(self.0.iter().zip(recorded));
         parts.filter(|(_, (own, recorded))| own != recorded).map(|(name, _)| *name).collect()
     }
@@ -77,11 +75,11 @@ struct Known {
 
 /// For one zone, whose entities it remembers by index.
 #[derive(Default)]
-pub(crate) struct Fingerprinter(Vec<Known>);
+pub struct Fingerprinter(Vec<Known>);
 
 impl Fingerprinter {
     /// Between [`Engine::play`] and [`Engine::end_tick`].
-    pub(crate) fn take(&mut self, engine: &Engine) -> Fingerprint {
+    pub fn take(&mut self, engine: &Engine) -> Fingerprint {
         let (zone, world) = (&engine.zone, &engine.zone.world);
         self.0.resize(world.motions.len(), Known::default());
         let [mut poses, mut components, mut sight] = [Hash::default(); 3];

@@ -2,16 +2,14 @@
 
 use std::time::Duration;
 
+use sightgrid_protocol::{Error, error::Code, member::Status};
+
 use super::Engine;
 use crate::{
-    protocol::{Error, error::Code, member::Status},
-    zone::{
-        Component, Departure, EntityId, LeaveCause, Parting, PlayerKey, Report, Revision, Zone, seats::Seat,
-        timers::Task,
-    },
+    Component, Departure, EntityId, LeaveCause, Parting, PlayerKey, Report, Revision, Zone, seats::Seat, timers::Task,
 };
 
-pub(super) const LONGEST_LINGER_MS: u64 = 5000;
+pub(super) const MAX_LINGER_MS: u64 = 5000;
 
 impl Engine {
     pub(super) fn detach(&mut self, player: PlayerKey, seat: Option<usize>) {
@@ -37,7 +35,7 @@ impl Engine {
         if self.zone.seats.all[seat].open_requests.is_empty() {
             self.try_to_leave(entity, cause);
         } else {
-            self.lingering.push((entity, cause, self.zone.now_ms + LONGEST_LINGER_MS));
+            self.lingering.push((entity, cause, self.zone.now_ms + MAX_LINGER_MS));
         }
     }
 

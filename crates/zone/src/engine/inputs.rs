@@ -1,11 +1,11 @@
 //! Routes each input to the part of the engine that handles it.
 
 use super::{Engine, winding_down::Cause};
-use crate::zone::{Action, Input, LeaveCause, PlayerKey, Revision, replication::Pace};
+use crate::{Action, Input, LeaveCause, PlayerKey, Revision, replication::Pace};
 
 impl Engine {
     /// Whether a server could send this now. Any other input breaks an invariant.
-    pub(crate) fn expects(&self, input: &Input) -> bool {
+    pub fn expects(&self, input: &Input) -> bool {
         match input {
             Input::Booked(_) => !self.zone.bookings.is_empty(),
             Input::JobDone(id, _) => self.zone.jobs.is_unfinished(*id),
@@ -16,14 +16,14 @@ impl Engine {
 
     pub(super) fn apply(&mut self, input: Input) {
         // Strain comes of ticking, so a zone that stayed awake for it would never sleep.
-        if !matches!(input, Input::Strain(_)) || self.revision < Revision::SECOND {
+        if !matches!(input, Input::OverloadLevel(_)) || self.revision < Revision::SECOND {
             self.active_at_ms = self.zone.now_ms;
         }
         match input {
             Input::Player { player, request_id, at_ms, action } => self.act(player, request_id, at_ms, action),
             Input::JobDone(id, result) => self.hook(|rules, zone| zone.finish_job(rules, id, result)),
             Input::Saved(receipt) => self.confirm_saved(receipt),
-            Input::Strain(strain) => (self.strain, self.pace) = (strain, Pace::new(&self.zone.settings, strain)),
+            Input::OverloadLevel(strain) => (self.strain, self.pace) = (strain, Pace::new(&self.zone.settings, strain)),
             Input::Checkpoint => self.poses_due_ms = 0,
             Input::Order(order) => self.obey(*order),
             Input::PrepareToStop => self.begin_winding_down(Cause::Stop),

@@ -3,108 +3,107 @@
 use std::ops::Range;
 
 use glam::Vec3;
+use sightgrid_protocol as protocol;
+use sightgrid_protocol::{Family, RoomInfo, ZoneInfo};
+use sightgrid_support::LinkId;
 
 use super::Engine;
 use crate::{
-    protocol::{self, Family, RoomInfo, ZoneInfo},
-    support::LinkId,
-    zone::{
-        Component, EntityId, Pose, Reason, Scope, Tally, Visibility, WalkMap,
-        geometry::{distance_squared, ground, to_wire},
-        replication::Eye,
-        seats::Seat,
-        world::NOBODY,
-    },
+    Component, EntityId, Pose, Reason, Scope, Tally, Visibility, WalkMap,
+    geometry::{distance_squared, ground, to_wire},
+    replication::Eye,
+    seats::Seat,
+    world::NOBODY,
 };
 
 /// A component can be a whole map, which takes too long to copy each second.
-const MOST_SHOWN_BYTES: usize = 64 << 10;
+const MAX_SHOWN_BYTES: usize = 64 << 10;
 
 /// A component.
-pub(crate) struct Shown {
-    pub(crate) kind: u32,
-    pub(crate) bytes: usize,
-    pub(crate) payload: Option<Vec<u8>>,
-    pub(crate) scope: Scope,
-    pub(crate) saved: bool,
+pub struct Shown {
+    pub kind: u32,
+    pub bytes: usize,
+    pub payload: Option<Vec<u8>>,
+    pub scope: Scope,
+    pub saved: bool,
 }
 
 /// What is cheap enough to ask for after every tick.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Vitals {
-    pub(crate) tick: u64,
-    pub(crate) time_ms: u64,
-    pub(crate) players: usize,
-    pub(crate) entities: usize,
-    pub(crate) corrections: u64,
-    pub(crate) strain: u8,
+pub struct Vitals {
+    pub tick: u64,
+    pub time_ms: u64,
+    pub players: usize,
+    pub entities: usize,
+    pub corrections: u64,
+    pub strain: u8,
 }
 
-pub(crate) struct Overview {
-    pub(crate) info: ZoneInfo,
-    pub(crate) vitals: Vitals,
-    pub(crate) cell_steps: u32,
-    pub(crate) map: WalkMap,
-    pub(crate) components: Vec<Shown>,
-    pub(crate) received: Tally,
-    pub(crate) sent: Tally,
-    pub(crate) families: Vec<Family>,
+pub struct Overview {
+    pub info: ZoneInfo,
+    pub vitals: Vitals,
+    pub cell_steps: u32,
+    pub map: WalkMap,
+    pub components: Vec<Shown>,
+    pub received: Tally,
+    pub sent: Tally,
+    pub families: Vec<Family>,
 }
 
 /// All the entities, in two allocations.
-pub(crate) struct Crowd {
-    pub(crate) info: ZoneInfo,
-    pub(crate) vitals: Vitals,
-    pub(crate) dots: Vec<Dot>,
-    pub(crate) text: String,
+pub struct Crowd {
+    pub info: ZoneInfo,
+    pub vitals: Vitals,
+    pub dots: Vec<Dot>,
+    pub text: String,
 }
 
-pub(crate) struct Dot {
-    pub(crate) id: u64,
+pub struct Dot {
+    pub id: u64,
     /// In [`Crowd::text`], as is the next.
-    pub(crate) kind: Range<usize>,
-    pub(crate) name: Range<usize>,
-    pub(crate) pose: protocol::Pose,
-    pub(crate) is_player: bool,
-    pub(crate) visibility: Visibility,
+    pub kind: Range<usize>,
+    pub name: Range<usize>,
+    pub pose: protocol::Pose,
+    pub is_player: bool,
+    pub visibility: Visibility,
 }
 
-pub(crate) struct Portrait {
-    pub(crate) kind: String,
-    pub(crate) name: String,
-    pub(crate) pose: Pose,
-    pub(crate) visibility: Visibility,
-    pub(crate) components: Vec<Shown>,
-    pub(crate) families: Vec<Family>,
-    pub(crate) player: Option<Outlook>,
+pub struct Portrait {
+    pub kind: String,
+    pub name: String,
+    pub pose: Pose,
+    pub visibility: Visibility,
+    pub components: Vec<Shown>,
+    pub families: Vec<Family>,
+    pub player: Option<Outlook>,
 }
 
-pub(crate) struct Outlook {
-    pub(crate) player_id: String,
-    pub(crate) link: Option<LinkId>,
-    pub(crate) reach: Reach,
-    pub(crate) holds: Vec<u64>,
-    pub(crate) waiting: Vec<u64>,
-    pub(crate) is_stalled: bool,
-    pub(crate) corrections: u64,
+pub struct Outlook {
+    pub player_id: String,
+    pub link: Option<LinkId>,
+    pub reach: Reach,
+    pub holds: Vec<u64>,
+    pub waiting: Vec<u64>,
+    pub is_stalled: bool,
+    pub corrections: u64,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Reach {
-    pub(crate) eye: [f64; 2],
-    pub(crate) radius: f64,
-    pub(crate) margin: f64,
+pub struct Reach {
+    pub eye: [f64; 2],
+    pub radius: f64,
+    pub margin: f64,
 }
 
-pub(crate) struct Why {
-    pub(crate) is_visible: bool,
-    pub(crate) reason: Reason,
-    pub(crate) distance: f64,
-    pub(crate) reach: Reach,
+pub struct Why {
+    pub is_visible: bool,
+    pub reason: Reason,
+    pub distance: f64,
+    pub reach: Reach,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Absent {
+pub enum Absent {
     #[error("there is no entity {0} in this zone")]
     Entity(u64),
     #[error("entity {0} is not a player's")]
@@ -112,7 +111,7 @@ pub(crate) enum Absent {
 }
 
 impl Engine {
-    pub(crate) fn vitals(&self) -> Vitals {
+    pub fn vitals(&self) -> Vitals {
         let zone = &self.zone;
         Vitals {
             tick: zone.tick,
@@ -124,16 +123,16 @@ impl Engine {
         }
     }
 
-    pub(crate) fn room_info(&self) -> Option<&RoomInfo> {
+    pub fn room_info(&self) -> Option<&RoomInfo> {
         self.zone.room.as_ref().map(|room| &room.info)
     }
 
-    pub(crate) fn has_place(&self, position: Vec3) -> bool {
+    pub fn has_place(&self, position: Vec3) -> bool {
         let settings = &self.zone.settings;
         position.is_finite() && settings.contains(settings.axes(settings.info.to_steps(position)))
     }
 
-    pub(crate) fn overview(&self) -> Overview {
+    pub fn overview(&self) -> Overview {
         Overview {
             info: self.info().clone(),
             vitals: self.vitals(),
@@ -146,7 +145,7 @@ impl Engine {
         }
     }
 
-    pub(crate) fn crowd(&self) -> Crowd {
+    pub fn crowd(&self) -> Crowd {
         let (world, mut text) = (&self.zone.world, String::new());
         let mut keep = |words: &str| {
             text.push_str(words);
@@ -164,7 +163,7 @@ impl Engine {
         Crowd { info: self.info().clone(), vitals: self.vitals(), dots, text }
     }
 
-    pub(crate) fn portrait(&self, id: u64) -> Result<Portrait, Absent> {
+    pub fn portrait(&self, id: u64) -> Result<Portrait, Absent> {
         let (world, index) = (&self.zone.world, self.index_of(id)?);
         let outlook = |seat: &Seat| Outlook {
             player_id: seat.player_id.clone(),
@@ -187,7 +186,7 @@ impl Engine {
         })
     }
 
-    pub(crate) fn why(&self, viewer: u64, target: u64) -> Result<Why, Absent> {
+    pub fn why(&self, viewer: u64, target: u64) -> Result<Why, Absent> {
         let (world, seat, target) = (&self.zone.world, self.seat_of(viewer)?, self.index_of(target)?);
         let (eye, reach) = self.reach(seat);
         let (is_visible, reason) = self.replicator.why(world, &seat.viewer, &eye, target);
@@ -209,7 +208,7 @@ impl Engine {
     fn components_of(&self, index: u32) -> Vec<Shown> {
         let show = |&Component { ref value, scope, saved, .. }| {
             let (kind, bytes) = (value.r#type, value.payload.len());
-            Shown { kind, bytes, payload: (bytes <= MOST_SHOWN_BYTES).then(|| value.payload.clone()), scope, saved }
+            Shown { kind, bytes, payload: (bytes <= MAX_SHOWN_BYTES).then(|| value.payload.clone()), scope, saved }
         };
         self.zone.world.entity(index).components.all().map(show).collect()
     }

@@ -5,7 +5,7 @@ mod comings;
 mod fingerprint;
 mod goings;
 mod inputs;
-pub(crate) mod inspection;
+pub mod inspection;
 mod orders;
 mod publishing;
 mod requests;
@@ -18,10 +18,13 @@ use std::collections::VecDeque;
 use rand::SeedableRng;
 use rand_pcg::Pcg64;
 
-pub(crate) use self::{
+pub use self::{
     blueprint::{Blueprint, Recipe},
     fingerprint::Fingerprinter,
 };
+use sightgrid_protocol::ZoneInfo;
+use sightgrid_support::Bucket;
+
 use self::{comings::WaitingJoin, publishing::Crew, winding_down::WindingDown};
 use super::{
     EntityId, Input, JobError, LeaveCause, Outbox, PlayerKey, Report, Revision, Room, Rules, Tally, Zone,
@@ -31,21 +34,20 @@ use super::{
     timers::Task,
     world::World,
 };
-use crate::{protocol::ZoneInfo, support::Bucket};
 
 /// Long enough for every viewer's sight to have been judged, and for a pause between moves.
 const QUIET_BEFORE_SLEEP_MS: u64 = 1000;
 
 /// When a zone needs its next tick, if no input comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Wake {
+pub enum Wake {
     EveryTick,
     AtMs(u64),
     Never,
 }
 
 impl Wake {
-    pub(crate) fn is_due(self, now_ms: u64) -> bool {
+    pub fn is_due(self, now_ms: u64) -> bool {
         match self {
             Self::EveryTick => true,
             Self::AtMs(due_ms) => due_ms <= now_ms,
@@ -59,8 +61,8 @@ struct Closed;
 
 impl Rules for Closed {}
 
-pub(crate) struct Engine {
-    pub(crate) revision: Revision,
+pub struct Engine {
+    pub revision: Revision,
     zone: Zone,
     rules: Box<dyn Rules>,
     replicator: Replicator,
@@ -93,7 +95,7 @@ pub(crate) struct Engine {
 
 impl Engine {
     /// Entity ids count up from `first_id`. `seed` counts if the settings have none.
-    pub(crate) fn new(blueprint: &Blueprint, lanes: usize, seed: u64, first_id: u64) -> Self {
+    pub fn new(blueprint: &Blueprint, lanes: usize, seed: u64, first_id: u64) -> Self {
         let settings = blueprint.settings.clone();
         let (replicator, pace) = (Replicator::new(&settings), Pace::new(&settings, 0));
         let mut zone = Zone {
@@ -146,30 +148,30 @@ impl Engine {
         }
     }
 
-    pub(crate) fn outbox(&mut self) -> &mut Outbox {
+    pub fn outbox(&mut self) -> &mut Outbox {
         &mut self.zone.outbox
     }
 
-    pub(crate) fn info(&self) -> &ZoneInfo {
+    pub fn info(&self) -> &ZoneInfo {
         &self.zone.settings.info
     }
 
-    pub(crate) fn entity_of(&self, player: PlayerKey) -> Option<EntityId> {
+    pub fn entity_of(&self, player: PlayerKey) -> Option<EntityId> {
         self.zone.seats.find(player).map(|seat| self.entity_in(seat))
     }
 
-    pub(crate) fn tick(&mut self, now_ms: u64, inputs: impl IntoIterator<Item = Input>) -> Wake {
+    pub fn tick(&mut self, now_ms: u64, inputs: impl IntoIterator<Item = Input>) -> Wake {
         self.play(now_ms, inputs);
         self.end_tick(false)
     }
 
     /// The first half of a tick: all that the rules do.
-    pub(crate) fn play(&mut self, now_ms: u64, inputs: impl IntoIterator<Item = Input>) {
+    pub fn play(&mut self, now_ms: u64, inputs: impl IntoIterator<Item = Input>) {
         self.play_those(now_ms, inputs, |_, _| true);
     }
 
     /// As [`play`](Self::play), but asks of each input, when its turn comes, whether it is wanted.
-    pub(crate) fn play_those(
+    pub fn play_those(
         &mut self,
         now_ms: u64,
         inputs: impl IntoIterator<Item = Input>,
@@ -209,7 +211,7 @@ impl Engine {
     }
 
     /// The second half: all that the viewers are sent.
-    pub(crate) fn end_tick(&mut self, is_timed: bool) -> Wake {
+    pub fn end_tick(&mut self, is_timed: bool) -> Wake {
         let (is_quiet, is_behind) = (self.is_quiet(), self.publish(is_timed) || !self.lingering.is_empty());
         let has_work = !self.waiting_joins.is_empty() || self.winding_down.is_some();
         self.has_slept = !has_work && (self.zone.seats.all.is_empty() || (is_quiet && !is_behind));
@@ -220,7 +222,7 @@ impl Engine {
     }
 
     /// Lets a test act as the rules would, between two ticks.
-    pub(crate) fn meddle<T>(&mut self, action: impl FnOnce(&mut dyn Rules, &mut Zone) -> T) -> T {
+    pub fn meddle<T>(&mut self, action: impl FnOnce(&mut dyn Rules, &mut Zone) -> T) -> T {
         self.active_at_ms = self.zone.now_ms;
         self.hook(action)
     }

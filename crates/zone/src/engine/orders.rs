@@ -1,10 +1,9 @@
 //! What the operator has a zone do.
 
+use sightgrid_protocol::Announcement;
+
 use super::Engine;
-use crate::{
-    protocol::Announcement,
-    zone::{EntityId, Order, Pose},
-};
+use crate::{EntityId, Order, Pose};
 
 impl Engine {
     pub(super) fn obey(&mut self, order: Order) {

@@ -8,15 +8,13 @@ use std::{
 use parking_lot::Mutex;
 use prost::{Message, encoding};
 use rayon_core::ThreadPool;
+use sightgrid_protocol::Error;
 
 use super::Engine;
 use crate::{
-    protocol::Error,
-    zone::{
-        LastEvents, Outbox, Report, Revision, Room, Zone,
-        replication::{Laps, Replicator, Scene},
-        seats::{OpenRequest, Seat},
-    },
+    LastEvents, Outbox, Report, Revision, Room, Zone,
+    replication::{Laps, Replicator, Scene},
+    seats::{OpenRequest, Seat},
 };
 
 /// A large room that keeps changing is sent less often, so that it costs a member about this much.
@@ -63,12 +61,12 @@ struct Round<'a> {
 
 impl Engine {
     /// From the next tick on, these threads help with sight and encoding.
-    pub(crate) fn lend(&mut self, pool: Option<Arc<ThreadPool>>) {
+    pub fn lend(&mut self, pool: Option<Arc<ThreadPool>>) {
         self.crew.pool = pool;
     }
 
     /// Of the ticks that were timed since the last call.
-    pub(crate) fn take_laps(&mut self) -> Laps {
+    pub fn take_laps(&mut self) -> Laps {
         std::mem::take(&mut self.replicator.laps)
     }
 

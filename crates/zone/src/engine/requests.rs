@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::Engine;
-use crate::{
-    protocol::{self, Emit, Error, correction::Cause, emit::Audience, error::Code},
-    zone::{Reply, Verdict, geometry::ground, seats::OpenRequest},
-};
+use sightgrid_protocol as protocol;
+use sightgrid_protocol::{Emit, Error, correction::Cause, emit::Audience, error::Code};
 
-const MOST_OPEN_REQUESTS: usize = 64;
+use super::Engine;
+use crate::{Reply, Verdict, geometry::ground, seats::OpenRequest};
+
+const MAX_OPEN_REQUESTS: usize = 64;
 const REPLY_TIMEOUT_MS: u64 = 30_000;
 
 impl Engine {
@@ -76,8 +76,8 @@ impl Engine {
             let detail = format!("this zone's rules have no handler for {}", zone.permissions.describe(message.r#type));
             return seat.answer(request_id, Err(Error::new(Code::UnknownMessage, detail)));
         };
-        if handler.is_deferred && seat.open_requests.len() >= MOST_OPEN_REQUESTS {
-            let detail = format!("{MOST_OPEN_REQUESTS} of this player's requests are still waiting for their answers");
+        if handler.is_deferred && seat.open_requests.len() >= MAX_OPEN_REQUESTS {
+            let detail = format!("{MAX_OPEN_REQUESTS} of this player's requests are still waiting for their answers");
             return seat.answer(request_id, Err(Error::new(Code::Unavailable, detail)));
         }
         self.requests_opened += 1;

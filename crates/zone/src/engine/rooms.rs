@@ -1,13 +1,12 @@
 //! What members ask of their room, and what a room does by itself.
 
+use sightgrid_protocol::{EditRoom, Error, KickMember, Left, error::Code, left::Cause};
+use sightgrid_support::Rate;
+
 use super::Engine;
 use crate::{
-    protocol::{EditRoom, Error, KickMember, Left, error::Code, left::Cause},
-    support::Rate,
-    zone::{
-        Arrival, Bulletin, EntityId, Parting, PlayerKey, Report, Room, RoomAction, RoomRequest, Zone,
-        room::{self, Turn},
-    },
+    Arrival, Bulletin, EntityId, Parting, PlayerKey, Report, Room, RoomAction, RoomRequest, Zone,
+    room::{self, Turn},
 };
 
 /// How often members may start play. Each start and finish sends everyone the whole room, past every cap.
@@ -96,7 +95,7 @@ impl Engine {
 
     fn edit_room(&mut self, entity: EntityId, mut edit: EditRoom) -> Result<(), Error> {
         let members = self.zone.the_room().members.len() as u32;
-        room::check_edit(&edit, members, self.zone.settings.most_seats())?;
+        room::check_edit(&edit, members, self.zone.settings.max_seats())?;
         let password = edit.password.clone();
         edit.password.iter_mut().filter(|text| !text.is_empty()).for_each(|text| *text = "*".into());
         self.permit(entity, RoomRequest::EditRoom(&edit))?;

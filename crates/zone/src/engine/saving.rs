@@ -2,7 +2,7 @@
 //! so what is stored is always the zone between two ticks, and a trade is whole or absent.
 
 use super::Engine;
-use crate::zone::{Component, PlayerSnapshot, Report, Snapshot, Zone, geometry, seats::Seat, world::NOBODY};
+use crate::{Component, PlayerSnapshot, Report, Snapshot, Zone, geometry, seats::Seat, world::NOBODY};
 
 impl Engine {
     /// A zone that `may_sleep` cannot leave its poses for later.

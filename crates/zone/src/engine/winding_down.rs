@@ -1,7 +1,7 @@
 //! How a zone empties and ends its run, when the server stops or another node takes it over.
 
-use super::{Engine, goings::LONGEST_LINGER_MS};
-use crate::zone::{EntityId, Parting, Report, Transfer, Zone};
+use super::{Engine, goings::MAX_LINGER_MS};
+use crate::{EntityId, Parting, Report, Transfer, Zone};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cause {
@@ -18,7 +18,7 @@ pub(super) struct WindingDown {
 
 impl Engine {
     pub(super) fn begin_winding_down(&mut self, cause: Cause) {
-        self.winding_down.get_or_insert(WindingDown { cause, until_ms: self.zone.now_ms + LONGEST_LINGER_MS });
+        self.winding_down.get_or_insert(WindingDown { cause, until_ms: self.zone.now_ms + MAX_LINGER_MS });
     }
 
     /// Each player goes once it has no open request, since one that is cut short would seem not to have happened.

@@ -1,12 +1,10 @@
 //! One `Update`, written by hand into buffers that are reused.
 
 use prost::encoding::{self, WireType, encode_key, encode_varint};
+use sightgrid_protocol::Typed;
 
 use super::rows::{self, Row};
-use crate::{
-    protocol::Typed,
-    zone::{Tally, components::Scope, geometry, world::World},
-};
+use crate::{Tally, components::Scope, geometry, world::World};
 
 /// The most that an update takes besides its items: framing, tick, time and column heads.
 pub(super) const HEAD_BYTES: usize = 40;

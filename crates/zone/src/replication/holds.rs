@@ -1,7 +1,7 @@
 //! The entities that one viewer holds, by slot, and how far behind it is with each.
 
 use super::trails::{KEPT, LOUD, Trails, VERSION};
-use crate::zone::{geometry::Axes, world::NOBODY};
+use crate::{geometry::Axes, world::NOBODY};
 
 /// In place of a version: what was last sent is in `Holds::lagging`. No beacon equals it, so the slot is looked at
 /// in every tick. With [`LOUD`], more than a move has been put off.

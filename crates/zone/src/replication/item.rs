@@ -7,7 +7,7 @@ use super::{
     rows::{self, RowMaker},
     viewer::{Newcomer, Viewer},
 };
-use crate::zone::{
+use crate::{
     Driver,
     components::{Scope, Unseen},
     world::{NOBODY, World},
@@ -72,7 +72,7 @@ impl Item {
         match self {
             Self::Zone => changes(NOBODY, Scope::Everyone, viewer.zone_news.unwrap_or(0)),
             Self::Refresh { slot, entity } => {
-                rows::LONGEST + changes(entity, reader(slot), sent(world, viewer, slot).news)
+                rows::MAX_LENGTH + changes(entity, reader(slot), sent(world, viewer, slot).news)
             }
             Self::Enter(newcomer) => draft::enter_bytes_at_most(world, newcomer.entity),
         }

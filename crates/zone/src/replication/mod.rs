@@ -28,8 +28,8 @@ use self::{
     slot_list::SlotList,
     triage::Triage,
 };
-pub(crate) use self::{pace::GREATEST_STRAIN, why::Reason};
-pub(super) use self::{
+pub use self::{pace::MAX_OVERLOAD, why::Reason};
+pub(crate) use self::{
     pace::Pace,
     sight::Eye,
     trails::Trails,
@@ -43,26 +43,26 @@ use super::{
 };
 
 /// What every viewer is compared with in one tick.
-pub(super) struct Scene<'a> {
-    pub(super) world: &'a World,
-    pub(super) events: &'a Events,
-    pub(super) pace: &'a Pace,
-    pub(super) tick: u64,
-    pub(super) now_ms: u64,
+pub(crate) struct Scene<'a> {
+    pub(crate) world: &'a World,
+    pub(crate) events: &'a Events,
+    pub(crate) pace: &'a Pace,
+    pub(crate) tick: u64,
+    pub(crate) now_ms: u64,
     /// Whether to fill in [`Laps`].
-    pub(super) is_timed: bool,
-    pub(super) revision: Revision,
+    pub(crate) is_timed: bool,
+    pub(crate) revision: Revision,
 }
 
 /// How serving the viewers divides. It is only shown, and changes nothing that a zone says.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Laps {
-    pub(crate) sight: Duration,
-    pub(crate) encoding: Duration,
+pub struct Laps {
+    pub sight: Duration,
+    pub encoding: Duration,
 }
 
-pub(super) struct Replicator {
-    pub(super) laps: Laps,
+pub(crate) struct Replicator {
+    pub(crate) laps: Laps,
     sight: Sight,
     triage: Triage,
     draft: Draft,
@@ -76,7 +76,7 @@ pub(super) struct Replicator {
 }
 
 impl Replicator {
-    pub(super) fn new(settings: &Settings) -> Self {
+    pub(crate) fn new(settings: &Settings) -> Self {
         Self {
             laps: Laps::default(),
             sight: Sight::new(settings),
@@ -92,7 +92,7 @@ impl Replicator {
     }
 
     /// `extra` holds more fields of the `Update`. Returns whether the viewer was behind the world.
-    pub(super) fn update(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, extra: &[u8], outbox: &mut Outbox) -> bool {
+    pub(crate) fn update(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, extra: &[u8], outbox: &mut Outbox) -> bool {
         if viewer.link.is_none() && viewer.backlog.is_none() {
             viewer.owed.clear();
             return false;
@@ -142,16 +142,16 @@ impl Replicator {
         is_behind
     }
 
-    pub(super) fn ticks_to_judge_all(&self) -> u64 {
+    pub(crate) fn ticks_to_judge_all(&self) -> u64 {
         self.sight.period_ticks
     }
 
-    pub(super) fn sent(&self) -> &Tally {
+    pub(crate) fn sent(&self) -> &Tally {
         &self.draft.sent
     }
 
     /// Takes over what another thread's has counted.
-    pub(super) fn absorb(&mut self, other: &mut Self) {
+    pub(crate) fn absorb(&mut self, other: &mut Self) {
         self.draft.sent.absorb(&mut other.draft.sent);
         let Laps { sight, encoding } = std::mem::take(&mut other.laps);
         self.laps = Laps { sight: self.laps.sight + sight, encoding: self.laps.encoding + encoding };

@@ -3,13 +3,13 @@
 use std::array;
 
 use super::trails::KEPT;
-use crate::zone::Settings;
+use crate::Settings;
 
 /// Squared distances fall in bands a sixteenth of an octave wide, and the last begins at the view radius.
 const BANDS: usize = 256;
 
 /// The most that a zone can be asked to shed.
-pub(crate) const GREATEST_STRAIN: u8 = 7;
+pub const MAX_OVERLOAD: u8 = 7;
 
 /// From the second degree of strain, a viewer gets about this many moves in a tick, halved with each further degree.
 const FIRST_QUOTA: usize = 512;
@@ -18,7 +18,7 @@ const FIRST_QUOTA: usize = 512;
 const HELD_PER_MOVE: usize = 8;
 
 /// However crowded the view, nothing is put off for longer.
-const LONGEST_WAIT_SECONDS: u32 = 2;
+const MAX_WAIT_SECONDS: u32 = 2;
 
 pub(super) type Periods = [u8; BANDS];
 
@@ -34,7 +34,7 @@ fn distance(band: usize) -> f32 {
 }
 
 #[derive(Clone)]
-pub(in crate::zone) struct Pace {
+pub(crate) struct Pace {
     pub(super) periods: Periods,
     /// Whether any period is longer than a tick.
     pub(super) puts_off: bool,
@@ -44,9 +44,9 @@ pub(in crate::zone) struct Pace {
 
 impl Pace {
     /// The rate falls from every tick at half the radius to `far_rate` at the edge, to the nearest whole tick.
-    pub(in crate::zone) fn new(settings: &Settings, strain: u8) -> Self {
+    pub(crate) fn new(settings: &Settings, strain: u8) -> Self {
         let far_share = (settings.far_rate / f64::from(settings.info.tick_rate)).min(1.0) as f32;
-        let longest = (settings.info.tick_rate * LONGEST_WAIT_SECONDS).min(u8::MAX.into()) as u8;
+        let longest = (settings.info.tick_rate * MAX_WAIT_SECONDS).min(u8::MAX.into()) as u8;
         let periods = array::from_fn(|band| {
             let remoteness = (2.0 * distance(band) - 1.0).clamp(0.0, 1.0);
             let period = (1.0 / (1.0 - remoteness * (1.0 - far_share))).round() as u8;

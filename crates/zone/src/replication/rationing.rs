@@ -19,7 +19,7 @@ impl Replicator {
         let budget = allowance.min(self.largest_update).saturating_sub(spoken_for);
         let (rows, item_bytes) = (&mut self.draft.rows, bytes(&self.waiting));
         let fits = |row_bytes: usize| rows.len() * row_bytes + item_bytes <= budget;
-        let row_bytes = if fits(rows::LONGEST) { rows::LONGEST } else { rows::bytes_at_most(rows) };
+        let row_bytes = if fits(rows::MAX_LENGTH) { rows::MAX_LENGTH } else { rows::bytes_at_most(rows) };
         if fits(row_bytes) {
             return self.going.append(&mut self.waiting);
         }

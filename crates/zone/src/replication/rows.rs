@@ -4,13 +4,13 @@ use std::array;
 
 use prost::encoding::{WireType, encode_key, encode_varint, encoded_len_varint};
 
-use crate::zone::{geometry::Axes, world::Motion};
+use crate::{geometry::Axes, world::Motion};
 
 /// Six zigzagged differences, the age, and the slot.
 pub(super) type Row = [u32; 8];
 
 /// The most bytes that any row can take.
-pub(super) const LONGEST: usize = 8 * 5;
+pub(super) const MAX_LENGTH: usize = 8 * 5;
 
 const AGE: usize = 6;
 pub(super) const SLOT: usize = 7;
@@ -119,9 +119,9 @@ mod tests {
     use prost::Message;
     use rand::{RngExt, SeedableRng};
     use rand_pcg::Pcg64;
+    use sightgrid_protocol::Moves;
 
     use super::*;
-    use crate::protocol::Moves;
 
     #[test]
     fn prost_reads_back_what_is_written_by_hand() {

@@ -8,7 +8,7 @@ use super::{
     view_cap::ViewCap,
     viewer::{Gaze, Newcomer, Viewer},
 };
-use crate::zone::{
+use crate::{
     Settings, Visibility,
     geometry::{Ground, distance_squared, ground, squared},
     world::{NOBODY, World},
@@ -18,8 +18,8 @@ const JUDGEMENTS_PER_SECOND: u32 = 5;
 
 /// A viewer's place and reach in this tick.
 #[derive(Clone, Copy)]
-pub(in crate::zone) struct Eye {
-    pub(in crate::zone) at: Ground,
+pub(crate) struct Eye {
+    pub(crate) at: Ground,
     pub(super) radius: u32,
     pub(super) avatar: u32,
     keeps_within_squared: i64,
@@ -27,7 +27,7 @@ pub(in crate::zone) struct Eye {
 }
 
 impl Eye {
-    pub(in crate::zone) fn of(viewer: &Viewer, world: &World, margin: u32) -> Self {
+    pub(crate) fn of(viewer: &Viewer, world: &World, margin: u32) -> Self {
         let at = match viewer.gaze {
             Gaze::Own => ground(world.pose(viewer.avatar)),
             Gaze::Follows(entity) => {
@@ -55,7 +55,7 @@ impl Eye {
     }
 
     /// Whether an entity that is held stays so.
-    pub(in crate::zone) fn keeps(&self, world: &World, entity: u32) -> bool {
+    pub(crate) fn keeps(&self, world: &World, entity: u32) -> bool {
         self.reason(world, entity, true).is_in_sight()
     }
 

@@ -4,7 +4,7 @@
 //! that was worked out once, and one that is a few behind finds here what it was last sent.
 
 use super::rows::{Row, RowMaker};
-use crate::zone::world::Motion;
+use crate::world::Motion;
 
 /// How many states are kept. A viewer that is about to fall further behind keeps its own copy.
 pub(super) const KEPT: u8 = 16;
@@ -20,7 +20,7 @@ const PENDING: u8 = 0x80;
 
 /// All by entity index.
 #[derive(Default)]
-pub(in crate::zone) struct Trails {
+pub(crate) struct Trails {
     /// All that a viewer reads of an entity that has not changed.
     pub(super) beacons: Vec<u8>,
     /// The difference that the latest version made.
@@ -30,14 +30,14 @@ pub(in crate::zone) struct Trails {
 }
 
 impl Trails {
-    pub(in crate::zone) fn make_room(&mut self, entities: usize) {
+    pub(crate) fn make_room(&mut self, entities: usize) {
         self.beacons.resize(entities, 0);
         self.steps.resize(entities, Row::default());
         self.states.resize(entities, Default::default());
     }
 
     #[inline]
-    pub(in crate::zone) fn note(&mut self, entity: u32, is_loud: bool) {
+    pub(crate) fn note(&mut self, entity: u32, is_loud: bool) {
         let beacon = &mut self.beacons[entity as usize];
         if *beacon & PENDING == 0 {
             self.changed.push(entity);
@@ -46,7 +46,7 @@ impl Trails {
     }
 
     /// Gives each entity that has changed its next version. Every viewer must be updated before the next call.
-    pub(in crate::zone) fn publish(&mut self, motions: &[Motion], steps_per_turn: u32) {
+    pub(crate) fn publish(&mut self, motions: &[Motion], steps_per_turn: u32) {
         let maker = RowMaker::new(steps_per_turn, 0);
         for entity in self.changed.iter().map(|&entity| entity as usize) {
             let (beacon, states) = (self.beacons[entity], &mut self.states[entity]);
@@ -58,11 +58,11 @@ impl Trails {
     }
 
     /// How many entities have changed in this tick.
-    pub(in crate::zone) fn changes(&self) -> usize {
+    pub(crate) fn changes(&self) -> usize {
         self.changed.len()
     }
 
-    pub(in crate::zone) fn end_tick(&mut self) {
+    pub(crate) fn end_tick(&mut self) {
         self.changed.drain(..).for_each(|entity| self.beacons[entity as usize] &= VERSION);
     }
 

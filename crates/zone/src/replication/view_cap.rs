@@ -3,7 +3,7 @@
 use std::num::NonZero;
 
 use super::{draft::Draft, holds::Hold, sight::Eye, viewer::Viewer};
-use crate::zone::{
+use crate::{
     Settings, Visibility,
     geometry::{distance_squared, ground},
     world::{NOBODY, World},

@@ -1,18 +1,17 @@
 //! What one viewer was last sent.
 
+use sightgrid_support::{Bucket, LinkId, Rate};
+
 use super::{
     holds::{Holds, Sent},
     view_cap::Rank,
 };
 use crate::{
-    support::{Bucket, LinkId, Rate},
-    zone::{
-        Attachment, Driver, EntityId, Settings,
-        events::Backlog,
-        geometry::{Axes, Ground},
-        grid::Grid,
-        world::{NOBODY, World},
-    },
+    Attachment, Driver, EntityId, Settings,
+    events::Backlog,
+    geometry::{Axes, Ground},
+    grid::Grid,
+    world::{NOBODY, World},
 };
 
 /// The bandwidth cap allows bursts this long, or of one tick if that is longer.
@@ -27,23 +26,23 @@ pub(super) struct Newcomer {
 }
 
 #[derive(Clone, Copy)]
-pub(in crate::zone) enum Gaze {
+pub(crate) enum Gaze {
     Own,
     Follows(EntityId),
     From(Ground),
 }
 
-pub(in crate::zone) struct Viewer {
-    pub(in crate::zone) link: Option<LinkId>,
+pub(crate) struct Viewer {
+    pub(crate) link: Option<LinkId>,
     /// The client is not keeping up, so nothing that can wait is sent.
-    pub(in crate::zone) congested: bool,
+    pub(crate) congested: bool,
     /// Its event loop was not keeping up in the last tick, with the same effect.
     pub(super) lane_was_behind: bool,
-    pub(in crate::zone) avatar: u32,
-    pub(in crate::zone) has_body: bool,
-    pub(in crate::zone) driver: Driver,
-    pub(in crate::zone) gaze: Gaze,
-    pub(in crate::zone) radius: u32,
+    pub(crate) avatar: u32,
+    pub(crate) has_body: bool,
+    pub(crate) driver: Driver,
+    pub(crate) gaze: Gaze,
+    pub(crate) radius: u32,
     /// Where it saw from in the last tick.
     pub(super) eye_was: Ground,
     pub(super) must_look: bool,
@@ -59,19 +58,13 @@ pub(in crate::zone) struct Viewer {
     pub(super) owed: Vec<u32>,
     /// Events up to this one came before the join.
     pub(super) joined_after: u64,
-    pub(in crate::zone) backlog: Option<Box<Backlog>>,
+    pub(crate) backlog: Option<Box<Backlog>>,
     pub(super) replay_after: Option<u64>,
     cap: Option<(Rate, Bucket)>,
 }
 
 impl Viewer {
-    pub(in crate::zone) fn new(
-        avatar: u32,
-        has_body: bool,
-        joined_after: u64,
-        settings: &Settings,
-        now_ms: u64,
-    ) -> Self {
+    pub(crate) fn new(avatar: u32, has_body: bool, joined_after: u64, settings: &Settings, now_ms: u64) -> Self {
         let rate = Rate::new(settings.bandwidth.into(), BURST_SECONDS.max(1.0 / f64::from(settings.info.tick_rate)));
         Self {
             link: None,
@@ -98,7 +91,7 @@ impl Viewer {
     }
 
     /// Starts the view afresh, as `Joined` does. Returns whether events that the client has missed are lost.
-    pub(in crate::zone) fn attach(&mut self, attachment: &Attachment, world: &World, settings: &Settings) -> bool {
+    pub(crate) fn attach(&mut self, attachment: &Attachment, world: &World, settings: &Settings) -> bool {
         let own = &world.motions[self.avatar as usize];
         (self.holds, self.own) = (Holds::new(), Sent { pose: own.pose, news: own.news, waited: 0 });
         (self.link, self.congested, self.must_look, self.zone_news) = (Some(attachment.link), false, true, None);
@@ -110,7 +103,7 @@ impl Viewer {
     }
 
     /// One that may come back goes on seeing, to gather the events that it will ask for.
-    pub(in crate::zone) fn detach(&mut self, may_come_back: bool) {
+    pub(crate) fn detach(&mut self, may_come_back: bool) {
         (self.link, self.congested, self.replay_after) = (None, false, None);
         self.backlog.take_if(|_| !may_come_back);
         if self.backlog.is_none() {
@@ -118,48 +111,48 @@ impl Viewer {
         }
     }
 
-    pub(in crate::zone) fn holds(&self, entity: u32) -> bool {
+    pub(crate) fn holds(&self, entity: u32) -> bool {
         self.holds.slots.iter().any(|hold| hold.entity == entity)
     }
 
-    pub(in crate::zone) fn held(&self) -> impl Iterator<Item = u32> {
+    pub(crate) fn held(&self) -> impl Iterator<Item = u32> {
         self.holds.slots.iter().map(|hold| hold.entity).filter(|&entity| entity != NOBODY)
     }
 
     /// In sight, but not sent yet.
-    pub(in crate::zone) fn awaited(&self) -> impl Iterator<Item = u32> {
+    pub(crate) fn awaited(&self) -> impl Iterator<Item = u32> {
         self.newcomers.iter().map(|newcomer| newcomer.entity)
     }
 
-    pub(in crate::zone) fn neighbourhood(&self, grid: &Grid) -> u64 {
+    pub(crate) fn neighbourhood(&self, grid: &Grid) -> u64 {
         grid.rank(self.eye_was)
     }
 
     /// Reads a little of each cache line that serving it will need, so that many viewers' misses overlap.
-    pub(in crate::zone) fn fetch_ahead(&self) {
+    pub(crate) fn fetch_ahead(&self) {
         let held = self.holds.slots.iter().step_by(8).take(16).fold(0, |all, hold| all ^ hold.entity);
         std::hint::black_box((held, self.link, self.avatar, self.owed.len(), self.newcomers.len(), self.zone_news));
     }
 
     /// The `news` of its own entity, as last sent.
-    pub(in crate::zone) fn own_news(&self) -> u32 {
+    pub(crate) fn own_news(&self) -> u32 {
         self.own.news
     }
 
     /// The client has been told its own pose outright.
-    pub(in crate::zone) fn rebase(&mut self, pose: Axes) {
+    pub(crate) fn rebase(&mut self, pose: Axes) {
         self.own.pose = pose;
     }
 
-    pub(in crate::zone) fn look_again(&mut self) {
+    pub(crate) fn look_again(&mut self) {
         self.must_look = true;
     }
 
-    pub(in crate::zone) fn set_radius(&mut self, radius: u32) {
+    pub(crate) fn set_radius(&mut self, radius: u32) {
         self.must_look |= std::mem::replace(&mut self.radius, radius) != radius;
     }
 
-    pub(in crate::zone) fn owe(&mut self, entities: &[u32]) {
+    pub(crate) fn owe(&mut self, entities: &[u32]) {
         self.owed.extend(entities);
         self.owed.sort_unstable();
         self.owed.dedup();

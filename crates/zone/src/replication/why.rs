@@ -3,12 +3,12 @@
 use serde::Serialize;
 
 use super::{Eye, Replicator, Viewer};
-use crate::zone::world::World;
+use crate::world::World;
 
 /// `docs/admin-api.md` explains each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Reason {
+pub enum Reason {
     InRange,
     HeldByMargin,
     ShownByRules,
@@ -32,7 +32,7 @@ impl Reason {
 
 impl Replicator {
     /// Also returns whether the viewer's client holds the entity.
-    pub(in crate::zone) fn why(&self, world: &World, viewer: &Viewer, eye: &Eye, entity: u32) -> (bool, Reason) {
+    pub(crate) fn why(&self, world: &World, viewer: &Viewer, eye: &Eye, entity: u32) -> (bool, Reason) {
         let is_held = viewer.holds(entity);
         let by_sight = eye.reason(world, entity, is_held);
         let is_crowded_out = |first_out| self.sight.cap.ranking.of(world, eye, entity, false) >= first_out;

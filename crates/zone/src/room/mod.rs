@@ -1,53 +1,52 @@
 //! A room's members, owner and play. The space decides who gets a seat; what happens inside is decided here.
 
-mod charter;
+mod spec;
 
 use std::collections::VecDeque;
 
-pub(crate) use self::charter::{Charter, MOST_SEATS, check_password, normalize_password};
-pub(super) use self::charter::{check_edit, check_reason};
-use super::{EntityId, PlayerKey};
-use crate::{
-    GameMessage,
-    protocol::{self, EditRoom, RoomInfo, member::Status},
-};
+pub use self::spec::{MAX_SEATS, RoomSpec, check_password};
+pub(crate) use self::spec::{check_edit, check_reason};
+use sightgrid_protocol as protocol;
+use sightgrid_protocol::{EditRoom, GameMessage, RoomInfo, member::Status};
 
-pub(super) struct Member {
-    pub(super) player: PlayerKey,
-    pub(super) number: u32,
+use super::{EntityId, PlayerKey};
+
+pub(crate) struct Member {
+    pub(crate) player: PlayerKey,
+    pub(crate) number: u32,
     name: String,
     status: Status,
     ready: bool,
-    pub(super) entity: Option<EntityId>,
+    pub(crate) entity: Option<EntityId>,
     has_body: bool,
 }
 
 /// The rules are told of it once the running hook returns.
-pub(super) enum Turn {
+pub(crate) enum Turn {
     PlayStarted,
     PlayFinished,
 }
 
 /// A zone's room, from [`Zone::room`](crate::Zone::room).
 pub struct Room {
-    pub(super) info: RoomInfo,
+    pub(crate) info: RoomInfo,
     key: Option<String>,
     /// Longest present first, and those who have yet to join last.
-    pub(super) members: Vec<Member>,
+    pub(crate) members: Vec<Member>,
     last_number: u32,
     /// While nobody is connected, a room that has an owner may lack one.
     is_owned: bool,
-    pub(super) owner: Option<PlayerKey>,
-    pub(super) started_at_ms: u64,
+    pub(crate) owner: Option<PlayerKey>,
+    pub(crate) started_at_ms: u64,
     /// Play began because everyone was ready, so it ends when nobody is.
-    pub(super) follows_ready_flags: bool,
+    pub(crate) follows_ready_flags: bool,
     /// Rises with any change that the members can see.
-    pub(super) version: u64,
+    pub(crate) version: u64,
     /// The version in which play last started or finished.
-    pub(super) turned_in: u64,
-    pub(super) turns: VecDeque<Turn>,
+    pub(crate) turned_in: u64,
+    pub(crate) turns: VecDeque<Turn>,
     /// Whether the space has yet to hear of a change to `info`.
-    pub(super) is_unreported: bool,
+    pub(crate) is_unreported: bool,
 }
 
 impl Room {
@@ -91,7 +90,7 @@ impl Room {
         self.members.iter().filter(|member| member.status == Status::Reserved).count()
     }
 
-    pub(super) fn new(Charter { info, key, owner }: Charter) -> Self {
+    pub(crate) fn new(RoomSpec { info, key, owner }: RoomSpec) -> Self {
         Self {
             info,
             key,
@@ -108,11 +107,11 @@ impl Room {
         }
     }
 
-    pub(super) fn member(&self, player: PlayerKey) -> Option<&Member> {
+    pub(crate) fn member(&self, player: PlayerKey) -> Option<&Member> {
         self.members.iter().find(|member| member.player == player)
     }
 
-    pub(super) fn reserve(&mut self, player: PlayerKey, name: &str) {
+    pub(crate) fn reserve(&mut self, player: PlayerKey, name: &str) {
         if self.member(player).is_none() {
             (self.last_number, self.version) = (self.last_number + 1, self.version + 1);
             let (number, name, status) = (self.last_number, name.into(), Status::Reserved);
@@ -120,35 +119,35 @@ impl Room {
         }
     }
 
-    pub(super) fn seat(&mut self, player: PlayerKey, name: &str, entity: EntityId, has_body: bool) {
+    pub(crate) fn seat(&mut self, player: PlayerKey, name: &str, entity: EntityId, has_body: bool) {
         self.reserve(player, name);
         self.change(player, |member| (member.entity, member.has_body) = (Some(entity), has_body));
         self.members.sort_by_key(|member| (member.entity.is_none(), member.player == player));
         self.set_status(player, Status::Present);
     }
 
-    pub(super) fn set_status(&mut self, player: PlayerKey, status: Status) {
+    pub(crate) fn set_status(&mut self, player: PlayerKey, status: Status) {
         self.change(player, |member| member.status = status);
         self.fill_vacancy();
     }
 
-    pub(super) fn set_ready(&mut self, player: PlayerKey, ready: bool) {
+    pub(crate) fn set_ready(&mut self, player: PlayerKey, ready: bool) {
         self.change(player, |member| member.ready = ready);
     }
 
-    pub(super) fn remove(&mut self, player: PlayerKey) {
+    pub(crate) fn remove(&mut self, player: PlayerKey) {
         self.version += self.members.extract_if(.., |member| member.player == player).count() as u64;
         self.owner.take_if(|owner| *owner == player);
         self.fill_vacancy();
     }
 
-    pub(super) fn edit(&mut self, edit: &EditRoom) {
-        charter::apply_edit(edit, &mut self.info);
+    pub(crate) fn edit(&mut self, edit: &EditRoom) {
+        spec::apply_edit(edit, &mut self.info);
         (self.version, self.is_unreported) = (self.version + 1, true);
     }
 
     /// Returns whether that is a change.
-    pub(super) fn set_playing(&mut self, playing: bool, now_ms: u64) -> bool {
+    pub(crate) fn set_playing(&mut self, playing: bool, now_ms: u64) -> bool {
         if std::mem::replace(&mut self.info.playing, playing) == playing {
             return false;
         }
@@ -159,19 +158,19 @@ impl Room {
         true
     }
 
-    pub(super) fn would_start_by_itself(&self, is_instance: bool) -> bool {
+    pub(crate) fn would_start_by_itself(&self, is_instance: bool) -> bool {
         let is_ready = |member: &Member| member.ready && member.status == Status::Present;
         // One whose opponents never came has not got the match that it asked for.
         let fewest = if is_instance && self.key.is_none() { self.size().min(2) } else { 1 };
         !self.is_owned && !self.info.playing && self.members.len() >= fewest && self.members.iter().all(is_ready)
     }
 
-    pub(super) fn would_finish_by_itself(&self) -> bool {
+    pub(crate) fn would_finish_by_itself(&self) -> bool {
         self.follows_ready_flags && !self.members.iter().any(|member| member.ready)
     }
 
     /// All but `own_number`, which is each receiver's own.
-    pub(super) fn to_wire(&self) -> protocol::Room {
+    pub(crate) fn to_wire(&self) -> protocol::Room {
         let to_wire = |member: &Member| protocol::Member {
             number: member.number,
             name: member.name.clone(),
@@ -188,7 +187,7 @@ impl Room {
         }
     }
 
-    pub(super) fn number_of(&self, player: PlayerKey) -> u32 {
+    pub(crate) fn number_of(&self, player: PlayerKey) -> u32 {
         self.member(player).map_or(0, |member| member.number)
     }
 

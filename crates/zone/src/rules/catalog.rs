@@ -3,51 +3,48 @@
 use std::{collections::BTreeMap, marker::PhantomData, sync::Arc};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use sightgrid_protocol::{Announcement, Error, Family, GameMessage, Typed, UnpackError, error::Code};
 
 use super::{
     Reply, Routes, Rules,
     declared::{Declaration, Declared, Migration},
 };
-use crate::{
-    GameMessage, Zone,
-    protocol::{Announcement, Error, Family, Typed, UnpackError, error::Code},
-    zone::{Component, Post, components::Scope},
-};
+use crate::{Component, Post, Zone, components::Scope};
 
 type Call = Box<dyn Fn(&mut dyn Rules, &mut Zone, &Typed, Reply) + Send + Sync>;
 type PostHandler = Box<dyn Fn(&mut dyn Rules, &mut Zone, &Post) + Send + Sync>;
 type Check = fn(&Typed) -> Result<(), UnpackError>;
 
-pub(in crate::zone) struct Handler {
-    pub(in crate::zone) call: Call,
-    pub(in crate::zone) is_deferred: bool,
+pub(crate) struct Handler {
+    pub(crate) call: Call,
+    pub(crate) is_deferred: bool,
 }
 
 #[derive(Clone, Copy, Default)]
-pub(in crate::zone) struct Policy {
-    pub(in crate::zone) scope: Scope,
-    pub(in crate::zone) saved: bool,
+pub(crate) struct Policy {
+    pub(crate) scope: Scope,
+    pub(crate) saved: bool,
     pub(super) set_by_client: bool,
 }
 
 /// All by type hash.
 #[derive(Default)]
-pub(crate) struct Catalog {
-    pub(in crate::zone) handlers: FxHashMap<u32, Handler>,
-    pub(in crate::zone) post_handlers: FxHashMap<u32, PostHandler>,
+pub struct Catalog {
+    pub(crate) handlers: FxHashMap<u32, Handler>,
+    pub(crate) post_handlers: FxHashMap<u32, PostHandler>,
     components: FxHashMap<u32, (Declaration, Check)>,
     migrations: FxHashMap<u32, Declaration>,
     relayed: FxHashSet<u32>,
     pub(super) is_open: bool,
-    pub(in crate::zone) relays_to_all: bool,
+    pub(crate) relays_to_all: bool,
     /// Every message that was generated together with a declared one.
     names: BTreeMap<u32, &'static str>,
-    pub(crate) families: Vec<Family>,
+    pub families: Vec<Family>,
     mistake: Option<String>,
 }
 
 impl Catalog {
-    pub(crate) fn of<R: Rules>() -> Self {
+    pub fn of<R: Rules>() -> Self {
         let mut routes = Routes { catalog: Self::default(), rules: PhantomData };
         routes.catalog.learn_family::<Announcement>();
         R::routes(&mut routes);
@@ -55,7 +52,7 @@ impl Catalog {
     }
 
     /// Finds what would make a message ambiguous among all the rules that one server runs.
-    pub(crate) fn check_together<'a>(catalogs: impl IntoIterator<Item = &'a Self>) -> Result<(), String> {
+    pub fn check_together<'a>(catalogs: impl IntoIterator<Item = &'a Self>) -> Result<(), String> {
         let mut all = Self::default();
         for catalog in catalogs {
             all.mistake = all.mistake.or(catalog.mistake.clone());
@@ -64,7 +61,7 @@ impl Catalog {
         all.mistake.map_or(Ok(()), Err)
     }
 
-    pub(crate) fn declared_by_any<'a>(catalogs: impl IntoIterator<Item = &'a Self>) -> Declared {
+    pub fn declared_by_any<'a>(catalogs: impl IntoIterator<Item = &'a Self>) -> Declared {
         let mut declared = Declared::default();
         for catalog in catalogs {
             let components = catalog.components.iter().map(|(kind, (declaration, _))| (kind, declaration));
@@ -75,11 +72,11 @@ impl Catalog {
         declared
     }
 
-    pub(crate) fn types(&self) -> impl Iterator<Item = u32> {
+    pub fn types(&self) -> impl Iterator<Item = u32> {
         self.names.keys().copied()
     }
 
-    pub(crate) fn takes_post(&self, kind: u32) -> bool {
+    pub fn takes_post(&self, kind: u32) -> bool {
         self.post_handlers.contains_key(&kind)
     }
 
@@ -139,21 +136,21 @@ impl Catalog {
 }
 
 /// One zone's view of its catalog.
-pub(in crate::zone) struct Permissions {
-    pub(in crate::zone) catalog: Arc<Catalog>,
+pub(crate) struct Permissions {
+    pub(crate) catalog: Arc<Catalog>,
     /// Open rules that declare nothing still own the types that they turn out to use.
     used: FxHashSet<u32>,
     owned: Arc<FxHashSet<u32>>,
     /// Of all that the rules have declared or used.
-    pub(in crate::zone) families: Vec<Family>,
+    pub(crate) families: Vec<Family>,
 }
 
 impl Permissions {
-    pub(in crate::zone) fn new(catalog: Arc<Catalog>, owned: Arc<FxHashSet<u32>>) -> Self {
+    pub(crate) fn new(catalog: Arc<Catalog>, owned: Arc<FxHashSet<u32>>) -> Self {
         Self { families: catalog.families.clone(), used: catalog.types().collect(), catalog, owned }
     }
 
-    pub(in crate::zone) fn pack<M: GameMessage>(&mut self, message: &M) -> Typed {
+    pub(crate) fn pack<M: GameMessage>(&mut self, message: &M) -> Typed {
         if !self.used.contains(&M::TYPE) {
             self.families.push(Family::of::<M>());
             self.used.extend(M::FAMILY.iter().map(|&(kind, _)| kind));
@@ -161,42 +158,42 @@ impl Permissions {
         Typed::pack(message)
     }
 
-    pub(in crate::zone) fn declared(&self, kind: u32) -> Option<Policy> {
+    pub(crate) fn declared(&self, kind: u32) -> Option<Policy> {
         self.catalog.components.get(&kind).map(|(declaration, _)| declaration.policy)
     }
 
     /// The rules read a client's value only if they asked for one, so that nobody can plant a component of theirs.
-    pub(in crate::zone) fn read<M: GameMessage>(&self, component: &Component) -> Option<M> {
+    pub(crate) fn read<M: GameMessage>(&self, component: &Component) -> Option<M> {
         match component.set_by_client {
             true => self.names_settable(M::TYPE).then(|| component.value.unpack().ok())?,
             false => M::decode(&component.value.payload[..]).ok(),
         }
     }
 
-    pub(in crate::zone) fn names_settable(&self, kind: u32) -> bool {
+    pub(crate) fn names_settable(&self, kind: u32) -> bool {
         self.declared(kind).is_some_and(|policy| policy.set_by_client)
     }
 
     /// How a client's value of this type is kept, if it may set one.
-    pub(in crate::zone) fn for_client(&self, kind: u32) -> Option<Policy> {
+    pub(crate) fn for_client(&self, kind: u32) -> Option<Policy> {
         let open = self.is_free(kind).then_some(Policy { saved: true, ..Policy::default() });
         self.declared(kind).filter(|policy| policy.set_by_client).or(open)
     }
 
-    pub(in crate::zone) fn may_relay(&self, kind: u32) -> bool {
+    pub(crate) fn may_relay(&self, kind: u32) -> bool {
         self.catalog.relayed.contains(&kind) || self.is_free(kind)
     }
 
-    pub(in crate::zone) fn check_payload(&self, value: &Typed) -> Result<(), Error> {
+    pub(crate) fn check_payload(&self, value: &Typed) -> Result<(), Error> {
         let checked = self.catalog.components.get(&value.r#type).map_or(Ok(()), |(_, check)| check(value));
         checked.map_err(|error| Error::new(Code::InvalidArgument, error.to_string()))
     }
 
-    pub(in crate::zone) fn forbid(&self, verb: &str, kind: u32) -> Error {
+    pub(crate) fn forbid(&self, verb: &str, kind: u32) -> Error {
         Error::new(Code::Forbidden, format!("this zone's rules do not let clients {verb} {}", self.describe(kind)))
     }
 
-    pub(in crate::zone) fn describe(&self, kind: u32) -> String {
+    pub(crate) fn describe(&self, kind: u32) -> String {
         self.catalog.names.get(&kind).map_or_else(|| format!("the type {kind:#010x}"), |&name| name.into())
     }
 

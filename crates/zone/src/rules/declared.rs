@@ -3,9 +3,10 @@
 use std::{fmt, sync::Arc};
 
 use rustc_hash::FxHashMap;
+use sightgrid_protocol::GameMessage;
 
 use super::catalog::Policy;
-use crate::{GameMessage, zone::Component};
+use crate::Component;
 
 /// Turns bytes that no longer decode into bytes that do.
 pub(super) type Migration = Arc<dyn Fn(&[u8]) -> Option<Vec<u8>> + Send + Sync>;
@@ -26,7 +27,7 @@ impl Declaration {
 
 /// By type hash. A component is as secret as any rules have it, and is saved if any save it.
 #[derive(Default)]
-pub(crate) struct Declared(FxHashMap<u32, Declaration>);
+pub struct Declared(FxHashMap<u32, Declaration>);
 
 impl fmt::Debug for Declared {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -45,12 +46,12 @@ impl Declared {
         }
     }
 
-    pub(in crate::zone) fn policy(&self, kind: u32) -> Option<Policy> {
+    pub(crate) fn policy(&self, kind: u32) -> Option<Policy> {
         self.0.get(&kind).map(|declaration| declaration.policy)
     }
 
     /// Migrates each saved component that does not decode. The error names the first for which that fails.
-    pub(in crate::zone) fn migrate(&self, components: &mut [Component]) -> Result<(), String> {
+    pub(crate) fn migrate(&self, components: &mut [Component]) -> Result<(), String> {
         for component in components.iter_mut().filter(|component| component.saved) {
             let Some(declaration) = self.0.get(&component.value.r#type) else { continue };
             // The rules never read what a client has planted under one of their types.

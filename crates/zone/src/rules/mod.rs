@@ -9,16 +9,17 @@ mod settings_check;
 
 use std::{any::Any, time::Duration};
 
-pub(crate) use self::{catalog::Catalog, declared::Declared, routes::downcast};
-pub(super) use self::{catalog::Permissions, routes::Sealed};
+pub(crate) use self::catalog::Permissions;
+pub use self::{catalog::Catalog, declared::Declared, routes::downcast};
 pub use self::{
     defaults::{Defaults, Entry},
     refusal::Refusal,
-    routes::{ComponentOptions, Outcome, Reply, Routes},
+    routes::{ComponentOptions, Reply, Routes},
     settings_check::{SettingsCheck, SettingsError},
 };
+use sightgrid_protocol::{EditRoom, GameMessage};
+
 use super::{Arrival, EntityId, Pose, Zone};
-use crate::{GameMessage, protocol::EditRoom};
 
 /// A game. Each zone has its own instance, and calls it from one thread at a time.
 ///
@@ -144,8 +145,8 @@ pub enum RoomRequest<'a> {
 
 /// Someone who wants to join.
 pub struct Applicant<'a> {
-    pub(super) arrival: &'a Arrival,
-    pub(super) permissions: &'a Permissions,
+    pub(crate) arrival: &'a Arrival,
+    pub(crate) permissions: &'a Permissions,
 }
 
 impl Applicant<'_> {

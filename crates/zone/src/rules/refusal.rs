@@ -1,7 +1,6 @@
-use crate::{
-    GameMessage, ZoneError,
-    protocol::{Error, Typed, error::Code},
-};
+use sightgrid_protocol::{Error, GameMessage, Typed, error::Code};
+
+use crate::ZoneError;
 
 /// Why the rules say no to a message or a join. The client gets an `Error` with the matching code.
 ///

@@ -6,15 +6,13 @@ use std::{
     sync::Arc,
 };
 
+use sightgrid_protocol::{GameMessage, Outcome, Typed};
+
 use super::{
     Catalog, Refusal, Rules,
     catalog::{Handler, Policy},
 };
-use crate::{
-    EntityId, GameMessage, Zone,
-    protocol::Typed,
-    zone::{Post, components::Scope},
-};
+use crate::{EntityId, Post, Zone, components::Scope};
 
 /// A game's declarations, made in [`Rules::routes`]. Clients may do nothing that is not declared here, but move.
 pub struct Routes<R> {
@@ -22,36 +20,15 @@ pub struct Routes<R> {
     pub(super) rules: PhantomData<fn(R)>,
 }
 
-/// What a handler can answer with: `()`, or a message that the client gets in `Done.result`.
-pub trait Outcome: Sealed {}
-
-pub trait Sealed {
-    fn into_typed(self) -> Option<Typed>;
-}
-
-impl Outcome for () {}
-impl Sealed for () {
-    fn into_typed(self) -> Option<Typed> {
-        None
-    }
-}
-
-impl<M: GameMessage> Outcome for M {}
-impl<M: GameMessage> Sealed for M {
-    fn into_typed(self) -> Option<Typed> {
-        Some(Typed::pack(&self))
-    }
-}
-
 /// The right to answer one request, with [`Zone::reply`] or [`Zone::refuse`]. If it is dropped, or after 30 seconds,
 /// the client gets `UNAVAILABLE` with `may_have_acted` instead.
 #[derive(Debug)]
 #[must_use = "give it to Zone::reply or Zone::refuse"]
 pub struct Reply {
-    pub(in crate::zone) player: EntityId,
-    pub(in crate::zone) serial: u64,
+    pub(crate) player: EntityId,
+    pub(crate) serial: u64,
     /// By which the zone notices that it was dropped.
-    pub(in crate::zone) _token: Arc<()>,
+    pub(crate) _token: Arc<()>,
 }
 
 impl<R: Rules> Routes<R> {
@@ -164,7 +141,7 @@ impl ComponentOptions<'_> {
     }
 }
 
-pub(crate) fn downcast<R: Rules>(rules: &mut dyn Rules) -> &mut R {
+pub fn downcast<R: Rules>(rules: &mut dyn Rules) -> &mut R {
     let rules: &mut dyn Any = rules;
     rules
         .downcast_mut()

@@ -3,14 +3,14 @@
 use glam::Vec3;
 use serde::de::DeserializeOwned;
 
-use crate::zone::{Settings, WalkMap};
+use crate::{Settings, WalkMap};
 
 /// What is wrong with a zone's `settings`. The server names the file and the line.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{key}` {problem}")]
 pub struct SettingsError {
-    pub(crate) key: String,
-    pub(crate) problem: String,
+    pub key: String,
+    pub problem: String,
 }
 
 impl SettingsError {
@@ -27,15 +27,15 @@ impl SettingsError {
 pub struct SettingsCheck<'a> {
     table: &'a toml::Value,
     zone: &'a Settings,
-    pub(crate) warnings: Vec<SettingsError>,
+    pub warnings: Vec<SettingsError>,
 }
 
 impl<'a> SettingsCheck<'a> {
-    pub(crate) fn new(table: &'a toml::Value, zone: &'a Settings) -> Self {
+    pub fn new(table: &'a toml::Value, zone: &'a Settings) -> Self {
         Self { table, zone, warnings: Vec::new() }
     }
 
-    /// The settings, as the type that was given to [`Server::rules_with`](crate::Server::rules_with).
+    /// The settings, as the type that was given to `Server::rules_with`.
     pub fn settings<S: DeserializeOwned>(&self) -> Result<S, SettingsError> {
         self.table.clone().try_into().map_err(|error| SettingsError::new("", format!("is wrong: {}", error.message())))
     }

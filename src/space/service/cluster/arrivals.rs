@@ -6,29 +6,29 @@ use std::{
 };
 
 use prost::Message;
+use sightgrid_cluster::wire::SessionSnapshot;
+use sightgrid_store::{Claim, Claimed, Ground, Holder, NodeIncarnation, SessionChange};
+use sightgrid_support::LinkId;
+use sightgrid_zone::Name;
 
 use super::luggage;
 use crate::{
-    cluster::wire::Luggage,
     protocol::{Error, error::Code},
     space::{
-        Name,
         identity::{bad_credentials, if_unchanged, name_taken, unless_banned},
         roster::{Caller, Player},
         service::{Service, sessions::DEAD_TOKEN},
         tokens,
     },
-    store::{Claim, Claimed, Ground, Holder, Life, SessionChange},
-    support::LinkId,
 };
 
 /// Longer than the usual lease, so that a login outlasts a holder that has died, and less than a client's patience.
-const PATIENCE: Duration = Duration::from_secs(6);
+const TIMEOUT: Duration = Duration::from_secs(6);
 
 /// A logout on another node is committed a moment after its client has heard of it.
 const WAIT_FOR_A_NAME: Duration = Duration::from_millis(200);
 
-const LONGEST_PAUSE: Duration = Duration::from_millis(400);
+const MAX_PAUSE: Duration = Duration::from_millis(400);
 
 pub(in crate::space::service) enum Proof {
     /// A password or a JWT was checked, and the account then had this hash.
@@ -46,7 +46,7 @@ pub(super) struct Seeker {
     /// None while its claim is under way.
     retry_at: Option<Instant>,
     /// The holder that has been asked to let it take over.
-    pub(super) asked: Option<Life>,
+    pub(super) asked: Option<NodeIncarnation>,
 }
 
 #[derive(Default)]
@@ -88,7 +88,7 @@ impl Service {
         let (caller, peers) = (self.logins.caller(link), self.peers_mut());
         let next_token = peers.arrivals.claims.remove(&claim.player);
         let seeker = peers.arrivals.seekers.remove(&link).zip(caller);
-        let is_current = peers.is_current(claim.life);
+        let is_current = peers.is_current(claim.incarnation);
         // A claim that seems to have failed may have been committed all the same.
         let mut is_held_in_vain = is_current && matches!(outcome, Ok(Claimed::Got(..)) | Err(_));
         match (seeker, outcome) {
@@ -101,10 +101,12 @@ impl Service {
                 }
                 Err(error) => self.turn_away(link, error),
             },
-            (Some((mut seeker, caller)), Ok(Claimed::HeldBy(life))) => {
-                if seeker.asked != Some(life) && self.peers().view.nodes.get(&life).is_some_and(|node| !node.is_quiet) {
-                    seeker.asked = Some(life);
-                    self.ask_for_takeover(life, caller, &seeker);
+            (Some((mut seeker, caller)), Ok(Claimed::HeldBy(incarnation))) => {
+                if seeker.asked != Some(incarnation)
+                    && self.peers().view.nodes.get(&incarnation).is_some_and(|node| !node.is_quiet)
+                {
+                    seeker.asked = Some(incarnation);
+                    self.ask_for_takeover(incarnation, caller, &seeker);
                 }
                 self.retry_later(link, seeker);
             }
@@ -141,20 +143,20 @@ impl Service {
         };
         self.release_if_departed(&seeker.player);
         let (player, token, peers) = (seeker.player.clone(), tokens::mint(&seeker.player), self.peers_mut());
-        let (life, kept_for) = (peers.life, peers.cluster.sessions_kept_for);
-        let claim = Claim { life, player: player.clone(), ground, next_token: tokens::hash(&token), kept_for };
+        let (incarnation, kept_for) = (peers.incarnation, peers.cluster.sessions_kept_for);
+        let claim = Claim { incarnation, player: player.clone(), ground, next_token: tokens::hash(&token), kept_for };
         peers.arrivals.claims.insert(player, token);
         peers.arrivals.seekers.insert(link, seeker);
-        self.doorkeeper.claim(caller, claim);
+        self.authenticator.claim(caller, claim);
     }
 
     fn retry_later(&mut self, link: LinkId, seeker: Seeker) {
         let waited = seeker.since.elapsed();
-        if waited > PATIENCE {
+        if waited > TIMEOUT {
             let detail = "the session is with a node that does not answer: try again in a moment";
             return self.turn_away(link, Error::new(Code::Unavailable, detail));
         }
-        let retry_at = Some(Instant::now() + waited.min(LONGEST_PAUSE));
+        let retry_at = Some(Instant::now() + waited.min(MAX_PAUSE));
         self.peers_mut().arrivals.seekers.insert(link, Seeker { retry_at, ..seeker });
     }
 
@@ -173,7 +175,7 @@ impl Service {
 
     fn admit(&mut self, caller: Caller, proof: &Proof, mut player: Player, luggage: Option<Vec<u8>>) {
         self.logins.withdraw(caller.link);
-        let luggage = luggage.and_then(|bytes| Luggage::decode(&bytes[..]).ok());
+        let luggage = luggage.and_then(|bytes| SessionSnapshot::decode(&bytes[..]).ok());
         let is_resumed = luggage.is_some();
         if let Some(luggage) = luggage {
             player = luggage::unpack(luggage, caller.game_version, player);

@@ -5,17 +5,18 @@ use std::{
     time::Instant,
 };
 
-use super::{creations::PATIENCE, luggage::invitee};
+use sightgrid_cluster::wire::{
+    self, Booked,
+    booked::{Outcome, Refusal},
+    node_message::Body,
+};
+use sightgrid_store::NodeIncarnation;
+use sightgrid_zone::{Booking, Input};
+
+use super::{creations::TIMEOUT, luggage::invitee};
 use crate::{
     ZoneError,
-    cluster::wire::{
-        self, Booked,
-        booked::{Outcome, Refusal},
-        letter::Body,
-    },
     space::{service::Service, zones::Run},
-    store::Life,
-    zone::{Booking, Input},
 };
 
 struct Awaited {
@@ -30,14 +31,14 @@ pub(super) struct Bookings {
     /// By call. A zone must get its answers in order.
     awaited: VecDeque<Awaited>,
     /// By template and key: where an instance was placed that the directory may not have yet.
-    placed: HashMap<(String, String), (Life, Instant)>,
+    placed: HashMap<(String, String), (NodeIncarnation, Instant)>,
 }
 
 impl Service {
     pub(in crate::space::service) fn book_in_cluster(&mut self, run: Run, Booking { template, key, players }: Booking) {
         let players: Option<_> = players.iter().map(|key| self.roster.players.get(key).map(invitee)).collect();
         let (now, peers) = (Instant::now(), self.peers_mut());
-        let (call, asker) = (peers.next_call(), peers.life);
+        let (call, asker) = (peers.next_call(), peers.incarnation);
         let result = match (peers.coordinator(&template), players) {
             (None, _) => Some(Err(ZoneError::NoSuchZone(template))),
             (_, None) => Some(Err(ZoneError::NoSuchPlayer)),
@@ -49,7 +50,7 @@ impl Service {
                 None
             }
         };
-        self.peers_mut().bookings.awaited.push_back(Awaited { call, run, until: now + PATIENCE, result });
+        self.peers_mut().bookings.awaited.push_back(Awaited { call, run, until: now + TIMEOUT, result });
         self.answer_bookings(now);
     }
 
@@ -88,17 +89,21 @@ impl Service {
         }
     }
 
-    fn place(&mut self, template: &str, key: &str) -> Life {
+    fn place(&mut self, template: &str, key: &str) -> NodeIncarnation {
         self.publish_load();
         let (peers, name) = (self.peers_mut(), (template.to_owned(), key.to_owned()));
         let is_it = |room: &wire::RoomEntry| {
             room.key.as_deref() == Some(key) && room.zone.as_ref().is_some_and(|zone| zone.name == template)
         };
-        let listed = peers.directory.shelves().find(|(_, shelf)| shelf.rooms.values().any(is_it)).map(|(life, _)| life);
-        listed.or(peers.bookings.placed.get(&name).map(|&(life, _)| life)).unwrap_or_else(|| {
-            let host = peers.least_loaded(|node| node.offer(template).is_some()).unwrap_or(peers.life);
+        let listed = peers
+            .directory
+            .nodes()
+            .find(|(_, node_entries)| node_entries.rooms.values().any(is_it))
+            .map(|(incarnation, _)| incarnation);
+        listed.or(peers.bookings.placed.get(&name).map(|&(incarnation, _)| incarnation)).unwrap_or_else(|| {
+            let host = peers.least_loaded(|node| node.offer(template).is_some()).unwrap_or(peers.incarnation);
             peers.directory.expect_room(host);
-            peers.bookings.placed.insert(name, (host, Instant::now() + PATIENCE));
+            peers.bookings.placed.insert(name, (host, Instant::now() + TIMEOUT));
             host
         })
     }

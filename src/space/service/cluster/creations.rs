@@ -5,18 +5,19 @@ use std::{
     time::{Duration, Instant},
 };
 
+use sightgrid_cluster::wire::{Created, Creation, Release, created::Outcome, node_message::Body};
+use sightgrid_store::NodeIncarnation;
+use sightgrid_support::LinkId;
+use sightgrid_zone::PlayerKey;
+
 use super::luggage::invitee;
 use crate::{
-    cluster::wire::{Created, Creation, Release, created::Outcome, letter::Body},
     protocol::{CreateRoom, Error, Reservation, error::Code, server_message},
     space::{Answer, roster::SeatElsewhere, service::Service},
-    store::Life,
-    support::LinkId,
-    zone::PlayerKey,
 };
 
-/// For the answer to a letter.
-pub(super) const PATIENCE: Duration = Duration::from_secs(2);
+/// For the answer to a message.
+pub(super) const TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) struct Asked {
     link: LinkId,
@@ -39,7 +40,9 @@ impl Service {
         self.publish_load();
         let host = self.peers().least_loaded(|node| node.offer(&request.template).is_some_and(|offer| offer.rooms));
         let player = &self.roster.players[&key];
-        let Some((host, caller)) = host.filter(|&life| life != self.peers().life).zip(player.caller) else {
+        let Some((host, caller)) =
+            host.filter(|&incarnation| incarnation != self.peers().incarnation).zip(player.caller)
+        else {
             return false;
         };
         let (maker, origin, peers) = (Some(invitee(player)), self.origin_of(key), self.peers_mut());
@@ -47,12 +50,16 @@ impl Service {
         peers.directory.expect_room(host);
         peers
             .creations
-            .insert(call, Asked { link: caller.link, request: request.clone(), until: Instant::now() + PATIENCE });
+            .insert(call, Asked { link: caller.link, request: request.clone(), until: Instant::now() + TIMEOUT });
         self.send(Some(host), Body::Creation(Creation { call, request: Some(request), maker, origin }));
         true
     }
 
-    pub(super) fn receive_creation(&mut self, from: Life, Creation { call, request, maker, origin }: Creation) {
+    pub(super) fn receive_creation(
+        &mut self,
+        from: NodeIncarnation,
+        Creation { call, request, maker, origin }: Creation,
+    ) {
         let key = self.expect(maker.unwrap_or_default());
         let outcome =
             self.create_room(key, &request.unwrap_or_default(), origin).map_or_else(Outcome::Refused, Outcome::Seat);
@@ -60,11 +67,11 @@ impl Service {
         self.send(Some(from), Body::Created(Created { call, outcome: Some(outcome) }));
     }
 
-    pub(super) fn receive_created(&mut self, from: Life, Created { call, outcome }: Created) {
+    pub(super) fn receive_created(&mut self, from: NodeIncarnation, Created { call, outcome }: Created) {
         let Some((Asked { link, .. }, outcome)) = self.peers_mut().creations.remove(&call).zip(outcome) else { return };
         match (outcome, self.roster.by_link.get(&link)) {
             (Outcome::Seat(seat), Some(&key)) => {
-                self.keep_seat_elsewhere(key, SeatElsewhere { life: from, seat: seat.clone(), is_match: false });
+                self.keep_seat_elsewhere(key, SeatElsewhere { incarnation: from, seat: seat.clone(), is_match: false });
                 self.answer_creation(link, Ok(seat));
             }
             (Outcome::Refused(error), Some(_)) => self.answer_creation(link, Err(error)),
@@ -94,11 +101,11 @@ impl Service {
         let Some(player) = self.roster.players.get_mut(&key) else { return };
         if let Some(elsewhere) = player.seat_elsewhere.take() {
             let player = player.id.clone();
-            self.decline(elsewhere.life, player, &elsewhere.seat);
+            self.decline(elsewhere.incarnation, player, &elsewhere.seat);
         }
     }
 
-    pub(super) fn decline(&mut self, host: Life, player: String, seat: &Reservation) {
+    pub(super) fn decline(&mut self, host: NodeIncarnation, player: String, seat: &Reservation) {
         let room = seat.zone.as_ref().map(|zone| zone.id.clone()).unwrap_or_default();
         self.send(Some(host), Body::Release(Release { player, room }));
     }

@@ -5,6 +5,10 @@ use std::{
     time::{Duration, Instant},
 };
 
+use sightgrid_store::{NodeIncarnation, SessionChange};
+use sightgrid_support::LinkId;
+use sightgrid_zone::PlayerKey;
+
 use super::luggage;
 use crate::{
     protocol::{Error, Join, Transfer, ZoneInfo, error::Code},
@@ -13,9 +17,6 @@ use crate::{
         service::{Service, whereabouts::Site},
         tokens,
     },
-    store::{Life, SessionChange},
-    support::LinkId,
-    zone::PlayerKey,
 };
 
 /// For a zone to find a host: longer than the usual lease, and less than a client's patience.
@@ -131,7 +132,7 @@ impl Service {
             (Step::Waiting, Purpose::Shift) => self.refuge(player, caller.is_websocket),
         };
         match site {
-            Site::There(life, zone) => self.offer(key, life, zone.clone(), caller.is_websocket),
+            Site::There(incarnation, zone) => self.offer(key, incarnation, zone.clone(), caller.is_websocket),
             Site::Unsettled(_) if waited < WAIT_FOR_A_HOST => {}
             Site::Unsettled(zone) => {
                 let detail = format!("zone {:?} is between hosts: try again", zone.id);
@@ -159,8 +160,9 @@ impl Service {
         }
     }
 
-    fn offer(&mut self, key: PlayerKey, life: Life, zone: ZoneInfo, is_websocket: bool) {
-        let address = self.peers().view.nodes.get(&life).and_then(|node| node.address(is_websocket)).map(String::from);
+    fn offer(&mut self, key: PlayerKey, incarnation: NodeIncarnation, zone: ZoneInfo, is_websocket: bool) {
+        let address =
+            self.peers().view.nodes.get(&incarnation).and_then(|node| node.address(is_websocket)).map(String::from);
         let Some(address) = address else {
             return self
                 .fail_passage(key, format!("the node that hosts zone {:?} has no port for this client", zone.id));

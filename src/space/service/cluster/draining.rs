@@ -3,14 +3,12 @@
 use std::{collections::VecDeque, time::Instant};
 
 use crossbeam_channel::Sender;
+use sightgrid_store::Changes;
 
-use crate::{
-    space::{
-        Answer, Urgency,
-        roster::Player,
-        service::{Service, whereabouts::Site},
-    },
-    store::Changes,
+use crate::space::{
+    Answer, Urgency,
+    roster::Player,
+    service::{Service, whereabouts::Site},
 };
 
 #[derive(Default)]
@@ -34,7 +32,8 @@ impl Service {
 
     pub(super) fn follow_view(&mut self) {
         let peers = self.peers();
-        let unwanted = peers.view.zones_of(peers.life).filter(|zone| peers.view.has_better_host(zone, peers.life));
+        let unwanted =
+            peers.view.zones_of(peers.incarnation).filter(|zone| peers.view.has_better_host(zone, peers.incarnation));
         for zone in unwanted.filter_map(|id| self.zones.find(id)).collect::<Vec<_>>() {
             log::info!("this node hands zone {:?} over to another", self.zones.info(zone).id);
             self.zones.vacate(zone);
@@ -50,7 +49,7 @@ impl Service {
     pub(super) fn give_up_vacated(&mut self, through: u64) {
         let peers = self.peers_mut();
         while let Some((_, zone)) = peers.draining.vacated.pop_front_if(|(number, _)| *number <= through) {
-            peers.cluster.leases.give_up(peers.life, zone);
+            peers.cluster.leases.give_up(peers.incarnation, zone);
         }
     }
 
@@ -64,9 +63,9 @@ impl Service {
             if is_connected { self.tell(key, Answer::Halt(Urgency::IfIdle)) } else { self.park(key) }
         }
         let peers = self.peers();
-        let is_known = peers.view.nodes.get(&peers.life).is_some_and(|node| node.is_draining);
+        let is_known = peers.view.nodes.get(&peers.incarnation).is_some_and(|node| node.is_draining);
         let is_moving = self.zones.is_any_vacating()
-            || peers.view.zones_of(peers.life).any(|zone| self.zones.find(zone).is_none())
+            || peers.view.zones_of(peers.incarnation).any(|zone| self.zones.find(zone).is_none())
             || !(idle.is_empty() && peers.departures.under_way.is_empty() && peers.arrivals.claims.is_empty());
         if (is_known && !is_moving) || self.is_lease_failing() {
             self.peers_mut().draining.done.take().map(|done| done.send(()));
@@ -89,15 +88,15 @@ impl Service {
     /// The node of the zone that it would join, if that can take it.
     pub(super) fn refuge(&self, player: &Player, is_websocket: bool) -> Site<'_> {
         let site = self.locate(player.bound_for.as_ref().unwrap_or(&self.home_of(player).id));
-        let takes_it = |life| {
+        let takes_it = |incarnation| {
             self.peers()
                 .view
                 .nodes
-                .get(&life)
+                .get(&incarnation)
                 .is_some_and(|node| node.takes_work() && node.address(is_websocket).is_some())
         };
         match site {
-            Site::There(life, _) if !takes_it(life) => Site::Nowhere,
+            Site::There(incarnation, _) if !takes_it(incarnation) => Site::Nowhere,
             site => site,
         }
     }

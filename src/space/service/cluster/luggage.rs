@@ -1,17 +1,15 @@
 //! Between a player and what other nodes are told of it.
 
 use prost::Message;
+use sightgrid_cluster::wire::{Invitee, Sending, SessionSnapshot};
+use sightgrid_store::saved::{SavedPlayer, Transfer};
+use sightgrid_zone::PlayerKey;
 
-use crate::{
-    cluster::wire::{Invitee, Luggage, Sending},
-    space::{GameVersion, Itinerary, lobby::Ticket, roster::Player, saved, service::Service},
-    store::saved::{SavedPlayer, Transfer},
-    zone::PlayerKey,
-};
+use crate::space::{GameVersion, Itinerary, lobby::Ticket, roster::Player, saved, service::Service};
 
 pub(super) fn pack(player: &Player, bound_for: Option<&str>) -> Vec<u8> {
     let SavedPlayer { zone: home, transfer, places, stays, components, throttles } = player.to_saved();
-    let mut luggage = Luggage {
+    let mut luggage = SessionSnapshot {
         unsaved: saved::pack_those(&player.components, false),
         home,
         anchor: player.itinerary.last_lasting_zone().into(),
@@ -20,16 +18,16 @@ pub(super) fn pack(player: &Player, bound_for: Option<&str>) -> Vec<u8> {
         left: player.left.clone(),
         last_request_id: player.last_request_id,
         ticket: player.ticket.as_ref().map(Ticket::pack),
-        ..Luggage::default()
+        ..SessionSnapshot::default()
     };
     // An account's are in its own row.
     if player.generation.is_none() {
-        luggage = Luggage { saved: components, places, stays, throttles, ..luggage };
+        luggage = SessionSnapshot { saved: components, places, stays, throttles, ..luggage };
     }
     luggage.encode_to_vec()
 }
 
-pub(super) fn unpack(luggage: Luggage, game_version: GameVersion, mut player: Player) -> Player {
+pub(super) fn unpack(luggage: SessionSnapshot, game_version: GameVersion, mut player: Player) -> Player {
     let mut state = match player.generation {
         Some(_) => player.itinerary.save(),
         None => SavedPlayer { places: luggage.places, stays: luggage.stays, ..SavedPlayer::default() },

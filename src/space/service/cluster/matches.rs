@@ -8,19 +8,18 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{
-    cluster::wire::{Match, Matched, Waiter, letter::Body},
-    space::{
-        Answer, GameVersion,
-        lobby::{Holder, Ticket, Wish},
-        roster::{Player, SeatElsewhere},
-        service::Service,
-        zones::ZoneKey,
-    },
-    store::Life,
+use sightgrid_cluster::wire::{Match, Matched, Waiter, node_message::Body};
+use sightgrid_store::NodeIncarnation;
+
+use crate::space::{
+    Answer, GameVersion,
+    lobby::{Holder, MatchKey, Ticket},
+    roster::{Player, SeatElsewhere},
+    service::Service,
+    zones::ZoneKey,
 };
 
-/// One that still waits so long after it was picked has had a letter go astray, and is picked again.
+/// One that still waits so long after it was picked has had a message go astray, and is picked again.
 const PICKED_FOR: Duration = Duration::from_secs(3);
 
 /// Even without news, since the coordinator may have changed.
@@ -39,7 +38,7 @@ fn identify(waiter: &Waiter) -> (u64, String) {
     (number, waiter.player.as_ref().map(|player| player.id.clone()).unwrap_or_default())
 }
 
-fn wish(waiter: &Waiter) -> Option<Wish> {
+fn wish(waiter: &Waiter) -> Option<MatchKey> {
     let game_version = GameVersion::from_bytes(&waiter.player.as_ref()?.game_version);
     Some(Ticket::unpack(waiter.ticket.clone()?, game_version).wish)
 }
@@ -64,7 +63,7 @@ impl Service {
                 continue;
             };
             peers.matchmaking.picked.extend(waiters.iter().map(|waiter| (identify(waiter), now)));
-            if host == peers.life {
+            if host == peers.incarnation {
                 self.receive_match(waiters);
             } else {
                 peers.directory.expect_room(host);
@@ -86,13 +85,16 @@ impl Service {
         self.send(None, Body::Matched(Matched { waiters, seat }));
     }
 
-    pub(super) fn receive_matched(&mut self, host: Life, Matched { waiters, seat }: Matched) {
+    pub(super) fn receive_matched(&mut self, host: NodeIncarnation, Matched { waiters, seat }: Matched) {
         let seat = seat.unwrap_or_default();
         for (number, id) in waiters.iter().map(identify) {
             match self.roster.find(&id) {
                 Some(key) if still_waits(&self.roster.players[&key], number) => {
                     self.cancel_match(key);
-                    self.keep_seat_elsewhere(key, SeatElsewhere { life: host, seat: seat.clone(), is_match: true });
+                    self.keep_seat_elsewhere(
+                        key,
+                        SeatElsewhere { incarnation: host, seat: seat.clone(), is_match: true },
+                    );
                     self.tell(key, Answer::Matched(Box::new(seat.clone())));
                 }
                 Some(_) => self.decline(host, id, &seat),
@@ -138,9 +140,9 @@ impl Service {
     }
 
     /// Those on any node who have not been picked. Those who have waited longest go first.
-    fn cluster_queues(&self) -> HashMap<Wish, Vec<&Waiter>> {
-        let (peers, mut queues) = (self.peers(), HashMap::<Wish, Vec<&Waiter>>::new());
-        for waiter in peers.directory.shelves().flat_map(|(_, shelf)| shelf.waiters.values()) {
+    fn cluster_queues(&self) -> HashMap<MatchKey, Vec<&Waiter>> {
+        let (peers, mut queues) = (self.peers(), HashMap::<MatchKey, Vec<&Waiter>>::new());
+        for waiter in peers.directory.nodes().flat_map(|(_, node_entries)| node_entries.waiters.values()) {
             if let Some(wish) = wish(waiter).filter(|_| !peers.matchmaking.picked.contains_key(&identify(waiter))) {
                 queues.entry(wish).or_default().push(waiter);
             }
@@ -158,7 +160,7 @@ impl Service {
         let peers = self.peers();
         let mut matches = Vec::new();
         for (wish, queue) in self.cluster_queues() {
-            if peers.coordinator(&wish.template) != Some(peers.life) {
+            if peers.coordinator(&wish.template) != Some(peers.incarnation) {
                 continue;
             }
             let groups = queue.chunks_exact(wish.size.max(1) as usize);

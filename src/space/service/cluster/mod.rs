@@ -16,16 +16,17 @@ use std::time::Instant;
 
 pub(super) use self::{arrivals::Proof, departures::Purpose};
 pub(in crate::space) use self::{departures::Passage, peers::Peers};
+use sightgrid_cluster::{
+    Notice,
+    wire::{self, NodeMessage, node_message::Body},
+};
+use sightgrid_store::NodeIncarnation;
+use sightgrid_zone::Post;
+
 use super::{Service, whereabouts::Site};
 use crate::{
-    cluster::{
-        Notice,
-        wire::{self, Letter, letter::Body},
-    },
     protocol::disconnect::Reason,
     space::{Answer, lobby::Lobby, saved},
-    store::Life,
-    zone::Post,
 };
 
 impl Service {
@@ -44,26 +45,26 @@ impl Service {
     pub(super) fn follow_cluster(&mut self, notice: Notice) {
         let (is_stopping, peers) = (self.shutdown.is_some(), self.peers_mut());
         match notice {
-            Notice::Began(life) => {
-                (peers.life, peers.is_alive) = (life, true);
-                self.store.begin_life(life);
+            Notice::Began(incarnation) => {
+                (peers.incarnation, peers.is_alive) = (incarnation, true);
+                self.store.begin_incarnation(incarnation);
                 self.zones.skip_id_blocks();
                 self.publish_load();
             }
-            Notice::Ended(life) => self.lose_life(life),
+            Notice::Ended(incarnation) => self.lose_incarnation(incarnation),
             Notice::View(view) => {
-                peers.directory.retain(|life| !view.has_ended(life));
+                peers.directory.retain(|incarnation| !view.has_ended(incarnation));
                 peers.view = view;
                 self.follow_view();
             }
-            Notice::Granted(life, zone, state) if peers.is_current(life) && !is_stopping => {
+            Notice::Granted(incarnation, zone, state) if peers.is_current(incarnation) && !is_stopping => {
                 log::info!("this node hosts zone {zone:?}");
                 self.zones.open(&zone, saved::unpack(state.components));
                 self.follow_view();
             }
             Notice::Granted(..) => {}
-            Notice::Letter(letter) => self.read(*letter),
-            Notice::DirectoryLost => peers.directory.retain(|life| life == peers.life),
+            Notice::NodeMessage(node_message) => self.read(*node_message),
+            Notice::DirectoryLost => peers.directory.retain(|incarnation| incarnation == peers.incarnation),
         }
     }
 
@@ -94,15 +95,15 @@ impl Service {
         self.zones.deliver(to.as_deref(), &post);
         let host = match to.as_deref().map(|id| self.locate(id)) {
             None if self.peers.is_some() => None,
-            Some(Site::There(life, _)) => Some(life),
+            Some(Site::There(incarnation, _)) => Some(incarnation),
             _ => return,
         };
         self.send(host, Body::Post(wire::Post { from: post.from, to, message: Some(post.message) }));
     }
 
-    /// All that this life held may be other nodes' by now, so nothing of it is kept, and nothing more is saved.
-    pub(super) fn lose_life(&mut self, life: Life) {
-        if !self.peers().is_current(life) {
+    /// All that this incarnation held may be other nodes' by now, so nothing of it is kept, and nothing more is saved.
+    pub(super) fn lose_incarnation(&mut self, incarnation: NodeIncarnation) {
+        if !self.peers().is_current(incarnation) {
             return;
         }
         let (players, zones) = (self.roster.players.len(), self.zones.len());
@@ -118,29 +119,29 @@ impl Service {
         if let Some(shutdown) = &mut self.shutdown {
             shutdown.abandon();
         }
-        self.peers_mut().end_life();
+        self.peers_mut().end_incarnation();
     }
 
     /// To all the other nodes, or to one, which may be this.
-    fn send(&mut self, to: Option<Life>, body: Body) {
-        // Whoever reads the letter must be able to find the rooms that it speaks of.
+    fn send(&mut self, to: Option<NodeIncarnation>, body: Body) {
+        // Whoever reads the message must be able to find the rooms that it speaks of.
         self.publish_changes();
         self.peers().send(to, body);
     }
 
-    fn read(&mut self, Letter { from, to, body }: Letter) {
+    fn read(&mut self, NodeMessage { from, to, body }: NodeMessage) {
         let peers = self.peers_mut();
-        let is_for_this = to.map_or(from != peers.life, |to| to == peers.life);
-        // A letter from a later release may have a body that this one does not know.
+        let is_for_this = to.map_or(from != peers.incarnation, |to| to == peers.incarnation);
+        // A message from a later release may have a body that this one does not know.
         let Some(body) = body.filter(|_| is_for_this) else { return };
         match body {
             Body::Nudge(_) => peers.cluster.leases.nudge(),
-            Body::Ended(life) => {
+            Body::Ended(incarnation) => {
                 peers.cluster.leases.nudge();
                 // While the lease holds it cannot be true, and PostgreSQL has the last word anyway.
-                if peers.is_current(life) && peers.cluster.leases.has_lapsed() {
-                    peers.cluster.leases.retire(life);
-                    self.lose_life(life);
+                if peers.is_current(incarnation) && peers.cluster.leases.has_lapsed() {
+                    peers.cluster.leases.retire(incarnation);
+                    self.lose_incarnation(incarnation);
                 }
             }
             _ if peers.view.has_ended(from) => {}

@@ -2,11 +2,10 @@
 
 use std::mem;
 
+use sightgrid_cluster::wire::{Entry, Load, Waiter, entry::Body};
+
 use super::luggage::invitee;
-use crate::{
-    cluster::wire::{Entry, Load, Waiter, entry::Body},
-    space::{NodeReport, service::Service},
-};
+use crate::space::{NodeReport, service::Service};
 
 impl Service {
     pub(in crate::space::service) fn publish_changes(&mut self) {
@@ -32,7 +31,7 @@ impl Service {
     pub(super) fn publish_load(&mut self) {
         let (players, rooms) = (self.roster.players.len() as u32, self.zones.instances() as u32);
         let load = Load { players, clients: self.roster.by_link.len() as u32, rooms };
-        if self.peers().directory.load(self.peers().life) != Some(load) {
+        if self.peers().directory.load(self.peers().incarnation) != Some(load) {
             self.publish(":load".into(), Some(Body::Load(load)));
         }
     }
@@ -40,7 +39,7 @@ impl Service {
     fn publish(&mut self, key: String, body: Option<Body>) {
         let peers = self.peers_mut();
         if peers.is_alive {
-            let entry = Entry { life: peers.life, key, body };
+            let entry = Entry { incarnation: peers.incarnation, key, body };
             peers.directory.set(entry.clone());
             peers.cluster.bus.set(entry);
         }
@@ -49,13 +48,13 @@ impl Service {
     pub(in crate::space::service) fn report_nodes(&self) -> Vec<NodeReport> {
         let Some(peers) = &self.peers else { return Vec::new() };
         let mut reports = Vec::new();
-        for (&life, node) in &peers.view.nodes {
-            let (card, load) = (&node.card, peers.directory.load(life));
+        for (&incarnation, node) in &peers.view.nodes {
+            let (card, load) = (&node.card, peers.directory.load(incarnation));
             let unhosted =
-                card.offers.iter().filter(|it| it.lasting && peers.view.leases.get(it.name()) != Some(&life));
+                card.offers.iter().filter(|it| it.lasting && peers.view.leases.get(it.name()) != Some(&incarnation));
             reports.push(NodeReport {
                 name: card.name.clone(),
-                is_this: life == peers.life,
+                is_this: incarnation == peers.incarnation,
                 tcp: card.tcp.clone(),
                 web: node.address(true).map(Into::into),
                 admin: Some(card.admin.clone()).filter(|address| !address.is_empty()),
@@ -63,7 +62,7 @@ impl Service {
                 players: load.map(|load| load.players),
                 clients: load.map(|load| load.clients),
                 rooms: load.map(|load| load.rooms),
-                zones: peers.view.zones_of(life).map(Into::into).collect(),
+                zones: peers.view.zones_of(incarnation).map(Into::into).collect(),
                 standing_by: unhosted.map(|offer| offer.name().into()).collect(),
             });
         }

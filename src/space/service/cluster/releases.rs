@@ -2,12 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use sightgrid_store::{Changes, SessionChange};
+use sightgrid_zone::PlayerKey;
+
 use super::{luggage, visitors::is_visiting};
-use crate::{
-    space::{roster::Player, service::Service},
-    store::{Changes, SessionChange},
-    zone::PlayerKey,
-};
+use crate::space::{roster::Player, service::Service};
 
 /// Nearly every traveller is claimed sooner, and releasing it then would only be in that claim's way.
 const RELEASE_AFTER: Duration = Duration::from_secs(1);

@@ -1,6 +1,6 @@
 //! A login to a session that is in a zone on another node, which it must not leave.
 //!
-//! The holder treats the visitor as one more connection, whose answers go by letter. That takes the session over as any
+//! The holder treats the visitor as one more connection, whose answers go by message. That takes the session over as any
 //! login would, and the visitor's first request then sends it to the holder. A session that is in no zone moves instead.
 
 use std::{
@@ -9,32 +9,33 @@ use std::{
     time::{Duration, Instant},
 };
 
+use sightgrid_cluster::wire::{Farewell, Link, Reception, Takeover, node_message::Body, reception::Word};
+use sightgrid_store::{NodeIncarnation, SessionChange};
+use sightgrid_support::LinkId;
+use sightgrid_zone::PlayerKey;
+
 use super::arrivals::{Proof, Seeker};
 use crate::{
-    cluster::wire::{Farewell, Link, Reception, Takeover, letter::Body, reception::Word},
     protocol::{Disconnect, LoggedIn, Transfer, disconnect::Reason},
     space::{Answer, GameVersion, Request, roster::Caller, service::Service, tokens},
-    store::{Life, SessionChange},
-    support::LinkId,
-    zone::PlayerKey,
 };
 
-/// After this the visitor counts as having dropped, in case its node has died or a letter was lost.
-const LONGEST_VISIT: Duration = Duration::from_secs(60);
+/// After this the visitor counts as having dropped, in case its node has died or a message was lost.
+const MAX_VISIT: Duration = Duration::from_secs(60);
 
 /// No event loop has it.
 const LANE_OF_VISITORS: u16 = u16::MAX;
 
 /// A connection here, to a session elsewhere.
 struct Visitor {
-    holder: Life,
+    holder: NodeIncarnation,
     logged_in: LoggedIn,
     is_websocket: bool,
 }
 
 /// A connection elsewhere, to a session here.
 struct Visit {
-    life: Life,
+    incarnation: NodeIncarnation,
     link: Link,
     player: String,
     until: Instant,
@@ -56,7 +57,7 @@ fn pack(LinkId { lane, index, generation }: LinkId) -> Option<Link> {
 
 /// On the visitor's node.
 impl Service {
-    pub(super) fn ask_for_takeover(&mut self, holder: Life, caller: Caller, seeker: &Seeker) {
+    pub(super) fn ask_for_takeover(&mut self, holder: NodeIncarnation, caller: Caller, seeker: &Seeker) {
         let takeover = Takeover {
             link: pack(caller.link),
             player: seeker.player.clone(),
@@ -70,7 +71,7 @@ impl Service {
         self.send(Some(holder), Body::Takeover(takeover));
     }
 
-    pub(super) fn receive_reception(&mut self, holder: Life, Reception { link, player, word }: Reception) {
+    pub(super) fn receive_reception(&mut self, holder: NodeIncarnation, Reception { link, player, word }: Reception) {
         let Link { lane, index, generation } = link.unwrap_or_default();
         let (id, peers) = (LinkId { lane: lane as u16, index, generation }, self.peers_mut());
         let seeker = peers.arrivals.seekers.get_mut(&id).filter(|seeker| seeker.asked == Some(holder));
@@ -107,7 +108,8 @@ impl Service {
         let LoggedIn { zone, token, player_id: player, .. } = logged_in;
         // If the holder has gone, the token claims the session here.
         let nodes = &self.peers().view.nodes;
-        let address = nodes.get(&holder).or(nodes.get(&self.peers().life)).and_then(|node| node.address(is_websocket));
+        let address =
+            nodes.get(&holder).or(nodes.get(&self.peers().incarnation)).and_then(|node| node.address(is_websocket));
         let (logged_out, only_connection) =
             (matches!(request, Request::Logout), !matches!(request, Request::Join { .. }));
         if logged_out && nodes.contains_key(&holder) {
@@ -129,7 +131,7 @@ impl Service {
 
 /// On the holder's.
 impl Service {
-    pub(super) fn receive_takeover(&mut self, life: Life, takeover: Takeover) {
+    pub(super) fn receive_takeover(&mut self, incarnation: NodeIncarnation, takeover: Takeover) {
         let Takeover { link, player, token, resumable, game_version, origin, is_exempt, attempt } = takeover;
         // The store would refuse such text, and every save that it was merged with.
         if !tokens::is_player_id(player.as_bytes()) {
@@ -140,12 +142,12 @@ impl Service {
             if self.roster.find(&player).is_none() && !self.peers().arrivals.claims.contains_key(&player) {
                 self.change_session(&player, SessionChange::Abandon);
             }
-            return self.send(Some(life), Body::Reception(Reception { link, player, word: None }));
+            return self.send(Some(incarnation), Body::Reception(Reception { link, player, word: None }));
         };
-        let (peers, until) = (self.peers_mut(), Instant::now() + LONGEST_VISIT);
+        let (peers, until) = (self.peers_mut(), Instant::now() + MAX_VISIT);
         let call = peers.next_call();
         let id = LinkId { lane: LANE_OF_VISITORS, index: call as u32, generation: (call >> 32) as u32 };
-        peers.visits.visits.insert(id, Visit { life, link: link.unwrap_or_default(), player, until });
+        peers.visits.visits.insert(id, Visit { incarnation, link: link.unwrap_or_default(), player, until });
         let (origin, game_version) =
             (origin.parse().unwrap_or(Ipv4Addr::UNSPECIFIED.into()), GameVersion::from_bytes(&game_version));
         let caller = Caller {
@@ -166,7 +168,7 @@ impl Service {
 
     pub(in crate::space::service) fn relay(&mut self, id: LinkId, answer: Answer) {
         let Some(visit) = self.peers().visits.visits.get(&id) else { return };
-        let (life, link, player) = (visit.life, Some(visit.link), visit.player.clone());
+        let (incarnation, link, player) = (visit.incarnation, Some(visit.link), visit.player.clone());
         let word = match answer {
             Answer::LoggedIn(key, logged_in) => match self.roster.players.get(&key) {
                 Some(it)
@@ -185,13 +187,17 @@ impl Service {
         if !matches!(word, Some(Word::LoggedIn(_))) {
             self.end_visit(id);
         }
-        self.send(Some(life), Body::Reception(Reception { link, player, word }));
+        self.send(Some(incarnation), Body::Reception(Reception { link, player, word }));
     }
 
-    pub(super) fn receive_farewell(&mut self, life: Life, farewell: &Farewell) {
+    pub(super) fn receive_farewell(&mut self, incarnation: NodeIncarnation, farewell: &Farewell) {
         let Some(player) = self.roster.find(&farewell.player).map(|key| &self.roster.players[&key]) else { return };
         let is_theirs = |id: &LinkId| {
-            self.peers().visits.visits.get(id).is_some_and(|it| it.life == life && Some(it.link) == farewell.link)
+            self.peers()
+                .visits
+                .visits
+                .get(id)
+                .is_some_and(|it| it.incarnation == incarnation && Some(it.link) == farewell.link)
         };
         if let Some(id) = player.caller.into_iter().chain(player.successor).map(|caller| caller.link).find(is_theirs) {
             if farewell.logged_out {
@@ -205,7 +211,7 @@ impl Service {
 
     pub(super) fn end_visits(&mut self, now: Instant) {
         let peers = self.peers();
-        let over = peers.visits.visits.iter().filter(|(_, it)| it.until <= now || peers.view.has_ended(it.life));
+        let over = peers.visits.visits.iter().filter(|(_, it)| it.until <= now || peers.view.has_ended(it.incarnation));
         for id in over.map(|(&id, _)| id).collect::<Vec<_>>() {
             self.end_visit(id);
         }

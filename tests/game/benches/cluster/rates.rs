@@ -10,7 +10,7 @@ use sightgrid_sim::{
     Client, Notification,
     protocol::{Join, Pose},
 };
-use sightgrid_test_game::{Give, Go, Note, cluster::PATIENCE};
+use sightgrid_test_game::{Give, Go, Note, cluster::TIMEOUT};
 
 use crate::world::{BANK, KINDS, Kind, NEAR, World, ZONES, log_in};
 use crate::{crowd, quantile};
@@ -57,8 +57,7 @@ fn travel(world: &World, kind: Kind, clients: usize, zones: &[&str], pause: Dura
         thread::sleep(pause.mul_f64(rand::random()));
         let (zone, began) = (zones[turn % zones.len()], Instant::now());
         client.emit(Go { zone: zone.into() }).expect("the portal is open");
-        while !matches!(client.poll(PATIENCE).expect("it stays").expect("it is sent on"), Notification::Transferred(_))
-        {
+        while !matches!(client.poll(TIMEOUT).expect("it stays").expect("it is sent on"), Notification::Transferred(_)) {
         }
         assert_eq!(client.join("").expect("it arrives").zone.unwrap_or_default().id, zone);
         began..Instant::now()
@@ -96,7 +95,7 @@ pub fn saves(clients: usize, duration: Duration) {
         }
         for client in &mut pair {
             while client.view().is_some_and(|view| view.others().next().is_none()) {
-                client.poll(PATIENCE).expect("it stays").expect("it sees its partner");
+                client.poll(TIMEOUT).expect("it stays").expect("it sees its partner");
             }
         }
         pair

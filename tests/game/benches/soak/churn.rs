@@ -12,7 +12,7 @@ use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
 use sightgrid::games::arena::Tally;
 use sightgrid_test_game::{
-    cluster::{PATIENCE, eventually},
+    cluster::{TIMEOUT, eventually},
     sight::{self, Truth},
 };
 
@@ -130,7 +130,7 @@ impl<'a> Soak<'a> {
         let began = Instant::now();
         self.crowd.is_resting = true;
         while let Some(flaw) = self.beat().map(|()| self.flaw())? {
-            if began.elapsed() > PATIENCE {
+            if began.elapsed() > TIMEOUT {
                 return Err(flaw.into());
             }
         }

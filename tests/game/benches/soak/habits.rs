@@ -10,7 +10,7 @@ use sightgrid::{
 use sightgrid_sim::{Error, Notification, Session};
 use sightgrid_test_game::{
     Note,
-    cluster::PATIENCE,
+    cluster::TIMEOUT,
     peer::{Reply, Request},
 };
 
@@ -119,7 +119,7 @@ impl Visit {
 
     pub fn act(&mut self, crowd: &mut Crowd<'_>) -> Outcome {
         self.is_on_beat = !self.is_on_beat;
-        if self.awaited.as_ref().is_some_and(|awaited| awaited.since.elapsed() > PATIENCE) {
+        if self.awaited.as_ref().is_some_and(|awaited| awaited.since.elapsed() > TIMEOUT) {
             return Err("a request was never answered".into());
         }
         if self.awaited.is_some() || self.session.is_reconnecting() {

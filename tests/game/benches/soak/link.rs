@@ -7,7 +7,7 @@ use std::{
 
 use sightgrid::protocol::framing;
 use sightgrid_sim::Session;
-use sightgrid_test_game::cluster::PATIENCE;
+use sightgrid_test_game::cluster::TIMEOUT;
 use tungstenite::{Message, WebSocket, client::client_with_config, protocol::WebSocketConfig};
 
 use crate::{Outcome, server::Server};
@@ -22,7 +22,7 @@ pub enum Link {
 /// It blocks.
 pub fn upgrade(web: SocketAddr) -> Outcome<WebSocket<TcpStream>> {
     let (socket, config) = (TcpStream::connect(web)?, WebSocketConfig::default().read_buffer_size(READ_BYTES));
-    socket.set_read_timeout(Some(PATIENCE))?;
+    socket.set_read_timeout(Some(TIMEOUT))?;
     Ok(client_with_config(format!("ws://{web}/ws"), socket, Some(config))?.0)
 }
 

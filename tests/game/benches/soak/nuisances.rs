@@ -9,7 +9,7 @@ use std::{
 use prost::Message;
 use sightgrid::protocol::{CreateRoom, Join, ListRooms, Login, Ping, ServerMessage, Typed, framing};
 use sightgrid_test_game::{
-    cluster::{PATIENCE, eventually},
+    cluster::{TIMEOUT, eventually},
     peer::{Peer, Reply, Request, login},
 };
 
@@ -65,7 +65,7 @@ pub fn last_word(peer: &mut Peer) -> Outcome<String> {
 
 /// Reads to the end, which must come.
 pub fn closing(socket: &mut TcpStream) -> Outcome<String> {
-    socket.set_read_timeout(Some(PATIENCE))?;
+    socket.set_read_timeout(Some(TIMEOUT))?;
     match socket.read_to_end(&mut Vec::new()) {
         Err(error) if error.kind() != ErrorKind::ConnectionReset => Err(error.into()),
         _ => Ok("closed".into()),

@@ -16,7 +16,7 @@ use std::{
 
 use rand::{RngExt, SeedableRng, seq::SliceRandom};
 use rand_pcg::Pcg64;
-use sightgrid_test_game::cluster::{Cluster, Node, PATIENCE, eventually};
+use sightgrid_test_game::cluster::{Cluster, Node, TIMEOUT, eventually};
 
 use crate::{
     bots::{Account, Crowd, TRANSFERS},
@@ -81,7 +81,7 @@ impl Trial<'_> {
     }
 
     fn await_a_gift_from_everyone(&self) {
-        let idle = self.idle_for(PATIENCE);
+        let idle = self.idle_for(TIMEOUT);
         assert!(idle.is_empty(), "no gift came from {idle:?}");
     }
 

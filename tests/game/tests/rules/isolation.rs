@@ -14,7 +14,7 @@ use sightgrid_sim::{Client, Error as Failure, Notification};
 
 use crate::support::*;
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 struct Brittle(Arc<AtomicBool>);
 
@@ -124,7 +124,7 @@ fn order_within(client: &mut Client, what: &str, patience: Duration) -> Result<O
 }
 
 fn order(client: &mut Client, what: &str) -> Result<Option<u32>, Failure> {
-    order_within(client, what, PATIENCE)
+    order_within(client, what, TIMEOUT)
 }
 
 fn order_and_go_on(client: &mut Client, what: &str) {
@@ -142,7 +142,7 @@ fn is_in_doubt<T>(outcome: Result<T, Failure>) -> bool {
 }
 
 fn await_news(client: &mut Client, wanted: impl Fn(&Notification) -> bool) {
-    while !wanted(&client.poll(PATIENCE).unwrap().expect("no news came")) {}
+    while !wanted(&client.poll(TIMEOUT).unwrap().expect("no news came")) {}
 }
 
 fn follow_transfer(client: &mut Client) -> Result<String, Failure> {
@@ -199,7 +199,7 @@ fn ticks_that_were_given_up_on_but_returned_never_close_a_zone() {
         assert!(is_in_doubt(order(&mut ann, "stall")));
         follow_transfer(&mut ann).unwrap();
         bench.release();
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         while bench.released.load(Ordering::Relaxed) {
             assert!(Instant::now() < deadline, "the tick did not go on");
             thread::yield_now();
@@ -260,7 +260,7 @@ fn transfers_kicks_and_holds_reach_the_client() {
     brawler.logout().unwrap();
     assert_eq!(refusal(bench.login("brawler")), Code::NameTaken);
     bench.release();
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     while bench.login("brawler").is_err() {
         assert!(Instant::now() < deadline);
     }
@@ -279,7 +279,7 @@ fn an_account_takes_over_its_player_that_the_rules_still_hold() {
             ..Default::default()
         };
         let mut client = Client::connect(bench.server.tcp()).unwrap();
-        client.request(Ask::Login(login), PATIENCE).unwrap();
+        client.request(Ask::Login(login), TIMEOUT).unwrap();
         (client.join("").unwrap().avatar.unwrap().id, client)
     };
     let (id, mut first) = enter(true);
@@ -294,8 +294,8 @@ fn a_player_cannot_leave_before_the_job_for_its_request_has_ended() {
     let bench = Bench::start("");
     let (mut ann, mut bo) = (bench.player("ann", "0"), bench.player("bo", "0"));
     order_and_go_on(&mut ann, "job");
-    assert_eq!(refusal(ann.request(Ask::Leave(Default::default()), PATIENCE)), Code::Refused);
-    let ended = ann.request(Ask::Logout(Default::default()), PATIENCE);
+    assert_eq!(refusal(ann.request(Ask::Leave(Default::default()), TIMEOUT)), Code::Refused);
+    let ended = ann.request(Ask::Logout(Default::default()), TIMEOUT);
     assert!(format!("{ended:?}").contains("until a job"), "{ended:?}");
     order(&mut bo, "earn").unwrap();
     assert_eq!(refusal(bench.login("ann").map(drop)), Code::NameTaken);

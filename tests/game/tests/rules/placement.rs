@@ -19,7 +19,10 @@ impl Gate {
         match order.what.split_once(' ').unwrap_or((&order.what, "")) {
             ("go", to) => Ok(zone.transfer(from, to, Some(LANDING))?),
             ("shout", _) => Ok(zone.throttle(from, "shout", SECOND * 3600, Duration::ZERO)?),
-            ("hail", _) => Ok(zone.emit_to_all(order)),
+            ("hail", _) => {
+                zone.emit_to_all(order);
+                Ok(())
+            }
             _ => panic!("as ordered"),
         }
     }

@@ -8,7 +8,7 @@ use std::{
 
 use sightgrid::protocol::{Room, member::Status};
 use sightgrid_test_game::{
-    cluster::PATIENCE,
+    cluster::TIMEOUT,
     sight::{self, Truth},
 };
 
@@ -59,7 +59,7 @@ impl Simulation {
         loop {
             self.listen();
             let Some(problem) = problem(self) else { return };
-            assert!(began.elapsed() < PATIENCE, "{problem}");
+            assert!(began.elapsed() < TIMEOUT, "{problem}");
             thread::sleep(Duration::from_millis(2));
         }
     }

@@ -13,13 +13,13 @@ const PANIC_EXTENSION: &str = "panic.sgrec";
 /// Added to each file's size, so that the number of small ones is bounded too.
 const BLOCK_BYTES: u64 = 4096;
 
-pub(super) struct Shelves {
-    all: Vec<Shelf>,
+pub(super) struct RecordingFolders {
+    all: Vec<RecordingFolder>,
     /// Two spellings of one folder share a shelf.
     by_folder: HashMap<PathBuf, usize>,
 }
 
-impl Shelves {
+impl RecordingFolders {
     pub(super) fn open<'a>(folders: impl IntoIterator<Item = &'a Path>, most_bytes: u64) -> io::Result<Self> {
         let (mut all, mut by_folder, mut by_real_path) = (Vec::new(), HashMap::new(), HashMap::new());
         for folder in folders {
@@ -32,19 +32,19 @@ impl Shelves {
             let real_path = fs::create_dir_all(folder).and_then(|()| folder.canonicalize()).map_err(explain)?;
             let position = *by_real_path.entry(real_path).or_insert(all.len());
             if position == all.len() {
-                all.push(Shelf::open(folder, most_bytes).map_err(explain)?);
+                all.push(RecordingFolder::open(folder, most_bytes).map_err(explain)?);
             }
             by_folder.insert(folder.to_owned(), position);
         }
         Ok(Self { all, by_folder })
     }
 
-    pub(super) fn of(&mut self, file: &Path) -> &mut Shelf {
+    pub(super) fn of(&mut self, file: &Path) -> &mut RecordingFolder {
         &mut self.all[self.by_folder[file.parent().expect("a recording is in a folder")]]
     }
 }
 
-pub(super) struct Shelf {
+pub(super) struct RecordingFolder {
     most_bytes: u64,
     bytes: u64,
     /// With their sizes, as is the next.
@@ -54,7 +54,7 @@ pub(super) struct Shelf {
     panicked: VecDeque<(PathBuf, u64)>,
 }
 
-impl Shelf {
+impl RecordingFolder {
     /// Its name says what and when, and its random end keeps two apart.
     pub(super) fn new_path(folder: &Path, zone: &str) -> PathBuf {
         let plain = |c: char| if c.is_alphanumeric() || c == '-' { c } else { '_' };

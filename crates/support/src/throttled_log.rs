@@ -5,24 +5,24 @@ use std::{
     time::{Duration, Instant},
 };
 
-const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const MIN_PAUSE: Duration = Duration::from_secs(1);
+const MAX_PAUSE: Duration = Duration::from_secs(60);
 
 /// Logs the first warning at once, and later ones after ever longer pauses.
 #[derive(Debug, Default)]
-pub(crate) struct Nag {
+pub struct ThrottledLog {
     last: Option<(Instant, Duration)>,
     unsaid: u64,
 }
 
-impl Nag {
-    pub(crate) const MODULE: &str = module_path!();
+impl ThrottledLog {
+    pub const MODULE: &str = module_path!();
 
-    pub(crate) const fn new() -> Self {
+    pub const fn new() -> Self {
         Self { last: None, unsaid: 0 }
     }
 
-    pub(crate) fn warn(&mut self, warning: fmt::Arguments<'_>) {
+    pub fn warn(&mut self, warning: fmt::Arguments<'_>) {
         match self.admit(Instant::now()) {
             Some(0) => log::warn!("{warning}"),
             Some(unsaid) => log::warn!("{warning} (and {unsaid} more like it)"),
@@ -30,19 +30,19 @@ impl Nag {
         }
     }
 
-    pub(crate) fn is_holding_back(&self) -> bool {
+    pub fn is_holding_back(&self) -> bool {
         self.unsaid > 0
     }
 
     /// If it is time to speak, how many warnings were held back.
-    pub(crate) fn admit(&mut self, now: Instant) -> Option<u64> {
+    pub fn admit(&mut self, now: Instant) -> Option<u64> {
         let pause = match self.last {
             Some((said, pause)) if now < said + pause => {
                 self.unsaid += 1;
                 return None;
             }
-            Some((_, pause)) if self.unsaid > 0 => (pause * 2).min(LONGEST_PAUSE),
-            _ => SHORTEST_PAUSE,
+            Some((_, pause)) if self.unsaid > 0 => (pause * 2).min(MAX_PAUSE),
+            _ => MIN_PAUSE,
         };
         self.last = Some((now, pause));
         Some(std::mem::take(&mut self.unsaid))
@@ -55,9 +55,9 @@ mod tests {
 
     #[test]
     fn a_steady_warning_is_said_ever_more_rarely_and_all_are_counted() {
-        let (mut nag, start) = (Nag::default(), Instant::now());
+        let (mut throttled_log, start) = (ThrottledLog::default(), Instant::now());
         let said: Vec<_> =
-            (0..80).filter_map(|n| Some((n, nag.admit(start + Duration::from_millis(n * 100))?))).collect();
+            (0..80).filter_map(|n| Some((n, throttled_log.admit(start + Duration::from_millis(n * 100))?))).collect();
         assert_eq!(said, [(0, 0), (10, 9), (30, 19), (70, 39)]);
     }
 }

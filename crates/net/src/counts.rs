@@ -8,33 +8,33 @@ use std::{
 
 use ipnet::Ipv6Net;
 use parking_lot::Mutex;
+use sightgrid_support::ThrottledLog;
 
 use super::{Limits, Proxies};
-use crate::support::Nag;
 
-pub(super) struct Census {
-    pub(super) proxies: Proxies,
+pub(crate) struct ConnectionCounts {
+    pub(crate) proxies: Proxies,
     limits: Limits,
     counts: Mutex<HashMap<IpAddr, u32>>,
-    crowded: Mutex<Nag>,
+    crowded: Mutex<ThrottledLog>,
 }
 
 /// An address has all the connections that it may.
-pub(super) struct Crowded;
+pub(crate) struct Crowded;
 
 /// Counts a connection against its address until it is dropped.
-pub(super) struct Ticket {
-    census: Arc<Census>,
+pub(crate) struct Ticket {
+    counts: Arc<ConnectionCounts>,
     origin: IpAddr,
 }
 
-impl Census {
-    pub(super) fn new(limits: &Limits, proxies: Proxies) -> Arc<Self> {
+impl ConnectionCounts {
+    pub(crate) fn new(limits: &Limits, proxies: Proxies) -> Arc<Self> {
         Arc::new(Self { proxies, limits: limits.clone(), counts: Mutex::default(), crowded: Mutex::default() })
     }
 
     /// An address that is exempt needs no ticket.
-    pub(super) fn admit(self: &Arc<Self>, peer: SocketAddr) -> Result<Option<Ticket>, Crowded> {
+    pub(crate) fn admit(self: &Arc<Self>, peer: SocketAddr) -> Result<Option<Ticket>, Crowded> {
         let (address, most) = (peer.ip().to_canonical(), self.limits.connections_per_address);
         if self.limits.is_exempt(address) {
             return Ok(None);
@@ -44,7 +44,7 @@ impl Census {
             && *count < most
         {
             *count += 1;
-            return Ok(Some(Ticket { census: self.clone(), origin }));
+            return Ok(Some(Ticket { counts: self.clone(), origin }));
         }
         self.crowded.lock().warn(format_args!("closed a connection from {address}: connections_per_address is {most}"));
         Err(Crowded)
@@ -53,7 +53,7 @@ impl Census {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        let mut counts = self.census.counts.lock();
+        let mut counts = self.counts.counts.lock();
         match counts.get_mut(&self.origin) {
             Some(count) if *count > 1 => *count -= 1,
             _ => drop(counts.remove(&self.origin)),
@@ -62,7 +62,7 @@ impl Drop for Ticket {
 }
 
 /// One IPv6 subscriber has a whole /64 to pick addresses from.
-pub(crate) fn origin(address: IpAddr) -> IpAddr {
+pub fn origin(address: IpAddr) -> IpAddr {
     match address {
         IpAddr::V4(_) => address,
         IpAddr::V6(address) => Ipv6Net::new_assert(address, 64).network().into(),

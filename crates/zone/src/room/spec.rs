@@ -1,37 +1,32 @@
 //! What a room starts as, and the bounds on what clients may ask of one.
 
-use std::borrow::Cow;
+use sightgrid_protocol::{CreateRoom, EditRoom, Error, RoomInfo, Typed, error::Code};
+use sightgrid_support::text;
 
-use icu_normalizer::ComposingNormalizer;
-
-use crate::{
-    protocol::{CreateRoom, EditRoom, Error, RoomInfo, Typed, error::Code},
-    support::text,
-    zone::{PlayerKey, Settings},
-};
+use crate::{PlayerKey, Settings};
 
 /// Each member is told of all the others, so the cost grows with the square.
-pub(crate) const MOST_SEATS: usize = 256;
+pub const MAX_SEATS: usize = 256;
 
-const LONGEST_TEXT: usize = 64;
-const LONGEST_REASON: usize = 200;
-const MOST_MESSAGE_BYTES: usize = 1024;
+const MAX_TEXT_LENGTH: usize = 64;
+const MAX_REASON_LENGTH: usize = 200;
+const MAX_MESSAGE_BYTES: usize = 1024;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Charter {
-    pub(crate) info: RoomInfo,
+pub struct RoomSpec {
+    pub info: RoomInfo,
     /// What the rules that asked for it call it.
-    pub(crate) key: Option<String>,
-    pub(crate) owner: Option<PlayerKey>,
+    pub key: Option<String>,
+    pub owner: Option<PlayerKey>,
 }
 
-impl Charter {
+impl RoomSpec {
     /// A room as its template has it.
-    pub(crate) fn plain(template: &Settings) -> Self {
+    pub fn plain(template: &Settings) -> Self {
         let info = RoomInfo {
             id: template.info.id.clone(),
             template: template.info.name.clone(),
-            size: template.most_seats(),
+            size: template.max_seats(),
             join_during_play: template.hosting.join_during_play,
             hidden: true,
             ..RoomInfo::default()
@@ -39,13 +34,13 @@ impl Charter {
         Self { info, key: None, owner: None }
     }
 
-    pub(crate) fn asked(template: &Settings, request: &CreateRoom, owner: Option<PlayerKey>) -> Result<Self, Error> {
-        let mut charter = Self { owner, ..Self::plain(template) };
-        apply_edit(&Self::check(request, template.most_seats())?, &mut charter.info);
-        Ok(charter)
+    pub fn asked(template: &Settings, request: &CreateRoom, owner: Option<PlayerKey>) -> Result<Self, Error> {
+        let mut spec = Self { owner, ..Self::plain(template) };
+        apply_edit(&Self::check(request, template.max_seats())?, &mut spec.info);
+        Ok(spec)
     }
 
-    pub(crate) fn check(request: &CreateRoom, most_seats: u32) -> Result<EditRoom, Error> {
+    pub fn check(request: &CreateRoom, max_seats: u32) -> Result<EditRoom, Error> {
         let edit = EditRoom {
             title: Some(request.title.clone()),
             map: Some(request.map.clone()),
@@ -55,35 +50,30 @@ impl Charter {
             join_during_play: request.join_during_play,
             message: request.message.clone(),
         };
-        check_edit(&edit, 1, most_seats).map(|()| edit)
+        check_edit(&edit, 1, max_seats).map(|()| edit)
     }
 }
 
-pub(in crate::zone) fn check_edit(edit: &EditRoom, fewest_seats: u32, most_seats: u32) -> Result<(), Error> {
+pub(crate) fn check_edit(edit: &EditRoom, fewest_seats: u32, max_seats: u32) -> Result<(), Error> {
     for (field, value) in [("title", &edit.title), ("map", &edit.map)] {
-        check_text(field, value.as_deref().unwrap_or(""), LONGEST_TEXT)?;
+        check_text(field, value.as_deref().unwrap_or(""), MAX_TEXT_LENGTH)?;
     }
     check_password(edit.password.as_deref().unwrap_or(""))?;
-    if let Some(size) = edit.size.filter(|size| !(fewest_seats..=most_seats).contains(size)) {
-        return invalid(format!("the size must be from {fewest_seats} to {most_seats}, not {size}"));
+    if let Some(size) = edit.size.filter(|size| !(fewest_seats..=max_seats).contains(size)) {
+        return invalid(format!("the size must be from {fewest_seats} to {max_seats}, not {size}"));
     }
     match edit.message.as_ref().map_or(0, |message| message.payload.len()) {
-        0..=MOST_MESSAGE_BYTES => Ok(()),
-        bytes => invalid(format!("the message may have {MOST_MESSAGE_BYTES} bytes, not {bytes}")),
+        0..=MAX_MESSAGE_BYTES => Ok(()),
+        bytes => invalid(format!("the message may have {MAX_MESSAGE_BYTES} bytes, not {bytes}")),
     }
 }
 
-pub(crate) fn check_password(password: &str) -> Result<(), Error> {
-    check_text("password", &normalize_password(password), LONGEST_TEXT)
+pub fn check_password(password: &str) -> Result<(), Error> {
+    check_text("password", &text::nfc(password), MAX_TEXT_LENGTH)
 }
 
-/// Keyboards differ in how they compose an accented letter.
-pub(crate) fn normalize_password(password: &str) -> Cow<'_, str> {
-    ComposingNormalizer::new_nfc().normalize(password)
-}
-
-pub(in crate::zone) fn check_reason(reason: &str) -> Result<(), Error> {
-    check_text("reason", reason, LONGEST_REASON)
+pub(crate) fn check_reason(reason: &str) -> Result<(), Error> {
+    check_text("reason", reason, MAX_REASON_LENGTH)
 }
 
 pub(super) fn apply_edit(edit: &EditRoom, info: &mut RoomInfo) {

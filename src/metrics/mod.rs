@@ -1,5 +1,8 @@
 //! One server's metrics. `docs/admin-api.md` lists them. No label may hold what a player chose.
 
+#[cfg(target_os = "linux")]
+mod process;
+
 use std::sync::LazyLock;
 
 use prometheus::{
@@ -21,6 +24,8 @@ pub(crate) static LOG_LINES_DROPPED: LazyLock<IntCounter> = LazyLock::new(|| {
 
 pub(crate) struct Metrics {
     registry: Registry,
+    #[cfg(target_os = "linux")]
+    process: process::ProcessMetrics,
     pub(crate) connections: IntGauge,
     pub(crate) received_bytes: IntCounter,
     pub(crate) sent_bytes: IntCounter,
@@ -67,10 +72,6 @@ fn register<C: Collector + Clone + 'static>(registry: &Registry, made: prometheu
 impl Metrics {
     pub(crate) fn new() -> Self {
         let registry = Registry::new_custom(Some("sightgrid".into()), None).expect("the prefix is not empty");
-        #[cfg(target_os = "linux")]
-        registry
-            .register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))
-            .expect("the registry is empty");
         register(&registry, Ok(LOG_LINES_DROPPED.clone()));
         let gauge = |name: &str, help: &str| register(&registry, IntGauge::new(name, help));
         let zone_gauge =
@@ -103,6 +104,8 @@ impl Metrics {
             late_ticks: counters("zone_late_ticks_total", "zone", "Ticks that began over half a period late."),
             corrections: counters("zone_corrections_total", "zone", "Moves that were refused."),
             failures: counters("zone_failures_total", "zone", "Panics and hangs of the rules."),
+            #[cfg(target_os = "linux")]
+            process: process::ProcessMetrics::new(&registry),
             registry,
         };
         // A rate needs the zero before the first count.
@@ -135,6 +138,8 @@ impl Metrics {
     }
 
     pub(crate) fn text(&self) -> String {
+        #[cfg(target_os = "linux")]
+        self.process.update();
         TextEncoder::new().encode_to_string(&self.registry.gather()).expect("every metric has a name")
     }
 }

@@ -1,0 +1,34 @@
+//! The Rust client for sightgrid.
+//!
+//! [`Client`] is a blocking client over TCP or TLS. [`Session`] is the same logic without I/O, for your own event loop or
+//! transport. Both keep a [`View`](view::View) of what the player has in sight.
+//!
+//! ```no_run
+//! use std::time::Duration;
+//! use sightgrid_client::{Client, Notification, protocol::Pose};
+//!
+//! let mut client = Client::connect("127.0.0.1:7777")?;
+//! client.login("Ada")?;
+//! client.join("")?;
+//! if let Some(here) = client.pose() {
+//!     client.move_to(Pose { x: here.x + 50, ..here })?;
+//! }
+//! if let Some(Notification::Sight { entity, change, .. }) = client.poll(Duration::from_secs(1))? {
+//!     println!("entity {entity}: {change:?}");
+//! }
+//! client.logout()?;
+//! # Ok::<(), sightgrid_client::Error>(())
+//! ```
+
+mod client;
+mod error;
+mod inbox;
+mod notification;
+mod session;
+
+pub use client::{Audience, Client};
+pub use error::Error;
+pub use notification::Notification;
+pub use session::Session;
+#[doc(no_inline)]
+pub use sightgrid_protocol::{self as protocol, GameMessage, view};

@@ -1,0 +1,111 @@
+//! The thread that writes to Redis: this node's entries in the directory, and its messages.
+
+use std::{mem, time::Instant};
+
+use parking_lot::MutexGuard;
+use prost::Message;
+use redis::{Client, Connection, Pipeline, RedisResult};
+use sightgrid_support::ThrottledLog;
+
+use super::{
+    Names, RETRY_AFTER,
+    connection::{connect, explain},
+};
+use crate::{
+    Bus,
+    bus::{Outbox, PULSE},
+    wire::{Entries, Entry, NodeMessage, node_message::Body},
+};
+
+const KEYS_EXPIRE_SECONDS: i64 = 60;
+
+pub(super) struct Writer {
+    pub(super) bus: Bus,
+    pub(super) names: Names,
+}
+
+impl Writer {
+    pub(super) fn run(&self, client: &Client) {
+        let (mut throttled_log, mut has_failed) = (ThrottledLog::default(), false);
+        while let Err(error) = connect(client).and_then(|connection| self.write_to(connection, has_failed)) {
+            let error = explain(&error);
+            throttled_log
+                .warn(format_args!("cannot reach Redis, so this node lists and matches rooms by itself: {error}"));
+            let mut outbox = self.bus.outbox();
+            (outbox.can_write, outbox.is_written, has_failed) = (false, false, true);
+            self.bus.shared.1.wait_while_for(&mut outbox, |outbox| !outbox.is_stopping, RETRY_AFTER);
+            (outbox.node_messages, outbox.waiting_bytes) = (Vec::new(), 0);
+            if outbox.is_stopping {
+                break;
+            }
+        }
+        self.bus.outbox().has_stopped = true;
+        self.bus.shared.1.notify_all();
+    }
+
+    /// Succeeds when the node stops.
+    fn write_to(&self, mut connection: Connection, mut has_failed: bool) -> RedisResult<()> {
+        // Anything else under this name would fail every write, which would also keep it from expiring.
+        if !["set", "none"].contains(&&*redis::cmd("TYPE").arg(self.names.nodes()).query::<String>(&mut connection)?) {
+            redis::cmd("DEL").arg(self.names.nodes()).exec(&mut connection)?;
+        }
+        let mut outbox = self.bus.outbox();
+        loop {
+            let (pipeline, is_last) = (self.gather(&mut outbox), outbox.is_stopping);
+            let (was_there,): (bool,) = MutexGuard::unlocked(&mut outbox, || pipeline.query(&mut connection))?;
+            if mem::take(&mut has_failed) {
+                log::warn!("this node reaches Redis again");
+            }
+            outbox.is_written &= was_there;
+            if !mem::replace(&mut outbox.can_write, true) {
+                self.bus.shared.1.notify_all();
+            }
+            if is_last {
+                return Ok(());
+            }
+            let is_idle = |it: &mut Outbox| {
+                it.is_written && it.changed.is_empty() && it.node_messages.is_empty() && !it.is_stopping
+            };
+            self.bus.shared.1.wait_while_until(&mut outbox, is_idle, Instant::now() + PULSE);
+        }
+    }
+
+    /// Its one result is whether Redis still had this node's entries.
+    fn gather(&self, outbox: &mut Outbox) -> Pipeline {
+        let (names, incarnation, mut pipeline) = (&self.names, outbox.incarnation, redis::pipe());
+        let (hash, is_whole) = (names.entries(&names.own), !mem::replace(&mut outbox.is_written, true));
+        let mut keys = mem::take(&mut outbox.changed);
+        pipeline.atomic();
+        if is_whole {
+            keys = outbox.entries.keys().cloned().collect();
+            // A hash cannot be empty, and only this field tells a whole one from what was written after a flush.
+            pipeline
+                .del(&hash)
+                .ignore()
+                .hset(&hash, "", Entry { incarnation, ..Entry::default() }.encode_to_vec())
+                .ignore();
+        }
+        pipeline.hexists(&hash, "");
+        let entries = Vec::from_iter(keys.into_iter().map(|key| Entry {
+            incarnation,
+            body: outbox.entries.get(&key).cloned(),
+            key,
+        }));
+        for entry in &entries {
+            match entry.body {
+                Some(_) => pipeline.hset(&hash, &entry.key, entry.encode_to_vec()).ignore(),
+                None => pipeline.hdel(&hash, &entry.key).ignore(),
+            };
+        }
+        pipeline.sadd(names.nodes(), &names.own).ignore();
+        pipeline.expire(&hash, KEYS_EXPIRE_SECONDS).ignore().expire(names.nodes(), KEYS_EXPIRE_SECONDS).ignore();
+        let news =
+            NodeMessage { from: incarnation, to: None, body: Some(Body::Entries(Entries { entries, is_whole })) };
+        outbox.waiting_bytes = 0;
+        pipeline.publish(names.channel(None), news.encode_to_vec()).ignore();
+        for (node, node_message) in outbox.node_messages.drain(..) {
+            pipeline.publish(names.channel(node.as_deref()), node_message).ignore();
+        }
+        pipeline
+    }
+}

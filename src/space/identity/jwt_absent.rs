@@ -1,0 +1,23 @@
+//! Stands in for JWTs in a build without them. No key is accepted, so nothing else can be reached.
+
+use sightgrid_zone::Name;
+
+pub(crate) enum Jwt {}
+
+pub(super) struct Claims {
+    pub(super) identity: String,
+}
+
+impl Jwt {
+    pub(crate) fn new(_: &str, _: &str, _: String, _: &str, _: Option<String>) -> Result<Self, String> {
+        Err(sightgrid_support::needs_feature("jwt"))
+    }
+
+    pub(super) fn verify(&self, _token: &str) -> Result<Claims, String> {
+        match *self {}
+    }
+
+    pub(super) fn name_new_account(&self, _claims: &Claims, _requested: &str) -> Result<Name, String> {
+        match *self {}
+    }
+}
