@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use super::{
-    database::Database,
     saved::{SavedComponent, SavedPlayer, SavedZone},
     *,
 };
