@@ -1,6 +1,7 @@
 using System;
 using System.Linq;
 using System.Threading;
+using System.Threading.Tasks;
 using Game;
 using Sightgrid;
 
@@ -20,16 +21,47 @@ internal static class FramingTests
         Check.Equal(new string('é', 70), server.Players.Await(login).Name);
     }
 
+    public static void AMessageThatTricklesInIsNotSilence(string scheme)
+    {
+        double now = 0;
+        using var server = new FakeServer(scheme, new() { Clock = () => now });
+        server.Client.Login("ann");
+        byte[] frame = server.Frame(new() { LoggedIn = new() { Name = new string('x', 60) } });
+        // Each byte takes a second, so the whole takes six times the timeout.
+        foreach (byte each in frame)
+        {
+            server.Socket.Send(new[] { each });
+            Thread.Sleep(2);
+            now++;
+            server.Client.Poll();
+        }
+        server.Players.Until(() => server.Client.Session != null || !server.Client.IsConnected);
+        Check.That(server.Client.IsConnected, "the link was kept");
+    }
+
+    public static void AFirstViewOfFiveMebibytesArrives(string scheme)
+    {
+        using var server = new FakeServer(scheme, new() { Timeout = Waiting.Patience.TotalSeconds });
+        var map = new Chat { Text = new string('x', 5 << 20) };
+        server.Socket.Send(server.Frame(new() { Joined = new() { Zone = Script.Zone() } }));
+        byte[] frame = server.Frame(
+            new() { Update = new() { Changes = { new() { OfZone = true, Component = Script.Typed(map) } } } });
+        Task sending = Task.Run(() => server.Socket.Send(frame));
+        server.Players.Until(() => server.Client.Zone?.Get<Chat>() != null || !server.Client.IsConnected);
+        Check.Equal(map.Text.Length, server.Client.Zone?.Get<Chat>().Text.Length);
+        server.Players.Await(sending);
+    }
+
     public static void BadFramesGetAClearErrorAndNoLargeAllocation()
     {
         foreach (var (scheme, bytes, cause) in new[]
         {
-            ("tcp", "ff ff ff ff 0f", "more than 2097152 bytes"),
+            ("tcp", "ff ff ff ff 0f", "more than 8388608 bytes"),
             ("tcp", "80 80 80 80 80 80", "more than 5 bytes"),
             ("tcp", "80 80 7f 00", "the server closed the connection"),
             ("tcp", "06 12 ff ff ff ff 07", "cut short, in field 2"),
             ("tcp", "05 1a 03 0a 01 ff", "not UTF-8"),
-            ("ws", "82 7f ff ff ff ff ff ff ff ff", "more than 2097152 bytes"),
+            ("ws", "82 7f ff ff ff ff ff ff ff ff", "more than 8388608 bytes"),
             ("ws", "82 81 00 00 00 00 00", "masked"),
             ("ws", "80 00", "opcode 0"),
             ("ws", "02 00 82 00", "opcode 2"),

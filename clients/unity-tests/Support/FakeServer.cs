@@ -1,4 +1,5 @@
 using System;
+using System.Collections.Generic;
 using System.Linq;
 using System.Net;
 using System.Net.Sockets;
@@ -57,13 +58,19 @@ internal sealed class FakeServer : IDisposable
 
     internal void Write(string text) => Socket.Send(Encoding.ASCII.GetBytes(text));
 
-    /// <summary>For a message of under 16 KiB.</summary>
     internal byte[] Frame(Sightgrid.Protocol.ServerMessage message)
     {
         byte[] body = message.ToByteArray();
         int size = body.Length;
-        int[] header = scheme == "tcp" ? (size < 128 ? new[] { size } : new[] { size | 128, size >> 7 })
-            : size < 126 ? new[] { 0x82, size } : new[] { 0x82, 126, size >> 8, size };
+        var header = new List<int>();
+        if (scheme == "tcp")
+        {
+            for (; size >= 128; size >>= 7) header.Add(size | 128);
+            header.Add(size);
+        }
+        else if (size < 126) header.AddRange(new[] { 0x82, size });
+        else if (size <= ushort.MaxValue) header.AddRange(new[] { 0x82, 126, size >> 8, size });
+        else header.AddRange(new[] { 0x82, 127, 0, 0, 0, 0, size >> 24, size >> 16, size >> 8, size });
         return header.Select(part => (byte)part).Concat(body).ToArray();
     }
 

@@ -26,6 +26,7 @@ namespace Sightgrid
         private TaskCompletionSource<bool> connecting;
         private DisconnectedException ended = new(DisconnectReason.Closed, "not connected: await Connect first");
         private double nextPingAt, giveUpAt;
+        private long bytesReceived;
 
         public Client(ClientOptions options = null)
         {
@@ -104,6 +105,11 @@ namespace Sightgrid
                 else if (now < giveUpAt) return;
                 else throw new DisconnectedException(DisconnectReason.Unreachable,
                     "the server did not accept the connection in time");
+            }
+            if (polled is ICountsBytes counter && counter.BytesReceived != bytesReceived)
+            {
+                bytesReceived = counter.BytesReceived;
+                giveUpAt = double.PositiveInfinity;
             }
             // A callback may close this transport, or put another in its place.
             while (transport == polled && polled.TryReceive(out ArraySegment<byte> bytes))

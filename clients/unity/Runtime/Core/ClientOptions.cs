@@ -35,7 +35,7 @@ namespace Sightgrid
         public double InterpolationDelay { get; set; } = 0.1;
 
         /// <summary>The largest message from the server, and the most that may wait to be sent.</summary>
-        public int MaxMessageBytes { get; set; } = 2 << 20;
+        public int MaxMessageBytes { get; set; } = 8 << 20;
 
         /// <summary>A monotonic clock. Null is the system's.</summary>
         public Func<double> Clock { get; set; }

@@ -23,6 +23,12 @@ namespace Sightgrid
         bool TryReceive(out ArraySegment<byte> message);
     }
 
+    /// <summary>A transport that sees a message arrive in parts, so that a slow link is not taken for a dead one.</summary>
+    internal interface ICountsBytes
+    {
+        long BytesReceived { get; }
+    }
+
     internal static class Transports
     {
         internal static ITransport Open(string address, ClientOptions options)

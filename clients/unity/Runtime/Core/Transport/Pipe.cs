@@ -26,6 +26,7 @@ namespace Sightgrid
 
         internal ByteQueue Received { get; } = new();
         internal ByteQueue Unsent { get; } = new();
+        internal long BytesReceived { get; private set; }
         internal bool IsOpen => tls?.IsOpen ?? socket != null;
 
         /// <summary>Sends what the socket has room for, and returns whether that was all.</summary>
@@ -55,8 +56,10 @@ namespace Sightgrid
             if ((socket ??= dialer.Poll()) == null) return;
             tls ??= secure?.Invoke(socket);
             Flush();
+            int countBefore = Received.Count;
             if (tls != null) loss = tls.Receive(Received);
             else Read();
+            BytesReceived += Received.Count - countBefore;
         }
 
         private void Read()

@@ -3,7 +3,7 @@ using System;
 namespace Sightgrid
 {
     /// <summary>Each message follows its length, as a varint.</summary>
-    internal sealed class TcpTransport : ITransport
+    internal sealed class TcpTransport : ITransport, ICountsBytes
     {
         private const int LongestPrefix = 5;
 
@@ -14,6 +14,7 @@ namespace Sightgrid
             (pipe, maxMessageBytes) = (new Pipe(url, options), options.MaxMessageBytes);
 
         public bool IsOpen => pipe.IsOpen;
+        public long BytesReceived => pipe.BytesReceived;
 
         public void Poll() => pipe.Poll();
 

@@ -6,7 +6,7 @@ namespace Sightgrid
     /// <summary>
     /// WebSocket outside a browser. .NET's ClientWebSocket needs other threads, and allocates for each message.
     /// </summary>
-    internal sealed class WebSocketTransport : ITransport
+    internal sealed class WebSocketTransport : ITransport, ICountsBytes
     {
         private const int Continuation = 0, Binary = 2, Close = 8, Ping = 9, Pong = 10;
         private const int Final = 0x80, Masked = 0x80, Length16 = 126, Length64 = 127;
@@ -27,6 +27,7 @@ namespace Sightgrid
         }
 
         public bool IsOpen => handshake == null;
+        public long BytesReceived => pipe.BytesReceived;
 
         public void Poll()
         {
