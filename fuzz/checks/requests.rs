@@ -42,6 +42,7 @@ impl Draft<'_> {
             resumable: c & 1 == 0,
             game_version: pick(&WORDS, c >> 1 & 1).into(),
             attempt: (c >> 2 & 3).into(),
+            exact_resume: c & 16 != 0,
         })
     }
 

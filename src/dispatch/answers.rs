@@ -23,7 +23,7 @@ impl Dispatcher {
             Answer::LoggedIn(player, logged_in) => {
                 session.enter(Stage::Outside(player), link, &self.settings);
                 self.metrics.logins(None).inc();
-                Body::LoggedIn(logged_in)
+                Body::LoggedIn(crate::protocol::LoggedIn { in_zone: false, ..logged_in })
             }
             Answer::Refused(error) => {
                 if matches!(session.stage, Stage::Anonymous) {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{CreateRoom, EditRoom, Join, LoggedIn, Login, Transfer, login::Credential};
+use super::{CreateRoom, EditRoom, Join, LoggedIn, Login, ResumePoint, Transfer, login::Credential};
 
 macro_rules! debug_showing {
     ($message:ident: $($field:ident),*) => {
@@ -14,8 +14,9 @@ macro_rules! debug_showing {
     };
 }
 
-debug_showing!(Login: protocol_version, name, create_account, resumable, game_version, attempt);
-debug_showing!(LoggedIn: name, zone, resumed, player_id, last_request_id, left);
+debug_showing!(Login: protocol_version, name, create_account, resumable, game_version, attempt, exact_resume);
+debug_showing!(LoggedIn: name, zone, resumed, player_id, last_request_id, left, in_zone);
+debug_showing!(ResumePoint: attempt, zone_id, last_sequence);
 debug_showing!(Transfer: zone, address);
 debug_showing!(Join: zone_id, pose, after_sequence, message);
 debug_showing!(CreateRoom: template, title, map, size, hidden, join_during_play, message);

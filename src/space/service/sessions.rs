@@ -208,6 +208,8 @@ impl Service {
             player_id: player.id.clone(),
             last_request_id: player.last_request_id,
             left: player.left.clone().filter(|_| player.zone.is_none()),
+            in_zone: player.zone.is_some(),
+            replies: Vec::new(),
         };
         self.tell_last_events(key);
         self.tell(key, Answer::LoggedIn(key, logged_in));

@@ -44,13 +44,15 @@ export interface ServerMessage extends $.Message {
   /** Unasked, some time after a QuickMatch. */
   matched?: Reservation;
   lastEvents?: LastEvents;
+  viewComplete?: ViewComplete;
 }
 export declare const ServerMessage: $.MessageType<ServerMessage>;
 
 export interface Login extends $.Message {
   /** 1 for this protocol. */
   protocolVersion: number;
-  /** Ignored with jwt or token, which carry their own. */
+  /** With jwt: names the account if that is new, unless the server takes names
+   * from the JWT. If empty, the JWT's own is used. Ignored with token. */
   name: string;
   password?: string;
   /** Signed by the game's own back end. */
@@ -67,6 +69,10 @@ export interface Login extends $.Message {
    * overtaken on its way is refused, and cannot replace the connection of a
    * later one. Zero is never refused for that. */
   attempt: number;
+  /** The client asks to be told what it would otherwise have to guess after a
+   * resume: LoggedIn.in_zone, LoggedIn.replies, Joined.last_move_time_ms and
+   * ViewComplete. A client that leaves this unset is sent none of them. */
+  exactResume: boolean;
 }
 export declare const Login: $.MessageType<Login>;
 
@@ -84,10 +90,32 @@ export interface LoggedIn extends $.Message {
   /** With resumed: the player has left the zone that it last joined, and has
    * not been transferred. There is nothing to join again. */
   left?: Left;
+  /** With exact_resume, this says that the player is in `zone` now, so a Join
+   * returns to its entity. With `zone` and `left` it tells where the player is. */
+  inZone: boolean;
+  /** With exact_resume and a token, these are the latest replies to the session's
+   * earlier connections to this node, oldest first. The client ignores those that
+   * it has had. Pong, RoomList and a Transfer with an address are never repeated. */
+  replies: ServerMessage[];
 }
 export declare const LoggedIn: $.MessageType<LoggedIn>;
 
-/** Answered by Disconnect with REASON_LOGGED_OUT. */
+/** A client hands this out, so that a reloaded page or a restarted app can carry
+ * on with the session. It is never sent. Its text form is its encoding in
+ * lower-case hexadecimal, and it is as secret as the token. */
+export interface ResumePoint extends $.Message {
+  /** This is the latest token from LoggedIn or Transfer. */
+  token: Uint8Array;
+  /** This is the last Login.attempt that the client has used. */
+  attempt: number;
+  /** These name the zone that the client had joined, if any, and its last Event. */
+  zoneId: string;
+  lastSequence: bigint;
+}
+export declare const ResumePoint: $.MessageType<ResumePoint>;
+
+/** Answered by Disconnect with REASON_LOGGED_OUT once the player is saved, or
+ * with REASON_TIMED_OUT if the store is failing. */
 export interface Logout extends $.Message {
 }
 export declare const Logout: $.MessageType<Logout>;
@@ -128,7 +156,8 @@ export declare const ZoneInfo: $.MessageType<ZoneInfo>;
 /** Sent once the scene is loaded. Nothing about entities arrives before Joined. */
 export interface Join extends $.Message {
   /** Empty: the zone of the latest LoggedIn, Transfer or Joined. After Left from
-   * an instance, it is the last lasting zone. */
+   * an instance, it is the last lasting zone. If that zone cannot take the
+   * player, the answer is a Transfer to one that may. */
   zoneId: string;
   /** Only zones with free_spawn look at it. */
   pose?: Pose;
@@ -152,8 +181,19 @@ export interface Joined extends $.Message {
   eventsLost: boolean;
   /** Set if the zone is a room. */
   room?: Room;
+  /** With exact_resume, this is the client_time_ms of the last Move that the server
+   * applied. It is absent if there has been none, or if the server has placed the
+   * avatar since. */
+  lastMoveTimeMs?: number;
 }
 export declare const Joined: $.MessageType<Joined>;
+
+/** With exact_resume, this follows each Joined once. The zone's components and all
+ * that was in sight at the Joined have been sent, so whatever the client still
+ * holds from before a resume, and has not been sent again, is gone. */
+export interface ViewComplete extends $.Message {
+}
+export declare const ViewComplete: $.MessageType<ViewComplete>;
 
 export interface Leave extends $.Message {
 }
@@ -393,7 +433,9 @@ export declare const RoomList: $.MessageType<RoomList>;
 /** Answered by Done once the player waits. When `size` players wait with the same
  * template, map, size and game version, each gets `matched`. A second request
  * takes the place of the first, and joining or creating a room does not end it. A
- * resume keeps the wait, and repeats a `matched` whose seat has not been taken. */
+ * resume keeps the wait, and repeats a `matched` whose seat has not been taken.
+ * Until play begins, a seat that is given up is filled from the queue. A player
+ * who stays alone in its match gets Left with CAUSE_CLOSED. */
 export interface QuickMatch extends $.Message {
   /** These are as in CreateRoom. */
   template: string;

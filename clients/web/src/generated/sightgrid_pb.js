@@ -38,6 +38,7 @@ export const ServerMessage = $.message("sightgrid.v1.ServerMessage", 0xe3d413f1,
   { number: 13, name: "roomList", type: RoomList, oneof: "body" },
   { number: 14, name: "matched", type: Reservation, oneof: "body" },
   { number: 15, name: "lastEvents", type: LastEvents, oneof: "body" },
+  { number: 16, name: "viewComplete", type: ViewComplete, oneof: "body" },
 ]);
 
 export const Login = $.message("sightgrid.v1.Login", 0x98eeb1da, () => [
@@ -50,6 +51,7 @@ export const Login = $.message("sightgrid.v1.Login", 0x98eeb1da, () => [
   { number: 7, name: "resumable", type: "bool" },
   { number: 8, name: "gameVersion", type: "string" },
   { number: 9, name: "attempt", type: "uint32" },
+  { number: 10, name: "exactResume", type: "bool" },
 ]);
 
 export const LoggedIn = $.message("sightgrid.v1.LoggedIn", 0xd02751f8, () => [
@@ -60,6 +62,15 @@ export const LoggedIn = $.message("sightgrid.v1.LoggedIn", 0xd02751f8, () => [
   { number: 5, name: "playerId", type: "string" },
   { number: 6, name: "lastRequestId", type: "uint32" },
   { number: 7, name: "left", type: Left },
+  { number: 8, name: "inZone", type: "bool" },
+  { number: 9, name: "replies", type: ServerMessage, label: "repeated" },
+]);
+
+export const ResumePoint = $.message("sightgrid.v1.ResumePoint", 0x2bd08e64, () => [
+  { number: 1, name: "token", type: "bytes" },
+  { number: 2, name: "attempt", type: "uint32" },
+  { number: 3, name: "zoneId", type: "string" },
+  { number: 4, name: "lastSequence", type: "uint64" },
 ]);
 
 export const Logout = $.message("sightgrid.v1.Logout", 0xe93b34f3, () => []);
@@ -103,7 +114,10 @@ export const Joined = $.message("sightgrid.v1.Joined", 0x046089c8, () => [
   { number: 4, name: "zoneTimeMs", type: "uint64" },
   { number: 5, name: "eventsLost", type: "bool" },
   { number: 6, name: "room", type: Room },
+  { number: 7, name: "lastMoveTimeMs", type: "uint32", label: "optional" },
 ]);
+
+export const ViewComplete = $.message("sightgrid.v1.ViewComplete", 0x9366cf37, () => []);
 
 export const Leave = $.message("sightgrid.v1.Leave", 0xfe3b5918, () => []);
 

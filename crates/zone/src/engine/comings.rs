@@ -246,7 +246,7 @@ impl Zone {
             seat.room_version = room.version;
             protocol::Room { own_number: room.number_of(seat.player), ..room.to_wire() }
         });
-        let joined = Joined { zone, avatar, epoch, zone_time_ms: self.now_ms, events_lost, room };
+        let joined = Joined { zone, avatar, epoch, zone_time_ms: self.now_ms, events_lost, room, ..Joined::default() };
         self.outbox.send(
             attachment.link,
             &ServerMessage::new(request_id, Body::Joined(joined)),

@@ -520,6 +520,7 @@ namespace Sightgrid.Protocol
             RoomList = 13,
             Matched = 14,
             LastEvents = 15,
+            ViewComplete = 16,
         }
 
         public BodyOneofCase BodyCase { get; private set; }
@@ -627,6 +628,13 @@ namespace Sightgrid.Protocol
         }
         private global::Sightgrid.Protocol.LastEvents __15, __15Parsed;
 
+        public global::Sightgrid.Protocol.ViewComplete ViewComplete
+        {
+            get => BodyCase == BodyOneofCase.ViewComplete ? __16 : null;
+            set { __16 = value; BodyCase = value == null ? 0 : BodyOneofCase.ViewComplete; }
+        }
+        private global::Sightgrid.Protocol.ViewComplete __16, __16Parsed;
+
         /// <summary>How this type is known on the wire.</summary>
         public const uint TypeHash = 0xe3d413f1;
 
@@ -689,6 +697,7 @@ namespace Sightgrid.Protocol
             __13 = default;
             __14 = default;
             __15 = default;
+            __16 = default;
             ClearBody();
             __unknown?.Clear();
         }
@@ -711,6 +720,7 @@ namespace Sightgrid.Protocol
             if (BodyCase == BodyOneofCase.RoomList) text.Add("RoomList", RoomList);
             if (BodyCase == BodyOneofCase.Matched) text.Add("Matched", Matched);
             if (BodyCase == BodyOneofCase.LastEvents) text.Add("LastEvents", LastEvents);
+            if (BodyCase == BodyOneofCase.ViewComplete) text.Add("ViewComplete", ViewComplete);
             return text.Finish();
         }
 
@@ -875,6 +885,17 @@ namespace Sightgrid.Protocol
                         __15.__Merge(r.Delimited(), depth + 1, reuse, ref made);
                         break;
                     }
+                    case 130:
+                    {
+                        if (ViewComplete == null)
+                        {
+                            r.Count(ref made);
+                            if (reuse && __16Parsed != null) __16Parsed.Clear(); else __16Parsed = new();
+                            ViewComplete = __16Parsed;
+                        }
+                        __16.__Merge(r.Delimited(), depth + 1, reuse, ref made);
+                        break;
+                    }
                     default: r.Keep(__unknown ??= new()); break;
                 }
             }
@@ -899,6 +920,7 @@ namespace Sightgrid.Protocol
             if (BodyCase == BodyOneofCase.RoomList) { size += 1 + Wire::Size.Delimited(RoomList.__Size(depth + 1)); }
             if (BodyCase == BodyOneofCase.Matched) { size += 1 + Wire::Size.Delimited(Matched.__Size(depth + 1)); }
             if (BodyCase == BodyOneofCase.LastEvents) { size += 1 + Wire::Size.Delimited(LastEvents.__Size(depth + 1)); }
+            if (BodyCase == BodyOneofCase.ViewComplete) { size += 2 + Wire::Size.Delimited(ViewComplete.__Size(depth + 1)); }
             return size;
         }
 
@@ -920,6 +942,7 @@ namespace Sightgrid.Protocol
             if (BodyCase == BodyOneofCase.RoomList) { w.UInt32(106); w.Int32(RoomList.__Size(0)); w.At = RoomList.__Write(bytes, w.At); }
             if (BodyCase == BodyOneofCase.Matched) { w.UInt32(114); w.Int32(Matched.__Size(0)); w.At = Matched.__Write(bytes, w.At); }
             if (BodyCase == BodyOneofCase.LastEvents) { w.UInt32(122); w.Int32(LastEvents.__Size(0)); w.At = LastEvents.__Write(bytes, w.At); }
+            if (BodyCase == BodyOneofCase.ViewComplete) { w.UInt32(130); w.Int32(ViewComplete.__Size(0)); w.At = ViewComplete.__Write(bytes, w.At); }
             return w.Finish(__unknown);
         }
     }
@@ -942,7 +965,8 @@ namespace Sightgrid.Protocol
         public uint ProtocolVersion { get => __1; set => __1 = value; }
         private uint __1;
 
-        /// <summary>Ignored with jwt or token, which carry their own.</summary>
+        /// <summary>With jwt: names the account if that is new, unless the server takes names
+        /// from the JWT. If empty, the JWT's own is used. Ignored with token.</summary>
         public string Name { get => __2 ?? ""; set => __2 = value; }
         private string __2;
 
@@ -986,6 +1010,12 @@ namespace Sightgrid.Protocol
         /// later one. Zero is never refused for that.</summary>
         public uint Attempt { get => __9; set => __9 = value; }
         private uint __9;
+
+        /// <summary>The client asks to be told what it would otherwise have to guess after a
+        /// resume: LoggedIn.in_zone, LoggedIn.replies, Joined.last_move_time_ms and
+        /// ViewComplete. A client that leaves this unset is sent none of them.</summary>
+        public bool ExactResume { get => __10; set => __10 = value; }
+        private bool __10;
 
         /// <summary>How this type is known on the wire.</summary>
         public const uint TypeHash = 0x98eeb1da;
@@ -1043,6 +1073,7 @@ namespace Sightgrid.Protocol
             __7 = default;
             __8 = default;
             __9 = default;
+            __10 = default;
             ClearCredential();
             __unknown?.Clear();
         }
@@ -1059,6 +1090,7 @@ namespace Sightgrid.Protocol
             if (Resumable) text.Add("Resumable", Resumable);
             if (GameVersion.Length != 0) text.Add("GameVersion", GameVersion);
             if (Attempt != 0) text.Add("Attempt", Attempt);
+            if (ExactResume) text.Add("ExactResume", ExactResume);
             return text.Finish();
         }
 
@@ -1077,6 +1109,7 @@ namespace Sightgrid.Protocol
                     case 56: Resumable = r.Bool(); break;
                     case 66: GameVersion = r.String(); break;
                     case 72: Attempt = r.UInt32(); break;
+                    case 80: ExactResume = r.Bool(); break;
                     default: r.Keep(__unknown ??= new()); break;
                 }
             }
@@ -1095,6 +1128,7 @@ namespace Sightgrid.Protocol
             if (Resumable) { size += 1 + Wire::Size.Bool(Resumable); }
             if (GameVersion.Length != 0) { size += 1 + Wire::Size.String(GameVersion); }
             if (Attempt != 0) { size += 1 + Wire::Size.UInt32(Attempt); }
+            if (ExactResume) { size += 1 + Wire::Size.Bool(ExactResume); }
             return size;
         }
 
@@ -1110,6 +1144,7 @@ namespace Sightgrid.Protocol
             if (Resumable) { w.UInt32(56); w.Bool(Resumable); }
             if (GameVersion.Length != 0) { w.UInt32(66); w.String(GameVersion); }
             if (Attempt != 0) { w.UInt32(72); w.UInt32(Attempt); }
+            if (ExactResume) { w.UInt32(80); w.Bool(ExactResume); }
             return w.Finish(__unknown);
         }
     }
@@ -1142,6 +1177,17 @@ namespace Sightgrid.Protocol
         /// not been transferred. There is nothing to join again.</summary>
         public global::Sightgrid.Protocol.Left Left { get => __7; set => __7 = value; }
         private global::Sightgrid.Protocol.Left __7, __7Parsed;
+
+        /// <summary>With exact_resume, this says that the player is in `zone` now, so a Join
+        /// returns to its entity. With `zone` and `left` it tells where the player is.</summary>
+        public bool InZone { get => __8; set => __8 = value; }
+        private bool __8;
+
+        /// <summary>With exact_resume and a token, these are the latest replies to the session's
+        /// earlier connections to this node, oldest first. The client ignores those that
+        /// it has had. Pong, RoomList and a Transfer with an address are never repeated.</summary>
+        public global::System.Collections.Generic.List<global::Sightgrid.Protocol.ServerMessage> Replies => __9 ??= new();
+        private global::System.Collections.Generic.List<global::Sightgrid.Protocol.ServerMessage> __9;
 
         /// <summary>How this type is known on the wire.</summary>
         public const uint TypeHash = 0xd02751f8;
@@ -1197,6 +1243,8 @@ namespace Sightgrid.Protocol
             __5 = default;
             __6 = default;
             __7 = default;
+            __8 = default;
+            __9?.Clear();
             __unknown?.Clear();
         }
 
@@ -1210,6 +1258,8 @@ namespace Sightgrid.Protocol
             if (PlayerId.Length != 0) text.Add("PlayerId", PlayerId);
             if (LastRequestId != 0) text.Add("LastRequestId", LastRequestId);
             if (Left != null) text.Add("Left", Left);
+            if (InZone) text.Add("InZone", InZone);
+            if (__9?.Count > 0) text.Add("Replies", Replies);
             return text.Finish();
         }
 
@@ -1246,6 +1296,8 @@ namespace Sightgrid.Protocol
                         __7.__Merge(r.Delimited(), depth + 1, reuse, ref made);
                         break;
                     }
+                    case 64: InZone = r.Bool(); break;
+                    case 74: r.Count(ref made); Replies.Add(new()); __9[__9.Count - 1].__Merge(r.Delimited(), depth + 1, reuse, ref made); break;
                     default: r.Keep(__unknown ??= new()); break;
                 }
             }
@@ -1262,6 +1314,8 @@ namespace Sightgrid.Protocol
             if (PlayerId.Length != 0) { size += 1 + Wire::Size.String(PlayerId); }
             if (LastRequestId != 0) { size += 1 + Wire::Size.UInt32(LastRequestId); }
             if (Left != null) { size += 1 + Wire::Size.Delimited(Left.__Size(depth + 1)); }
+            if (InZone) { size += 1 + Wire::Size.Bool(InZone); }
+            if (__9 != null) foreach (global::Sightgrid.Protocol.ServerMessage item in __9) { size += 1 + Wire::Size.Delimited(Wire::Size.Present(item, "sightgrid.v1.LoggedIn.replies").__Size(depth + 1)); }
             return size;
         }
 
@@ -1275,11 +1329,135 @@ namespace Sightgrid.Protocol
             if (PlayerId.Length != 0) { w.UInt32(42); w.String(PlayerId); }
             if (LastRequestId != 0) { w.UInt32(48); w.UInt32(LastRequestId); }
             if (Left != null) { w.UInt32(58); w.Int32(Left.__Size(0)); w.At = Left.__Write(bytes, w.At); }
+            if (InZone) { w.UInt32(64); w.Bool(InZone); }
+            if (__9 != null) foreach (global::Sightgrid.Protocol.ServerMessage item in __9) { w.UInt32(74); w.Int32(Wire::Size.Present(item, "sightgrid.v1.LoggedIn.replies").__Size(0)); w.At = Wire::Size.Present(item, "sightgrid.v1.LoggedIn.replies").__Write(bytes, w.At); }
             return w.Finish(__unknown);
         }
     }
 
-    /// <summary>Answered by Disconnect with REASON_LOGGED_OUT.</summary>
+    /// <summary>A client hands this out, so that a reloaded page or a restarted app can carry
+    /// on with the session. It is never sent. Its text form is its encoding in
+    /// lower-case hexadecimal, and it is as secret as the token.</summary>
+    public sealed partial class ResumePoint : global::System.IServiceProvider
+    {
+        /// <summary>This is the latest token from LoggedIn or Transfer.</summary>
+        public byte[] Token { get => __1 ?? global::System.Array.Empty<byte>(); set => __1 = value; }
+        private byte[] __1;
+
+        /// <summary>This is the last Login.attempt that the client has used.</summary>
+        public uint Attempt { get => __2; set => __2 = value; }
+        private uint __2;
+
+        /// <summary>These name the zone that the client had joined, if any, and its last Event.</summary>
+        public string ZoneId { get => __3 ?? ""; set => __3 = value; }
+        private string __3;
+
+        public ulong LastSequence { get => __4; set => __4 = value; }
+        private ulong __4;
+
+        /// <summary>How this type is known on the wire.</summary>
+        public const uint TypeHash = 0x2bd08e64;
+
+        private global::System.Collections.Generic.List<byte> __unknown;
+
+        /// <summary>Throws a FormatException for bytes that are not such a message.</summary>
+        public static global::Sightgrid.Protocol.ResumePoint Parse(byte[] bytes) => Parse(bytes, 0, bytes?.Length ?? 0);
+
+        public static global::Sightgrid.Protocol.ResumePoint Parse(byte[] bytes, int offset, int count)
+        {
+            global::Sightgrid.Protocol.ResumePoint message = new();
+            message.MergeFrom(bytes, offset, count);
+            return message;
+        }
+
+        /// <summary>Parses into this object, and reuses its lists and the messages that parsing put in its fields.</summary>
+        public void ReadFrom(byte[] bytes, int offset, int count) { Clear(); __Read(new(bytes, offset, count), true); }
+
+        public void MergeFrom(byte[] bytes, int offset, int count) => __Read(new(bytes, offset, count), false);
+
+        private void __Read(global::System.ArraySegment<byte> bytes, bool reuse) { int made = 0; __Merge(bytes, 0, reuse, ref made); }
+
+        public int CalculateSize() => __Size(0);
+
+        /// <summary>Returns the number of bytes written.</summary>
+        public int WriteTo(byte[] buffer, int offset)
+        {
+            Wire::Size.CheckRoom(buffer, offset, __Size(0));
+            return __Write(buffer, offset) - offset;
+        }
+
+        public byte[] ToByteArray()
+        {
+            byte[] bytes = new byte[__Size(0)];
+            __Write(bytes, 0);
+            return bytes;
+        }
+
+        public global::Sightgrid.Protocol.ResumePoint Clone() => Parse(ToByteArray());
+
+        // The sightgrid client learns how to handle the type here, with no type that both sides must reference.
+        object global::System.IServiceProvider.GetService(global::System.Type service) =>
+            Wire::Codec.Offer<global::Sightgrid.Protocol.ResumePoint>(service, TypeHash, Parse, message => message.ToByteArray());
+
+        /// <summary>Empties the message. Its lists keep their memory.</summary>
+        public void Clear()
+        {
+            __1 = default;
+            __2 = default;
+            __3 = default;
+            __4 = default;
+            __unknown?.Clear();
+        }
+
+        public override string ToString()
+        {
+            Wire::Text text = new("ResumePoint", CalculateSize);
+            if (Token.Length != 0) text.Add("Token", Token);
+            if (Attempt != 0) text.Add("Attempt", Attempt);
+            if (ZoneId.Length != 0) text.Add("ZoneId", ZoneId);
+            if (LastSequence != 0) text.Add("LastSequence", LastSequence);
+            return text.Finish();
+        }
+
+        internal void __Merge(global::System.ArraySegment<byte> bytes, int depth, bool reuse, ref int made)
+        {
+            for (Wire::Reader r = new(bytes, depth, "sightgrid.v1.ResumePoint"); r.Next();)
+            {
+                switch (r.Tag)
+                {
+                    case 10: Token = r.Bytes(); break;
+                    case 16: Attempt = r.UInt32(); break;
+                    case 26: ZoneId = r.String(); break;
+                    case 32: LastSequence = r.UInt64(); break;
+                    default: r.Keep(__unknown ??= new()); break;
+                }
+            }
+        }
+
+        internal int __Size(int depth)
+        {
+            Wire::Size.CheckDepth(depth, "sightgrid.v1.ResumePoint");
+            int size = __unknown?.Count ?? 0;
+            if (Token.Length != 0) { size += 1 + Wire::Size.Bytes(Token); }
+            if (Attempt != 0) { size += 1 + Wire::Size.UInt32(Attempt); }
+            if (ZoneId.Length != 0) { size += 1 + Wire::Size.String(ZoneId); }
+            if (LastSequence != 0) { size += 1 + Wire::Size.UInt64(LastSequence); }
+            return size;
+        }
+
+        internal int __Write(byte[] bytes, int at)
+        {
+            Wire::Writer w = new(bytes, at);
+            if (Token.Length != 0) { w.UInt32(10); w.Bytes(Token); }
+            if (Attempt != 0) { w.UInt32(16); w.UInt32(Attempt); }
+            if (ZoneId.Length != 0) { w.UInt32(26); w.String(ZoneId); }
+            if (LastSequence != 0) { w.UInt32(32); w.UInt64(LastSequence); }
+            return w.Finish(__unknown);
+        }
+    }
+
+    /// <summary>Answered by Disconnect with REASON_LOGGED_OUT once the player is saved, or
+    /// with REASON_TIMED_OUT if the store is failing.</summary>
     public sealed partial class Logout : global::System.IServiceProvider
     {
         /// <summary>How this type is known on the wire.</summary>
@@ -1742,7 +1920,8 @@ namespace Sightgrid.Protocol
     public sealed partial class Join : global::System.IServiceProvider
     {
         /// <summary>Empty: the zone of the latest LoggedIn, Transfer or Joined. After Left from
-        /// an instance, it is the last lasting zone.</summary>
+        /// an instance, it is the last lasting zone. If that zone cannot take the
+        /// player, the answer is a Transfer to one that may.</summary>
         public string ZoneId { get => __1 ?? ""; set => __1 = value; }
         private string __1;
 
@@ -1912,6 +2091,14 @@ namespace Sightgrid.Protocol
         public global::Sightgrid.Protocol.Room Room { get => __6; set => __6 = value; }
         private global::Sightgrid.Protocol.Room __6, __6Parsed;
 
+        /// <summary>With exact_resume, this is the client_time_ms of the last Move that the server
+        /// applied. It is absent if there has been none, or if the server has placed the
+        /// avatar since.</summary>
+        public uint LastMoveTimeMs { get => __7; set { __7 = value; HasLastMoveTimeMs = true; } }
+        public bool HasLastMoveTimeMs { get; private set; }
+        public void ClearLastMoveTimeMs() { __7 = default; HasLastMoveTimeMs = false; }
+        private uint __7;
+
         /// <summary>How this type is known on the wire.</summary>
         public const uint TypeHash = 0x046089c8;
 
@@ -1965,6 +2152,7 @@ namespace Sightgrid.Protocol
             __4 = default;
             __5 = default;
             __6 = default;
+            ClearLastMoveTimeMs();
             __unknown?.Clear();
         }
 
@@ -1977,6 +2165,7 @@ namespace Sightgrid.Protocol
             if (ZoneTimeMs != 0) text.Add("ZoneTimeMs", ZoneTimeMs);
             if (EventsLost) text.Add("EventsLost", EventsLost);
             if (Room != null) text.Add("Room", Room);
+            if (HasLastMoveTimeMs) text.Add("LastMoveTimeMs", LastMoveTimeMs);
             return text.Finish();
         }
 
@@ -2022,6 +2211,7 @@ namespace Sightgrid.Protocol
                         __6.__Merge(r.Delimited(), depth + 1, reuse, ref made);
                         break;
                     }
+                    case 56: LastMoveTimeMs = r.UInt32(); break;
                     default: r.Keep(__unknown ??= new()); break;
                 }
             }
@@ -2037,6 +2227,7 @@ namespace Sightgrid.Protocol
             if (ZoneTimeMs != 0) { size += 1 + Wire::Size.UInt64(ZoneTimeMs); }
             if (EventsLost) { size += 1 + Wire::Size.Bool(EventsLost); }
             if (Room != null) { size += 1 + Wire::Size.Delimited(Room.__Size(depth + 1)); }
+            if (HasLastMoveTimeMs) { size += 1 + Wire::Size.UInt32(LastMoveTimeMs); }
             return size;
         }
 
@@ -2049,6 +2240,93 @@ namespace Sightgrid.Protocol
             if (ZoneTimeMs != 0) { w.UInt32(32); w.UInt64(ZoneTimeMs); }
             if (EventsLost) { w.UInt32(40); w.Bool(EventsLost); }
             if (Room != null) { w.UInt32(50); w.Int32(Room.__Size(0)); w.At = Room.__Write(bytes, w.At); }
+            if (HasLastMoveTimeMs) { w.UInt32(56); w.UInt32(LastMoveTimeMs); }
+            return w.Finish(__unknown);
+        }
+    }
+
+    /// <summary>With exact_resume, this follows each Joined once. The zone's components and all
+    /// that was in sight at the Joined have been sent, so whatever the client still
+    /// holds from before a resume, and has not been sent again, is gone.</summary>
+    public sealed partial class ViewComplete : global::System.IServiceProvider
+    {
+        /// <summary>How this type is known on the wire.</summary>
+        public const uint TypeHash = 0x9366cf37;
+
+        private global::System.Collections.Generic.List<byte> __unknown;
+
+        /// <summary>Throws a FormatException for bytes that are not such a message.</summary>
+        public static global::Sightgrid.Protocol.ViewComplete Parse(byte[] bytes) => Parse(bytes, 0, bytes?.Length ?? 0);
+
+        public static global::Sightgrid.Protocol.ViewComplete Parse(byte[] bytes, int offset, int count)
+        {
+            global::Sightgrid.Protocol.ViewComplete message = new();
+            message.MergeFrom(bytes, offset, count);
+            return message;
+        }
+
+        /// <summary>Parses into this object, and reuses its lists and the messages that parsing put in its fields.</summary>
+        public void ReadFrom(byte[] bytes, int offset, int count) { Clear(); __Read(new(bytes, offset, count), true); }
+
+        public void MergeFrom(byte[] bytes, int offset, int count) => __Read(new(bytes, offset, count), false);
+
+        private void __Read(global::System.ArraySegment<byte> bytes, bool reuse) { int made = 0; __Merge(bytes, 0, reuse, ref made); }
+
+        public int CalculateSize() => __Size(0);
+
+        /// <summary>Returns the number of bytes written.</summary>
+        public int WriteTo(byte[] buffer, int offset)
+        {
+            Wire::Size.CheckRoom(buffer, offset, __Size(0));
+            return __Write(buffer, offset) - offset;
+        }
+
+        public byte[] ToByteArray()
+        {
+            byte[] bytes = new byte[__Size(0)];
+            __Write(bytes, 0);
+            return bytes;
+        }
+
+        public global::Sightgrid.Protocol.ViewComplete Clone() => Parse(ToByteArray());
+
+        // The sightgrid client learns how to handle the type here, with no type that both sides must reference.
+        object global::System.IServiceProvider.GetService(global::System.Type service) =>
+            Wire::Codec.Offer<global::Sightgrid.Protocol.ViewComplete>(service, TypeHash, Parse, message => message.ToByteArray());
+
+        /// <summary>Empties the message. Its lists keep their memory.</summary>
+        public void Clear()
+        {
+            __unknown?.Clear();
+        }
+
+        public override string ToString()
+        {
+            Wire::Text text = new("ViewComplete", CalculateSize);
+            return text.Finish();
+        }
+
+        internal void __Merge(global::System.ArraySegment<byte> bytes, int depth, bool reuse, ref int made)
+        {
+            for (Wire::Reader r = new(bytes, depth, "sightgrid.v1.ViewComplete"); r.Next();)
+            {
+                switch (r.Tag)
+                {
+                    default: r.Keep(__unknown ??= new()); break;
+                }
+            }
+        }
+
+        internal int __Size(int depth)
+        {
+            Wire::Size.CheckDepth(depth, "sightgrid.v1.ViewComplete");
+            int size = __unknown?.Count ?? 0;
+            return size;
+        }
+
+        internal int __Write(byte[] bytes, int at)
+        {
+            Wire::Writer w = new(bytes, at);
             return w.Finish(__unknown);
         }
     }
@@ -4766,7 +5044,9 @@ namespace Sightgrid.Protocol
     /// <summary>Answered by Done once the player waits. When `size` players wait with the same
     /// template, map, size and game version, each gets `matched`. A second request
     /// takes the place of the first, and joining or creating a room does not end it. A
-    /// resume keeps the wait, and repeats a `matched` whose seat has not been taken.</summary>
+    /// resume keeps the wait, and repeats a `matched` whose seat has not been taken.
+    /// Until play begins, a seat that is given up is filled from the queue. A player
+    /// who stays alone in its match gets Left with CAUSE_CLOSED.</summary>
     public sealed partial class QuickMatch : global::System.IServiceProvider
     {
         /// <summary>These are as in CreateRoom.</summary>
