@@ -37,6 +37,7 @@ pub struct MapError {
 
 impl WalkMap {
     /// `text` has one line for each row, north first: `.` is floor and `#` is wall.
+    #[doc(hidden)]
     pub fn parse(text: &str, info: &ZoneInfo) -> Result<Self, MapError> {
         let lines = text.lines().map(str::trim).zip(1..).filter(|(row, _)| !row.is_empty());
         let rows: Vec<(&str, usize)> = lines.take(MAX_SIDE + 1).collect();
@@ -120,6 +121,7 @@ impl WalkMap {
         Some(path)
     }
 
+    #[doc(hidden)]
     pub fn is_floor(&self, at: Ground) -> bool {
         self.0.is_open(self.0.cell(at))
     }

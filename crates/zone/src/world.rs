@@ -30,7 +30,7 @@ pub(crate) const NOBODY: u32 = 0;
 /// In a `.proto` it is a `uint64`: `id.into()` gives that, and [`Zone::seen_by`](crate::Zone::seen_by) checks one
 /// that a client has sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
-pub struct EntityId(pub u64);
+pub struct EntityId(pub(crate) u64);
 
 impl From<EntityId> for u64 {
     fn from(id: EntityId) -> Self {

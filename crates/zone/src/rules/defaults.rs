@@ -15,7 +15,7 @@ pub enum Entry {
 ///
 /// Each method is the key of that name, in the same units.
 #[derive(Default)]
-pub struct Defaults(pub toml::Table);
+pub struct Defaults(#[doc(hidden)] pub toml::Table);
 
 macro_rules! keys {
     ($($key:ident: $kind:ty),*) => {$(

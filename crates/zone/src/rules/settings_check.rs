@@ -9,7 +9,9 @@ use crate::{Settings, WalkMap};
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{key}` {problem}")]
 pub struct SettingsError {
+    #[doc(hidden)]
     pub key: String,
+    #[doc(hidden)]
     pub problem: String,
 }
 
@@ -27,10 +29,12 @@ impl SettingsError {
 pub struct SettingsCheck<'a> {
     table: &'a toml::Value,
     zone: &'a Settings,
+    #[doc(hidden)]
     pub warnings: Vec<SettingsError>,
 }
 
 impl<'a> SettingsCheck<'a> {
+    #[doc(hidden)]
     pub fn new(table: &'a toml::Value, zone: &'a Settings) -> Self {
         Self { table, zone, warnings: Vec::new() }
     }
