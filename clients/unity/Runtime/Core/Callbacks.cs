@@ -10,7 +10,7 @@ namespace Sightgrid
     /// </summary>
     internal sealed class Callbacks
     {
-        private const int MostFaultsKept = 16;
+        private const int MaxFaultsKept = 16;
 
         private readonly Queue<(Action<Entity> call, Entity entity)> waiting = new(64);
         private readonly List<Exception> faults = new();
@@ -39,7 +39,7 @@ namespace Sightgrid
 
         internal void Keep(Exception fault)
         {
-            if (faults.Count < MostFaultsKept) faults.Add(fault);
+            if (faults.Count < MaxFaultsKept) faults.Add(fault);
         }
 
         internal void ThrowFaults()

@@ -6,7 +6,7 @@ namespace Sightgrid
     // How a session moves to another node of a cluster. A hop is an outage that the game hears of only if it fails.
     public sealed partial class Client
     {
-        private const int MostHops = 8;
+        private const int MaxHops = 8;
         private const double RepeatInterval = 0.5;
 
         // The game has been told of a transfer, and has yet to join.
@@ -42,8 +42,8 @@ namespace Sightgrid
             }
             token = (byte[])notice.Token.Clone();
             addresses.TurnTo(notice.Address);
-            if (++outage.Hops <= MostHops) return;
-            string detail = $"the zone was not found within {MostHops} transfers";
+            if (++outage.Hops <= MaxHops) return;
+            string detail = $"the zone was not found within {MaxHops} transfers";
             if (outage.Join == null) End(new DisconnectedException(DisconnectReason.Lost, detail));
             // The session has moved all the same, so this last one is followed too.
             else AnswerJoin(new() { Error = new() { Code = Code.Unavailable, Detail = detail } });

@@ -47,7 +47,7 @@ namespace Sightgrid
             Require(string.IsNullOrEmpty(TrustedCertificate) || Tls.Certificates(TrustedCertificate).Length > 0,
                 "TrustedCertificate must be PEM text, with a line -----BEGIN CERTIFICATE-----.");
             Require(MoveRate >= 0 && MoveRate <= 1000, "MoveRate must be from 0 to 1000.");
-            Require(InterpolationDelay >= 0 && InterpolationDelay <= Track.LongestDelay,
+            Require(InterpolationDelay >= 0 && InterpolationDelay <= Track.MaxDelay,
                 "InterpolationDelay must be from 0 to 1 second.");
             Require(MaxMessageBytes is >= 1 << 10 and <= 1 << 28, "MaxMessageBytes must be from 1 KiB to 256 MiB.");
             return (ClientOptions)MemberwiseClone();

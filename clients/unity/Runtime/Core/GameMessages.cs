@@ -71,9 +71,13 @@ namespace Sightgrid
     {
         internal EventContext(Protocol.Event source, Entity sender, Entity subject)
         {
-            (SenderId, Sender, SenderName) = (source.Sender, sender, sender?.Name ?? source.SenderName);
-            (SubjectId, Subject) = (source.Subject, subject);
-            (Sequence, ZoneTime) = (source.Sequence, source.ZoneTimeMs / 1000.0);
+            SenderId = source.Sender;
+            Sender = sender;
+            SenderName = sender?.Name ?? source.SenderName;
+            SubjectId = source.Subject;
+            Subject = subject;
+            Sequence = source.Sequence;
+            ZoneTime = source.ZoneTimeMs / 1000.0;
             if (source.HasPlayTimeMs) PlayTime = source.PlayTimeMs / 1000.0;
         }
 

@@ -22,7 +22,9 @@ namespace Sightgrid
         internal void Restart(WirePose pose, uint epoch)
         {
             wanted = sent = pose;
-            (message.Move.Epoch, recent[0], recorded) = (epoch, pose, 1);
+            message.Move.Epoch = epoch;
+            recent[0] = pose;
+            recorded = 1;
         }
 
         /// <summary>False if the server's pose is not one that was sent: then it has placed the player.</summary>
@@ -42,7 +44,11 @@ namespace Sightgrid
             Record(pose);
         }
 
-        internal void Want(WirePose pose, double now) => (wanted, wantedAt) = (pose, now);
+        internal void Want(WirePose pose, double now)
+        {
+            wanted = pose;
+            wantedAt = now;
+        }
 
         /// <summary>The move to send now, or null. An urgent one does not wait its turn.</summary>
         internal Protocol.ClientMessage Take(double now, bool isUrgent = false)

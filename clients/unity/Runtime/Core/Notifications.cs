@@ -23,8 +23,12 @@ namespace Sightgrid
     /// <summary>The player is out of its zone.</summary>
     public sealed class Departure
     {
-        internal Departure(Zone zone, Protocol.Left notice) =>
-            (Zone, Cause, Detail) = (zone, (DepartureCause)notice.Cause, notice.Detail);
+        internal Departure(Zone zone, Protocol.Left notice)
+        {
+            Zone = zone;
+            Cause = (DepartureCause)notice.Cause;
+            Detail = notice.Detail;
+        }
 
         /// <summary>The one that it was in.</summary>
         public Zone Zone { get; }
@@ -42,7 +46,11 @@ namespace Sightgrid
     /// <summary>The server has placed the player.</summary>
     public sealed class Correction
     {
-        internal Correction(WorldPose pose, CorrectionCause cause) => (Pose, Cause) = (pose, cause);
+        internal Correction(WorldPose pose, CorrectionCause cause)
+        {
+            Pose = pose;
+            Cause = cause;
+        }
 
         public WorldPose Pose { get; }
         public CorrectionCause Cause { get; }

@@ -10,14 +10,18 @@ namespace Sightgrid
     internal sealed class Outage
     {
         // A cluster frees a dead node's players within seconds, and long waits at each address would add up.
-        private const double FirstWait = 0.1, LongestWait = 4, LongestWaitInCluster = 1;
+        private const double FirstWait = 0.1, MaxWait = 4, MaxWaitInCluster = 1;
 
         // Mono's own seed is the time, which clients that drop together would share.
         private readonly Random jitter = new(Guid.NewGuid().GetHashCode());
         private double wait = FirstWait;
 
-        internal Outage(double deadline, string origin, uint? lastSentId) =>
-            (Deadline, Origin, LastSentId) = (deadline, origin, lastSentId);
+        internal Outage(double deadline, string origin, uint? lastSentId)
+        {
+            Deadline = deadline;
+            Origin = origin;
+            LastSentId = lastSentId;
+        }
 
         internal double Deadline { get; }
 
@@ -46,8 +50,10 @@ namespace Sightgrid
 
         internal void BackOff(DisconnectedException cause, double now, bool isCluster)
         {
-            (Cause, Hops, NextAttemptAt) = (cause, 0, now + wait * (1 + jitter.NextDouble()) / 2);
-            wait = Math.Min(wait * 2, isCluster ? LongestWaitInCluster : LongestWait);
+            Cause = cause;
+            Hops = 0;
+            NextAttemptAt = now + wait * (1 + jitter.NextDouble()) / 2;
+            wait = Math.Min(wait * 2, isCluster ? MaxWaitInCluster : MaxWait);
         }
     }
 }

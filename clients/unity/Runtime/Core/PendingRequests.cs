@@ -9,10 +9,10 @@ namespace Sightgrid
     /// <summary>Requests that await their answers. Their tasks end in turn with the other callbacks.</summary>
     internal sealed class PendingRequests
     {
-        private const int Most = 4096;
+        private const int MaxPending = 4096;
 
         // What waits for a resume goes out in one burst, which must fit the server's default limits.
-        private const int MostHeld = 1024, MostHeldBytes = 512 << 10;
+        private const int MaxHeld = 1024, MaxHeldBytes = 512 << 10;
 
         // Oldest first.
         private readonly List<Request> requests = new();
@@ -32,8 +32,8 @@ namespace Sightgrid
         internal bool Any(Predicate<Protocol.ClientMessage> test) => requests.Exists(each => test(each.Message));
 
         internal bool CanHold(Protocol.ClientMessage message) =>
-            requests.Count < MostHeld
-            && requests.Sum(each => (long)each.Message.CalculateSize()) + message.CalculateSize() <= MostHeldBytes;
+            requests.Count < MaxHeld
+            && requests.Sum(each => (long)each.Message.CalculateSize()) + message.CalculateSize() <= MaxHeldBytes;
 
         /// <summary>
         /// Gives the message its id. <paramref name="read"/> runs at once on the reply, which is then reused.
@@ -41,8 +41,8 @@ namespace Sightgrid
         internal Task<T> Add<T>(Protocol.ClientMessage message, Body answer, double deadline, double grace,
             Func<Protocol.ServerMessage, T> read)
         {
-            if (requests.Count >= Most)
-                throw new InvalidOperationException($"{Most} requests already await answers: is Poll being called?");
+            if (requests.Count >= MaxPending)
+                throw new InvalidOperationException($"{MaxPending} requests already await answers: is Poll being called?");
             var source = new TaskCompletionSource<T>();
             message.RequestId = NextId();
             requests.Add(new Request

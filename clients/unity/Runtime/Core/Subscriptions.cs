@@ -10,8 +10,11 @@ namespace Sightgrid
         private readonly Callbacks callbacks;
         private readonly Action<Exception> warn;
 
-        internal Subscriptions(Callbacks callbacks, Action<Exception> warn) =>
-            (this.callbacks, this.warn) = (callbacks, warn);
+        internal Subscriptions(Callbacks callbacks, Action<Exception> warn)
+        {
+            this.callbacks = callbacks;
+            this.warn = warn;
+        }
 
         internal IDisposable Add<T>(Action<T, TContext> handler) where T : class, IServiceProvider, new()
         {

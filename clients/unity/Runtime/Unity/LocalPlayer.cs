@@ -29,7 +29,8 @@ namespace Sightgrid
             bound.Client.Corrected -= OnCorrected;
             bound.Client.PoseWanted -= OnPoseWanted;
             if (bound.LocalPlayer == this) bound.LocalPlayer = null;
-            (bound, avatar) = (null, null);
+            bound = null;
+            avatar = null;
         }
 
         private void LateUpdate()
@@ -48,7 +49,8 @@ namespace Sightgrid
             if (ReferenceEquals(wanted, bound)) return;
             OnDisable();
             if (wanted == null) return;
-            (bound, wanted.LocalPlayer) = (wanted, this);
+            bound = wanted;
+            wanted.LocalPlayer = this;
             bound.Client.Corrected += OnCorrected;
             bound.Client.PoseWanted += OnPoseWanted;
         }
@@ -84,6 +86,11 @@ namespace Sightgrid
             Agree();
         }
 
-        private void Agree() => (agreed, position, rotation) = (avatar.Pose, transform.position, transform.rotation);
+        private void Agree()
+        {
+            agreed = avatar.Pose;
+            position = transform.position;
+            rotation = transform.rotation;
+        }
     }
 }

@@ -11,7 +11,7 @@ namespace Sightgrid
     [DefaultExecutionOrder(-90)]
     public sealed class RemoteEntities : MonoBehaviour
     {
-        private const int MostPooled = 256;
+        private const int MaxPooled = 256;
 
         [Serializable]
         public struct KindPrefab
@@ -64,7 +64,8 @@ namespace Sightgrid
             connection = GetComponent<SightgridConnection>();
             if (connection == null || !connection.enabled) return;
             // Not under this object, which may itself move or be scaled.
-            (stage, shelf) = (new GameObject("Sightgrid entities"), new GameObject("Shelf"));
+            stage = new GameObject("Sightgrid entities");
+            shelf = new GameObject("Shelf");
             DontDestroyOnLoad(stage);
             shelf.transform.SetParent(stage.transform, false);
             shelf.SetActive(false);
@@ -86,7 +87,10 @@ namespace Sightgrid
                 GameObject made = Instantiate(prefab, shelf.transform, false);
                 if (!made.TryGetComponent(out view)) view = made.AddComponent<EntityView>();
             }
-            (view.Entity, view.Pool, view.name, views[entity]) = (entity, pool, $"{entity.Kind} {entity.Name}", view);
+            view.Entity = entity;
+            view.Pool = pool;
+            view.name = $"{entity.Kind} {entity.Name}";
+            views[entity] = view;
             connection.axes.Place(view.transform, entity.Pose);
             view.transform.SetParent(stage.transform, false);
             view.gameObject.SetActive(true);
@@ -96,7 +100,7 @@ namespace Sightgrid
         {
             if (!views.Remove(entity, out EntityView view) || view == null) return;
             view.gameObject.SetActive(false);
-            if (view.Pool.Count < MostPooled) view.Pool.Push(view);
+            if (view.Pool.Count < MaxPooled) view.Pool.Push(view);
             else Destroy(view.gameObject);
         }
 

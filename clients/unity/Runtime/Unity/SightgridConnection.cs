@@ -71,7 +71,14 @@ namespace Sightgrid
         // With Reload Scene and Reload Domain off, the editor gives the next Play this very object, handlers and all.
         private void Awake()
         {
-            if (hasPlayed) (client, Options, LoadZone, Failed, following) = (null, new(), null, null, null);
+            if (hasPlayed)
+            {
+                client = null;
+                Options = new();
+                LoadZone = null;
+                Failed = null;
+                following = null;
+            }
             hasPlayed = true;
         }
 

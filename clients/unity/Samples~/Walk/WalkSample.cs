@@ -34,7 +34,8 @@ public sealed class WalkSample : MonoBehaviour
 
     private async void Enter()
     {
-        (isEntering, status) = (true, "Entering...");
+        isEntering = true;
+        status = "Entering...";
         try { await connection.Enter(playerName); }
         catch (Exception error) when (error is SightgridException or ArgumentException) { status = error.Message; }
         isEntering = false;

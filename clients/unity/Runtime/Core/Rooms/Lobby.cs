@@ -5,8 +5,11 @@ namespace Sightgrid
     /// <summary>A seat kept for the player for a while. Leave, load the zone's scene, and join its id.</summary>
     public sealed class Reservation
     {
-        internal Reservation(Protocol.Reservation source) =>
-            (Zone, Room) = (new Zone(source.Zone), new RoomInfo(source.Room));
+        internal Reservation(Protocol.Reservation source)
+        {
+            Zone = new Zone(source.Zone);
+            Room = new RoomInfo(source.Room);
+        }
 
         public Zone Zone { get; }
         public RoomInfo Room { get; }
@@ -65,7 +68,9 @@ namespace Sightgrid
         internal RoomList(Protocol.RoomList source)
         {
             Rooms = source.Rooms.ConvertAll(each => new RoomInfo(each)).AsReadOnly();
-            (Next, Total, Clients) = (source.Next, RoomInfo.Count(source.Total), RoomInfo.Count(source.Clients));
+            Next = source.Next;
+            Total = RoomInfo.Count(source.Total);
+            Clients = RoomInfo.Count(source.Clients);
         }
 
         public IReadOnlyList<RoomInfo> Rooms { get; }

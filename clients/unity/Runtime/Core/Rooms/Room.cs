@@ -37,7 +37,8 @@ namespace Sightgrid
         {
             byte[] bytes = source.ToByteArray();
             if (encoded?.SequenceEqual(bytes) == true) return false;
-            (encoded, startedAt) = (bytes, source.StartedAtMs / 1000.0);
+            encoded = bytes;
+            startedAt = source.StartedAtMs / 1000.0;
             Describe(source.Info);
             Members = source.Members.ConvertAll(each => new Member(each)).AsReadOnly();
             Owner = Members.FirstOrDefault(each => each.Number == source.Owner);
@@ -62,9 +63,14 @@ namespace Sightgrid
     /// <summary>One seat's player, as it was at one change of the room.</summary>
     public sealed class Member
     {
-        internal Member(Protocol.Member source) =>
-            (Number, Name, Status, Ready, EntityId) =
-                (source.Number, source.Name, (MemberStatus)source.Status, source.Ready, source.Entity);
+        internal Member(Protocol.Member source)
+        {
+            Number = source.Number;
+            Name = source.Name;
+            Status = (MemberStatus)source.Status;
+            Ready = source.Ready;
+            EntityId = source.Entity;
+        }
 
         /// <summary>From 1, and never reused by a room. It is what identifies a member across changes.</summary>
         public uint Number { get; }

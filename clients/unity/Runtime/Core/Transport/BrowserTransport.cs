@@ -16,7 +16,8 @@ namespace Sightgrid
 
         internal BrowserTransport(Uri url, int maxMessageBytes)
         {
-            (this.url, this.maxMessageBytes) = (url, maxMessageBytes);
+            this.url = url;
+            this.maxMessageBytes = maxMessageBytes;
             socket = Browser.SightgridOpen(url.AbsoluteUri, maxMessageBytes);
         }
 

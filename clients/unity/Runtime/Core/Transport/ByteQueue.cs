@@ -41,7 +41,9 @@ namespace Sightgrid
             if (Bytes.Length - End >= room) return;
             byte[] target = Count + room <= Bytes.Length ? Bytes : new byte[Math.Max(Count + room, Bytes.Length * 2)];
             Buffer.BlockCopy(Bytes, Start, target, 0, Count);
-            (Bytes, Start, End) = (target, 0, Count);
+            Bytes = target;
+            End = Count;
+            Start = 0;
         }
     }
 }

@@ -84,7 +84,8 @@ namespace Sightgrid
         private void Begin(IPAddress address)
         {
             attempt = new Socket(address.AddressFamily, SocketType.Stream, ProtocolType.Tcp);
-            (attempt.Blocking, attempt.NoDelay) = (false, true);
+            attempt.Blocking = false;
+            attempt.NoDelay = true;
             try { attempt.Connect(new IPEndPoint(address, url.Port)); }
             catch (SocketException error) when (
                 error.SocketErrorCode is SocketError.WouldBlock or SocketError.InProgress) { }

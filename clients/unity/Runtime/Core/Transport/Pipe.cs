@@ -20,7 +20,8 @@ namespace Sightgrid
 
         internal Pipe(Uri url, ClientOptions options)
         {
-            (dialer, limit) = (new Dialer(url), options.MaxMessageBytes + ReadBytes);
+            dialer = new Dialer(url);
+            limit = options.MaxMessageBytes + ReadBytes;
             if (url.Scheme is "tls" or "wss") secure = over => new Tls(over, url, options.TrustedCertificate, limit);
         }
 

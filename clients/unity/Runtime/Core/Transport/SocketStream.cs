@@ -7,7 +7,7 @@ namespace Sightgrid
     /// <summary>What SslStream sees of a non-blocking socket: reads that wait, and writes that never do.</summary>
     internal sealed class SocketStream : Stream
     {
-        private const int WakeMicroseconds = 100_000, MostUnsent = 1 << 20;
+        private const int WakeMicroseconds = 100_000, MaxUnsent = 1 << 20;
 
         private readonly Socket socket;
         private readonly ByteQueue unsent = new();
@@ -49,7 +49,7 @@ namespace Sightgrid
         {
             lock (unsent)
             {
-                if (unsent.Count > MostUnsent) throw new IOException("the server does not read");
+                if (unsent.Count > MaxUnsent) throw new IOException("the server does not read");
                 unsent.Add(new ArraySegment<byte>(buffer, offset, count));
                 TryFlush();
             }

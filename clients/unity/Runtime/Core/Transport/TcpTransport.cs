@@ -5,13 +5,16 @@ namespace Sightgrid
     /// <summary>Each message follows its length, as a varint.</summary>
     internal sealed class TcpTransport : ITransport, ICountsBytes
     {
-        private const int LongestPrefix = 5;
+        private const int MaxPrefixBytes = 5;
 
         private readonly Pipe pipe;
         private readonly int maxMessageBytes;
 
-        internal TcpTransport(Uri url, ClientOptions options) =>
-            (pipe, maxMessageBytes) = (new Pipe(url, options), options.MaxMessageBytes);
+        internal TcpTransport(Uri url, ClientOptions options)
+        {
+            pipe = new Pipe(url, options);
+            maxMessageBytes = options.MaxMessageBytes;
+        }
 
         public bool IsOpen => pipe.IsOpen;
         public long BytesReceived => pipe.BytesReceived;
@@ -36,7 +39,7 @@ namespace Sightgrid
             int prefix = 0;
             do
             {
-                if (prefix == LongestPrefix)
+                if (prefix == MaxPrefixBytes)
                     throw DisconnectedException.Broken("a message's length takes more than 5 bytes");
                 if (prefix == received.Count) return pipe.Starved();
                 length |= (long)(received[prefix] & 0x7f) << 7 * prefix;

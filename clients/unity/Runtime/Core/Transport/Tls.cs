@@ -25,7 +25,9 @@ namespace Sightgrid
 
         internal Tls(Socket socket, Uri url, string trusted, int limit)
         {
-            (wire, this.url, this.limit) = (new SocketStream(socket), url, limit);
+            wire = new SocketStream(socket);
+            this.url = url;
+            this.limit = limit;
             stream = new SslStream(wire, true, (_, certificate, _, errors) =>
             {
                 if (errors == SslPolicyErrors.None || certificate != null

@@ -8,7 +8,7 @@ namespace Sightgrid
     /// <summary>The client's side of the HTTP upgrade in RFC 6455.</summary>
     internal sealed class WebSocketHandshake
     {
-        private const int LongestResponse = 16 << 10;
+        private const int MaxResponseBytes = 16 << 10;
         private const string KeySuffix = "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
 
         private readonly string key = Convert.ToBase64String(Guid.NewGuid().ToByteArray());
@@ -31,12 +31,12 @@ namespace Sightgrid
         internal bool TryFinish(ByteQueue received)
         {
             string text = Encoding.ASCII.GetString(received.Bytes, received.Start,
-                Math.Min(received.Count, LongestResponse));
+                Math.Min(received.Count, MaxResponseBytes));
             if (text.Length >= 5 && !text.StartsWith("HTTP/", StringComparison.Ordinal))
                 throw Failed("the answer is not HTTP: is this the server's web port?");
             int end = text.IndexOf("\r\n\r\n", StringComparison.Ordinal);
             if (end < 0)
-                return text.Length < LongestResponse
+                return text.Length < MaxResponseBytes
                     ? false
                     : throw Failed("the answer's headers are longer than 16 KiB");
             string[] lines = text.Substring(0, end).Split('\n').Select(line => line.Trim()).ToArray();

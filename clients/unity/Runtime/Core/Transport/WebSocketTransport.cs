@@ -21,8 +21,9 @@ namespace Sightgrid
 
         internal WebSocketTransport(Uri url, ClientOptions options)
         {
-            (pipe, handshake, maxMessageBytes) =
-                (new Pipe(url, options), new WebSocketHandshake(url), options.MaxMessageBytes);
+            pipe = new Pipe(url, options);
+            handshake = new WebSocketHandshake(url);
+            maxMessageBytes = options.MaxMessageBytes;
             pipe.Unsent.Add(handshake.Request());
         }
 
@@ -69,12 +70,15 @@ namespace Sightgrid
 
         private bool TryTakeFrame(out int opcode, out bool isFinal, out ArraySegment<byte> payload)
         {
-            (opcode, isFinal, payload) = (0, false, default);
+            opcode = 0;
+            isFinal = false;
+            payload = default;
             ByteQueue received = pipe.Received;
             if (received.Count < 2) return false;
             if ((received[0] & 0x70) != 0 || received[1] >= Masked)
                 throw Broken("a WebSocket frame is masked or has reserved bits set");
-            (opcode, isFinal) = (received[0] & 0x0f, received[0] >= Final);
+            opcode = received[0] & 0x0f;
+            isFinal = received[0] >= Final;
             if (opcode >= Close && (!isFinal || received[1] >= Length16))
                 throw Broken("a WebSocket control frame is split or too long");
             int header = received[1] switch { Length16 => 4, Length64 => 10, _ => 2 };

@@ -11,7 +11,10 @@ namespace Sightgrid
 
         internal Entity(Protocol.Entity source, Zone zone, double zoneTime, Playback playback)
         {
-            (Id, Kind, Name, Wire) = (source.Id, source.Kind, source.Name, new WirePose(source.Pose));
+            Id = source.Id;
+            Kind = source.Kind;
+            Name = source.Name;
+            Wire = new WirePose(source.Pose);
             track = new Track(playback, zoneTime - source.AgeMs / 1000.0, zone.FromWire(Wire), source.Slot == 0);
         }
 
@@ -66,7 +69,7 @@ namespace Sightgrid
 
     internal sealed class Components
     {
-        private const int Most = 1024;
+        private const int MaxCount = 1024;
 
         private Dictionary<uint, Typed> byType;
 
@@ -84,8 +87,8 @@ namespace Sightgrid
         {
             if (component == null) byType?.Remove(type);
             else (byType ??= new())[type] = component;
-            if (byType?.Count > Most)
-                throw DisconnectedException.Broken($"more than {Most} components are attached to one thing");
+            if (byType?.Count > MaxCount)
+                throw DisconnectedException.Broken($"more than {MaxCount} components are attached to one thing");
         }
     }
 }

@@ -10,7 +10,8 @@ namespace Sightgrid
 
         internal Playback(ZoneClock clock, int tickRate, double shortestDelay)
         {
-            (Clock, ShortestDelay) = (clock, shortestDelay);
+            Clock = clock;
+            ShortestDelay = shortestDelay;
             Stride = Math.Max(0.05, 1.0 / tickRate);
             // At the edge of sight a move comes every fourth tick. A longer gap is a pause or an overload.
             PromptGap = Math.Max(0.4, 5.0 / tickRate);
@@ -23,7 +24,7 @@ namespace Sightgrid
     /// </summary>
     internal sealed class Track
     {
-        internal const double LongestDelay = 1;
+        internal const double MaxDelay = 1;
         private const int Capacity = 32;
         private const double JitterMargin = 0.02;
 
@@ -54,7 +55,11 @@ namespace Sightgrid
 
         internal void SkipToLatest() => count = 1;
 
-        internal void Place(WorldPose pose) => (ring[newest].pose, count) = (pose, 1);
+        internal void Place(WorldPose pose)
+        {
+            ring[newest].pose = pose;
+            count = 1;
+        }
 
         internal void Jump(double time, WorldPose pose)
         {
@@ -77,7 +82,7 @@ namespace Sightgrid
             else if (IsCrowded(now)) Pop();
             Push(time, pose);
 
-            double maxDelay = duration + LongestDelay;
+            double maxDelay = duration + MaxDelay;
             double needed = Math.Min(Math.Max(now - start + JitterMargin, playback.ShortestDelay), maxDelay);
             double fade = Math.Max(0, hasPaused ? now - delaySetAt : Math.Min(now - delaySetAt, MaxFade));
             wantedDelay = needed + Math.Max(0, wantedDelay - needed) * Math.Exp(-fade);

@@ -8,7 +8,7 @@ namespace Sightgrid
     internal sealed partial class View
     {
         // On the zone's clock, so that a stalled link does not pass for a quiet one.
-        private const double QuietSpell = 1, LongestSettling = 10;
+        private const double QuietSpell = 1, MaxSettling = 10;
 
         private readonly HashSet<ulong> unconfirmed = new();
         private readonly HashSet<uint> unconfirmedOfZone = new();
@@ -34,7 +34,7 @@ namespace Sightgrid
         internal void Settle(double time)
         {
             double quietAt = lastEnterAt + Math.Max(QuietSpell, playback.PromptGap);
-            if (!IsSettling || time < Math.Min(quietAt, resumedAt + LongestSettling)) return;
+            if (!IsSettling || time < Math.Min(quietAt, resumedAt + MaxSettling)) return;
             foreach (ulong id in unconfirmed)
             {
                 observer.Left(others[id]);

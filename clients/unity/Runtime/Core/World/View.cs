@@ -21,7 +21,7 @@ namespace Sightgrid
     /// <summary>All that is in sight, from one Joined and the updates after it.</summary>
     internal sealed partial class View
     {
-        private const int MostEntities = 1 << 15;
+        private const int MaxEntities = 1 << 15;
 
         private readonly List<Entity> slots = new() { null };
         private readonly Dictionary<ulong, Entity> others, justLeft = new();
@@ -33,7 +33,10 @@ namespace Sightgrid
         internal View(Protocol.Joined joined, Zone zone, Dictionary<ulong, Entity> others, Playback playback,
             IViewObserver observer)
         {
-            (this.zone, this.others, this.playback, this.observer) = (zone, others, playback, observer);
+            this.zone = zone;
+            this.others = others;
+            this.playback = playback;
+            this.observer = observer;
             if (joined.Avatar == null) return;
             slots[0] = new Entity(joined.Avatar, zone, joined.ZoneTimeMs / 1000.0, playback);
             foreach (Protocol.Typed component in joined.Avatar.Components) Change(Avatar, component, false);
@@ -66,8 +69,8 @@ namespace Sightgrid
             foreach (uint slot in update.Destroyed) Held(slot, "a destruction").Destroyed = true;
             foreach (uint slot in update.LeaveSight) Leave(slot);
             int mostHeld = others.Count - unconfirmed.Count + update.EnterSight.Count;
-            if (mostHeld > MostEntities || unconfirmed.Count > MostEntities)
-                throw Broken($"more than {MostEntities} entities are in sight");
+            if (mostHeld > MaxEntities || unconfirmed.Count > MaxEntities)
+                throw Broken($"more than {MaxEntities} entities are in sight");
             foreach (Protocol.Entity entity in update.EnterSight) Enter(entity, mostHeld + 1, time);
             if (update.Moves != null) Move(update.Moves, time);
             foreach (Protocol.ComponentChange change in update.Changes)

@@ -9,8 +9,15 @@ namespace Sightgrid
     {
         public float X, Y, Z, Yaw, Pitch, Roll;
 
-        public WorldPose(float x, float y, float z, float yaw = 0, float pitch = 0, float roll = 0) =>
-            (X, Y, Z, Yaw, Pitch, Roll) = (x, y, z, yaw, pitch, roll);
+        public WorldPose(float x, float y, float z, float yaw = 0, float pitch = 0, float roll = 0)
+        {
+            X = x;
+            Y = y;
+            Z = z;
+            Yaw = yaw;
+            Pitch = pitch;
+            Roll = roll;
+        }
 
         public bool Equals(WorldPose other) =>
             (X, Y, Z, Yaw, Pitch, Roll) == (other.X, other.Y, other.Z, other.Yaw, other.Pitch, other.Roll);
@@ -54,11 +61,24 @@ namespace Sightgrid
 
         internal WirePose(Protocol.Pose pose) : this()
         {
-            if (pose != null) (X, Y, Z, Yaw, Pitch, Roll) = (pose.X, pose.Y, pose.Z, pose.Yaw, pose.Pitch, pose.Roll);
+            if (pose == null) return;
+            X = pose.X;
+            Y = pose.Y;
+            Z = pose.Z;
+            Yaw = pose.Yaw;
+            Pitch = pose.Pitch;
+            Roll = pose.Roll;
         }
 
-        internal void CopyTo(Protocol.Pose pose) =>
-            (pose.X, pose.Y, pose.Z, pose.Yaw, pose.Pitch, pose.Roll) = (X, Y, Z, Yaw, Pitch, Roll);
+        internal void CopyTo(Protocol.Pose pose)
+        {
+            pose.X = X;
+            pose.Y = Y;
+            pose.Z = Z;
+            pose.Yaw = Yaw;
+            pose.Pitch = Pitch;
+            pose.Roll = Roll;
+        }
 
         internal bool Is(in WirePose other) =>
             (X, Y, Z, Yaw, Pitch, Roll) == (other.X, other.Y, other.Z, other.Yaw, other.Pitch, other.Roll);

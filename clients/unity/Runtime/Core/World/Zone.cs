@@ -12,7 +12,8 @@ namespace Sightgrid
         internal Zone(Protocol.ZoneInfo source)
         {
             info = source?.Clone() ?? new();
-            (stepsPerMetre, stepsPerTurn) = (Math.Max(1, info.StepsPerMetre), Math.Max(1, info.StepsPerTurn));
+            stepsPerMetre = Math.Max(1, info.StepsPerMetre);
+            stepsPerTurn = Math.Max(1, info.StepsPerTurn);
         }
 
         /// <summary>Unique: what <see cref="Client.Join"/> takes.</summary>

@@ -7,7 +7,7 @@ namespace Sightgrid
     {
         // Small errors are worked off no faster than this, so that time neither jumps nor runs backward.
         private const double Slew = 0.05;
-        private const double LargestSlewed = 0.5;
+        private const double MaxSlewed = 0.5;
 
         private double offset, wantedOffset, startedAt, advancedAt;
 
@@ -32,7 +32,7 @@ namespace Sightgrid
 
         internal void Advance(double now)
         {
-            offset = Math.Abs(wantedOffset - offset) > LargestSlewed
+            offset = Math.Abs(wantedOffset - offset) > MaxSlewed
                 ? wantedOffset
                 : Approach(offset, wantedOffset, Slew, now - advancedAt);
             advancedAt = now;
