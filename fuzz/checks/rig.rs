@@ -69,9 +69,16 @@ impl<'a> Rig<'a> {
     pub(super) fn new(settings: &'a Settings) -> Self {
         let (clock, space, metrics) = (StoppedClock::new(), Unstarted::new(), Arc::new(Metrics::new()));
         ORDERED_FAILURES.set(0);
+        let parked_replies = Arc::default();
         let loops = [0, 1].map(|lane| {
             let server = Arc::new(settings.server.clone());
-            let dispatcher = Dispatcher::new(server, &settings.limits, space.desk.clone(), metrics.clone());
+            let dispatcher = Dispatcher::new(
+                server,
+                &settings.limits,
+                space.desk.clone(),
+                metrics.clone(),
+                Arc::clone(&parked_replies),
+            );
             SteppedLoop::new(lane, dispatcher, &settings.limits).unwrap()
         });
         let post =

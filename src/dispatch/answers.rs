@@ -1,17 +1,20 @@
-//! From the space and the zones back to clients.
+//! Passes what the space and the zones say back to clients.
 
 use std::{mem, sync::Arc};
 
+use prost::Message;
 use sightgrid_net::{Link, Links};
-use sightgrid_zone::{Batch, Note};
+use sightgrid_zone::{Batch, Note, PlayerKey};
 
 use super::{
     Dispatcher,
-    session::{Session, Stage, reply},
+    replies::ReplyCache,
+    session::{Session, Stage},
 };
 use crate::{
     protocol::{
-        Done, Error, Left, Transfer, ZoneInfo, disconnect::Reason, error::Code, left::Cause, server_message::Body,
+        Done, Error, Left, LoggedIn, ServerMessage, Transfer, ViewComplete, ZoneInfo, disconnect::Reason, error::Code,
+        left::Cause, server_message::Body,
     },
     space::{Answer, Request, Urgency, ZonePort},
 };
@@ -23,12 +26,12 @@ impl Dispatcher {
             Answer::LoggedIn(player, logged_in) => {
                 session.enter(Stage::Outside(player), link, &self.settings);
                 self.metrics.logins(None).inc();
-                Body::LoggedIn(crate::protocol::LoggedIn { in_zone: false, ..logged_in })
+                Body::LoggedIn(self.add_resume_details(session, player, logged_in))
             }
             Answer::Refused(error) => {
                 if matches!(session.stage, Stage::Anonymous) {
                     self.metrics.logins(Some(error.code())).inc();
-                    // It is asked to try again for the server's own reasons.
+                    // The client is asked to try again for the server's own reasons.
                     if error.code() == Code::Unavailable {
                         link.expire_in(self.settings.login_timeout);
                     }
@@ -55,40 +58,59 @@ impl Dispatcher {
             Answer::Halt(urgency) => return self.halt(session, link, urgency),
             // A `Join` without an id, as after a resume or a hop, would take this error for its answer.
             Answer::Stranded(_) if is_joining && session.awaited == Some(0) => return,
-            Answer::Stranded(error) => return reply(link, 0, Body::Error(error)),
+            Answer::Stranded(error) => return session.reply(link, 0, Body::Error(error)),
             Answer::Moved(transfer) => {
-                // A request that it crosses is for the client to send again.
-                session.awaited.take_if(|_| transfer.only_connection);
+                if transfer.only_connection {
+                    // A request that the transfer crosses is for the client to send again.
+                    session.awaited = None;
+                }
                 session.enter(Stage::Moved, link, &self.settings);
                 link.expire_in(self.settings.login_timeout);
                 Body::Transfer(*transfer)
             }
-            // Its zone has sent them.
+            // A connection that is in the zone has had these events from the zone itself.
             Answer::LastEvents(_) if matches!(session.stage, Stage::InZone(..)) => return,
-            Answer::LastEvents(events) => return reply(link, 0, Body::LastEvents(events.to_wire())),
-            Answer::Matched(seat) => return reply(link, 0, Body::Matched(*seat)),
+            Answer::LastEvents(events) => return session.reply(link, 0, Body::LastEvents(events.to_wire())),
+            Answer::Matched(seat) => return session.reply(link, 0, Body::Matched(*seat)),
             Answer::Transferred(zone) | Answer::Restarted(zone) => return self.evict(session, link, transfer(zone)),
             Answer::End(reason, detail) => {
                 let answers_logout = matches!(reason, Reason::LoggedOut | Reason::TimedOut);
                 let request_id = session.awaited.filter(|_| answers_logout).unwrap_or(0);
-                return self.disconnect(link, request_id, reason, detail);
+                return self.disconnect(session, link, request_id, reason, detail);
             }
         };
         match (session.end_wait(link), body) {
             (0, Body::Done(_)) => {}
-            (request_id, body) => reply(link, request_id, body),
+            (request_id, body) => session.reply(link, request_id, body),
         }
         if mem::take(&mut session.owes_halt) {
             self.report_halt(session, link);
         }
     }
 
+    /// Gives a client that has asked for `exact_resume` the replies that it may have missed. Others get no new fields.
+    fn add_resume_details(&self, session: &mut Session, player: PlayerKey, logged_in: LoggedIn) -> LoggedIn {
+        if !session.exact_resume {
+            return LoggedIn { in_zone: false, ..logged_in };
+        }
+        if logged_in.token.is_empty() {
+            return logged_in;
+        }
+        let owner = (player, logged_in.player_id.clone());
+        let parked = self.parked_replies.take(&owner).filter(|_| session.showed_token);
+        let cache = session.replies.insert(parked.unwrap_or_else(|| ReplyCache::new(owner)));
+        LoggedIn { replies: cache.to_wire(), ..logged_in }
+    }
+
     fn halt(&mut self, session: &mut Session, link: &mut Link<'_>, urgency: Urgency) {
         match (urgency, &session.stage, session.awaited) {
             (Urgency::Always, Stage::InZone(..), awaited) => {
                 self.unseat(session, link);
-                (session.was_evicted, session.owes_halt) = (true, awaited.is_some());
-                awaited.is_none().then(|| self.report_halt(session, link));
+                session.was_evicted = true;
+                session.owes_halt = awaited.is_some();
+                if awaited.is_none() {
+                    self.report_halt(session, link);
+                }
             }
             (Urgency::Always, Stage::Outside(_), _) | (Urgency::IfIdle, Stage::Outside(_), None) => {
                 self.report_halt(session, link);
@@ -97,7 +119,7 @@ impl Dispatcher {
         }
     }
 
-    /// The answer to this also answers a `Join` that is awaited.
+    /// The space's answer to this report also answers a `Join` that is awaited.
     fn report_halt(&mut self, session: &mut Session, link: &mut Link<'_>) {
         session.awaited.get_or_insert(0);
         link.pause();
@@ -107,7 +129,8 @@ impl Dispatcher {
     pub(super) fn relay_batch(&mut self, port: &Arc<ZonePort>, batch: &Batch, links: &mut Links<Session>) {
         let mut sent_bytes = 0;
         for parcels in batch.parcels().chunk_by(|a, b| a.link == b.link) {
-            links.with(parcels[0].link, |session, link| {
+            let id = parcels[0].link;
+            let delivered = links.with(id, |session, link| {
                 for parcel in parcels {
                     if matches!(parcel.note, Some(Note::Seated { .. })) && !port.is_retired() {
                         self.seat(session, link, port);
@@ -115,18 +138,37 @@ impl Dispatcher {
                     if !session.is_in(port) {
                         continue;
                     }
-                    if let Some(Note::Seated { epoch } | Note::Corrected { epoch }) = parcel.note {
+                    if let Some(Note::Seated { epoch, .. } | Note::Corrected { epoch }) = parcel.note {
                         session.next_epoch = epoch.wrapping_add(1);
                     }
-                    if parcel.request_id != 0
-                        && let Some(position) = session.with_zone.iter().position(|&id| id == parcel.request_id)
+                    let amended;
+                    let mut message = batch.message(parcel);
+                    if let Some(Note::Seated { last_move_time_ms: Some(time_ms), .. }) = parcel.note
+                        && session.exact_resume
                     {
-                        session.with_zone.remove(position);
+                        amended = add_last_move(message, time_ms);
+                        message = &amended;
                     }
-                    let message = batch.message(parcel);
+                    if parcel.request_id != 0 {
+                        session.note_zone_reply(parcel.request_id, message);
+                    }
                     link.send(message);
                     session.bytes_out += message.len() as u64;
                     sent_bytes += message.len() as u64;
+                }
+            });
+            if delivered.is_none()
+                && let Some((session, _)) = self.draining.get_mut(&id)
+            {
+                for parcel in parcels.iter().filter(|parcel| parcel.request_id != 0) {
+                    session.note_zone_reply(parcel.request_id, batch.message(parcel));
+                }
+            }
+        }
+        for &id in batch.completed_views() {
+            links.with(id, |session, link| {
+                if session.exact_resume && session.is_in(port) {
+                    session.reply(link, 0, Body::ViewComplete(ViewComplete {}));
                 }
             });
         }
@@ -151,15 +193,23 @@ impl Dispatcher {
         };
         session.enter(Stage::Outside(player), link, &self.settings);
         for request_id in mem::take(&mut session.with_zone) {
-            reply(link, request_id, Body::Error(error.clone()));
+            session.reply(link, request_id, Body::Error(error.clone()));
         }
     }
 
     fn evict(&mut self, session: &mut Session, link: &mut Link<'_>, last_word: Body) {
         self.unseat(session, link);
         session.was_evicted = true;
-        reply(link, 0, last_word);
+        session.reply(link, 0, last_word);
     }
+}
+
+fn add_last_move(joined: &[u8], time_ms: u32) -> Vec<u8> {
+    let mut message = ServerMessage::decode(joined).expect("the zone has encoded it");
+    if let Some(Body::Joined(joined)) = &mut message.body {
+        joined.last_move_time_ms = Some(time_ms);
+    }
+    message.encode_to_vec()
 }
 
 fn transfer(zone: ZoneInfo) -> Body {

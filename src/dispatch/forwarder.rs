@@ -17,9 +17,9 @@ pub(super) struct Credit {
 }
 
 pub(super) struct Forwarder {
-    /// More than a whole burst, or pausing would hide a flood from the rate limits.
-    most_messages: usize,
-    most_bytes: usize,
+    /// These limits are above a whole burst, or pausing would hide a flood from the rate limits.
+    max_messages: usize,
+    max_bytes: usize,
     inputs: Vec<Input>,
     destination: Option<Arc<ZonePort>>,
     out_of_credit: Vec<LinkId>,
@@ -28,8 +28,8 @@ pub(super) struct Forwarder {
 impl Forwarder {
     pub(super) fn new(limits: &Limits) -> Self {
         Self {
-            most_messages: (limits.message_rate().burst() * 1.25) as usize + 1,
-            most_bytes: (limits.byte_rate().burst() * 1.25) as usize + 1,
+            max_messages: (limits.message_rate().burst() * 1.25) as usize + 1,
+            max_bytes: (limits.byte_rate().burst() * 1.25) as usize + 1,
             inputs: Vec::new(),
             destination: None,
             out_of_credit: Vec::new(),
@@ -47,14 +47,16 @@ impl Forwarder {
     ) {
         let Stage::InZone(player, port) = &session.stage else { return };
         self.push(port, *player, link, request_id, action);
-        session.with_zone.extend((request_id != 0).then_some(request_id));
+        if request_id != 0 {
+            session.with_zone.push_back(request_id);
+        }
         let (credit, collections) = (&mut session.credit, port.collections());
         if credit.collections != collections {
             *credit = Credit { collections, ..Credit::default() };
         }
         credit.messages += 1;
         credit.bytes += size;
-        if credit.messages >= self.most_messages || credit.bytes >= self.most_bytes {
+        if credit.messages >= self.max_messages || credit.bytes >= self.max_bytes {
             link.pause();
             self.out_of_credit.push(link.id());
         }

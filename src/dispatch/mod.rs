@@ -2,33 +2,50 @@
 
 mod answers;
 mod forwarder;
+mod replies;
 mod requests;
 mod session;
 
-use std::{mem, sync::Arc, time::Instant};
+use std::{
+    collections::HashMap,
+    mem,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use prost::Message;
 use sightgrid_net::{Fault, Limits, Link, LinkId, Links, Service};
-use sightgrid_support::ThrottledLog;
+use sightgrid_support::{ThrottledLog, clock};
 
 use self::{
     forwarder::Forwarder,
+    replies::ParkedReplies,
     session::{Session, Stage},
 };
 use crate::{
     config::ServerSettings,
     metrics::Metrics,
-    protocol::{ClientMessage, Disconnect, disconnect::Reason, framing::FrameError, server_message::Body},
+    protocol::{
+        ClientMessage, Disconnect, ServerMessage, disconnect::Reason, framing::FrameError, server_message::Body,
+    },
     space::{LinkReport, Mail, Request, SpaceHandle},
 };
 
+/// A connection that has ended waits this long at most for its zone's last replies. A resume waits with it.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Each event loop has one dispatcher. It answers pings and mistakes itself, sends moves and game messages straight to
+/// the player's zone, and asks the space about all else, one request at a time.
 pub(crate) struct Dispatcher {
     settings: Arc<ServerSettings>,
     desk: SpaceHandle,
     forwarder: Forwarder,
     offenders: ThrottledLog,
     metrics: Arc<Metrics>,
-    /// In this round. The loops share the counter, so it is not touched for each message.
+    parked_replies: Arc<ParkedReplies>,
+    /// The connections that have ended while their zones still owed them replies, each with its deadline.
+    draining: HashMap<LinkId, (Session, Instant)>,
+    /// The bytes received in this round. The loops share the counter, so it is not touched for each message.
     received_bytes: u64,
 }
 
@@ -38,6 +55,7 @@ impl Dispatcher {
         limits: &Limits,
         desk: SpaceHandle,
         metrics: Arc<Metrics>,
+        parked_replies: Arc<ParkedReplies>,
     ) -> Self {
         Self {
             settings,
@@ -45,6 +63,8 @@ impl Dispatcher {
             forwarder: Forwarder::new(limits),
             offenders: ThrottledLog::default(),
             metrics,
+            parked_replies,
+            draining: HashMap::new(),
             received_bytes: 0,
         }
     }
@@ -55,17 +75,64 @@ impl Dispatcher {
         self.desk.ask(link, request);
     }
 
-    fn expel(&mut self, link: &mut Link<'_>, request_id: u32, reason: Reason, detail: String) {
+    fn expel(&mut self, session: &mut Session, link: &mut Link<'_>, request_id: u32, reason: Reason, detail: String) {
         if !matches!(reason, Reason::ShuttingDown | Reason::TimedOut) {
             self.offenders.warn(format_args!("disconnected {}: {detail}", link.peer()));
         }
-        self.disconnect(link, request_id, reason, detail);
+        self.disconnect(session, link, request_id, reason, detail);
     }
 
-    fn disconnect(&self, link: &mut Link<'_>, request_id: u32, reason: Reason, detail: String) {
+    fn disconnect(
+        &mut self,
+        session: &mut Session,
+        link: &mut Link<'_>,
+        request_id: u32,
+        reason: Reason,
+        detail: String,
+    ) {
         self.metrics.disconnects(reason).inc();
-        session::reply(link, request_id, Body::Disconnect(Disconnect::new(reason, detail)));
+        let last_word = ServerMessage::new(request_id, Body::Disconnect(Disconnect::new(reason, detail)));
+        link.send(&last_word.encode_to_vec());
         link.close();
+        if matches!(reason, Reason::LoggedOut | Reason::Kicked | Reason::ShuttingDown) {
+            // The session will not be resumed on this node.
+            session.replies = None;
+        } else if session.replies.is_some() {
+            // A closing link gets no more mail, so replies would be lost before the loop reports its end.
+            self.drain(mem::take(session), link.id());
+        }
+    }
+
+    /// Holds back the news that a connection has ended until its zone has answered it, so that a resume can repeat
+    /// those replies.
+    fn drain(&mut self, session: Session, link: LinkId) {
+        if session.replies.is_some() && !session.with_zone.is_empty() {
+            self.draining.insert(link, (session, clock::now() + DRAIN_TIMEOUT));
+        } else {
+            self.report_disconnection(session, link);
+        }
+    }
+
+    fn finish_draining(&mut self) {
+        if self.draining.is_empty() {
+            return;
+        }
+        let now = clock::now();
+        let finished =
+            self.draining.extract_if(|_, (session, deadline)| session.with_zone.is_empty() || *deadline <= now);
+        for (link, (session, _)) in finished.collect::<Vec<_>>() {
+            self.report_disconnection(session, link);
+        }
+    }
+
+    fn report_disconnection(&mut self, mut session: Session, link: LinkId) {
+        if let Some(replies) = session.replies.take() {
+            let now = clock::now();
+            self.parked_replies.park(replies, now, now + self.settings.resume_grace + DRAIN_TIMEOUT);
+        }
+        if session.is_known_to_space() {
+            self.ask_space(link, Request::Disconnected { last_request_id: session.last_request_id });
+        }
     }
 }
 
@@ -85,7 +152,7 @@ impl Service for Dispatcher {
         self.received_bytes += bytes.len() as u64;
         match ClientMessage::decode(bytes) {
             Ok(message) => self.route(session, link, message, bytes.len()),
-            Err(error) => self.expel(link, 0, Reason::Malformed, error.to_string()),
+            Err(error) => self.expel(session, link, 0, Reason::Malformed, error.to_string()),
         }
     }
 
@@ -112,7 +179,7 @@ impl Service for Dispatcher {
             (Fault::TimedOut, None) => format!("no login within {:?}", self.settings.login_timeout),
             _ => fault.to_string(),
         };
-        self.expel(link, 0, reason, detail);
+        self.expel(session, link, 0, reason, detail);
     }
 
     fn congestion(&mut self, session: &mut Session, link: &mut Link<'_>) {
@@ -121,9 +188,7 @@ impl Service for Dispatcher {
 
     fn disconnected(&mut self, session: Session, link: LinkId) {
         self.metrics.connections.dec();
-        if session.is_known_to_space() {
-            self.ask_space(link, Request::Disconnected { last_request_id: session.last_request_id });
-        }
+        self.drain(session, link);
     }
 
     fn mail(&mut self, mail: Mail, links: &mut Links<Session>) {
@@ -133,6 +198,7 @@ impl Service for Dispatcher {
                 let start = Instant::now();
                 self.relay_batch(&port, &batch, links);
                 port.recycle(lane, batch, start.elapsed());
+                self.finish_draining();
             }
             Mail::Inspect(id, reply) => {
                 links.with(id, |&mut Session { bytes_in, bytes_out, .. }, link| {
@@ -151,5 +217,10 @@ impl Service for Dispatcher {
         self.forwarder.flush();
         self.metrics.received_bytes.inc_by(mem::take(&mut self.received_bytes));
         self.forwarder.resume_those_in_credit(links);
+        self.finish_draining();
+    }
+
+    fn has_deadline(&self) -> bool {
+        !self.draining.is_empty()
     }
 }

@@ -1,11 +1,11 @@
-//! From a client's message to its destination.
+//! Sends each of a client's messages to its destination.
 
 use sightgrid_net::Link;
 use sightgrid_zone::{Action, Name, RoomAction};
 
 use super::{
     Dispatcher,
-    session::{Session, Stage, reply},
+    session::{Session, Stage},
 };
 use crate::{
     protocol::{
@@ -27,6 +27,10 @@ enum Route {
 impl Dispatcher {
     pub(super) fn route(&mut self, session: &mut Session, link: &mut Link<'_>, message: ClientMessage, size: usize) {
         let request_id = message.request_id;
+        if let (Some(Body::Login(login)), Stage::Anonymous) = (&message.body, &session.stage) {
+            session.exact_resume = login.exact_resume;
+            session.showed_token = matches!(login.credential, Some(Proof::Token(_)));
+        }
         let route = self.choose(session, link, message);
         if request_id != 0
             && !matches!(route, Route::Pong(_) | Route::Space(Request::Login { credential: Credential::Token(_), .. }))
@@ -35,15 +39,15 @@ impl Dispatcher {
         }
         match route {
             Route::Nowhere => {}
-            Route::Pong(pong) => reply(link, request_id, server_message::Body::Pong(pong)),
-            Route::Refuse(error) => reply(link, request_id, server_message::Body::Error(error)),
+            Route::Pong(pong) => session.reply(link, request_id, server_message::Body::Pong(pong)),
+            Route::Refuse(error) => session.reply(link, request_id, server_message::Body::Error(error)),
             Route::Space(request) => {
                 session.awaited = Some(request_id);
                 link.pause();
                 self.ask_space(link.id(), request);
             }
             Route::Zone(action) => self.forwarder.forward(session, link, request_id, action, size),
-            Route::Expel(reason, detail) => self.expel(link, request_id, reason, detail),
+            Route::Expel(reason, detail) => self.expel(session, link, request_id, reason, detail),
         }
     }
 

@@ -6,7 +6,7 @@ use prost::Message;
 use sightgrid_net::Link;
 use sightgrid_zone::PlayerKey;
 
-use super::forwarder::Credit;
+use super::{forwarder::Credit, replies::ReplyCache};
 use crate::{
     config::ServerSettings,
     protocol::{ServerMessage, server_message::Body},
@@ -33,9 +33,15 @@ pub(crate) struct Session {
     pub(super) awaited: Option<u32>,
     /// The requests that the zone has yet to answer. If the player is taken out of it, they are answered here.
     pub(super) with_zone: VecDeque<u32>,
-    /// The last that took effect, for a resume.
+    /// The last request that took effect, which a resume is told.
     pub(super) last_request_id: Option<u32>,
-    /// It was taken out of its zone unasked, so moves that were on their way are no mistake of the client's.
+    /// The latest `Login` asked for `exact_resume`.
+    pub(super) exact_resume: bool,
+    /// The latest `Login` showed a token, so its client is the one that made the session's earlier requests.
+    pub(super) showed_token: bool,
+    /// A session has this if it asked for `exact_resume` and was given a token to resume with.
+    pub(super) replies: Option<ReplyCache>,
+    /// The player was taken out of its zone unasked, so moves that were on their way are no mistake of the client's.
     pub(super) was_evicted: bool,
     /// The space wants a halt as soon as it has answered what is awaited.
     pub(super) owes_halt: bool,
@@ -76,18 +82,44 @@ impl Session {
         }
     }
 
-    /// Decoding goes on; returns the id to answer with.
+    /// Lets decoding go on, and returns the id to answer with.
     pub(super) fn end_wait(&mut self, link: &mut Link<'_>) -> u32 {
         link.resume();
         self.awaited.take().unwrap_or(0)
     }
 
     pub(super) fn enter(&mut self, stage: Stage, link: &mut Link<'_>, settings: &ServerSettings) {
-        (self.stage, self.credit, self.was_evicted) = (stage, Credit::default(), false);
+        self.stage = stage;
+        self.credit = Credit::default();
+        self.was_evicted = false;
         self.restart_idle_timer(link, settings);
     }
-}
 
-pub(super) fn reply(link: &mut Link<'_>, request_id: u32, body: Body) {
-    link.send(&ServerMessage::new(request_id, body).encode_to_vec());
+    /// Sends a message of the dispatcher's or the space's, and keeps it if a resume may have to repeat it.
+    pub(super) fn reply(&mut self, link: &mut Link<'_>, request_id: u32, body: Body) {
+        // A client simply asks again for the first two, and the others hold tokens.
+        let is_repeatable = match &body {
+            Body::Pong(_) | Body::RoomList(_) | Body::LoggedIn(_) => false,
+            Body::Transfer(transfer) => transfer.token.is_empty(),
+            _ => true,
+        };
+        let message = ServerMessage::new(request_id, body).encode_to_vec();
+        if let Some(replies) = &mut self.replies
+            && request_id != 0
+            && is_repeatable
+        {
+            replies.keep(&message);
+        }
+        link.send(&message);
+    }
+
+    /// Notes that the zone has answered a request with this message.
+    pub(super) fn note_zone_reply(&mut self, request_id: u32, message: &[u8]) {
+        if let Some(position) = self.with_zone.iter().position(|&id| id == request_id) {
+            self.with_zone.remove(position);
+        }
+        if let Some(replies) = &mut self.replies {
+            replies.keep(message);
+        }
+    }
 }

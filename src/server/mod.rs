@@ -123,7 +123,16 @@ impl Server {
             .transpose()?;
         let zone_names = settings.zones.iter().map(|zone| zone.settings.info.name.clone()).collect();
         let listeners = web_listener.into_iter().chain([tcp_listener]).collect();
-        let dispatcher = || Dispatcher::new(server.clone(), &settings.limits, space.desk.clone(), metrics.clone());
+        let parked_replies = Arc::default();
+        let dispatcher = || {
+            Dispatcher::new(
+                server.clone(),
+                &settings.limits,
+                space.desk.clone(),
+                metrics.clone(),
+                Arc::clone(&parked_replies),
+            )
+        };
         if let Some(open) =
             [Some(tcp), web].into_iter().flatten().find(|address| !address.ip().is_loopback() && !is_encrypted)
         {

@@ -150,7 +150,7 @@ impl Host {
         }
         let has_closed = matches!(outbox.reports.last(), Some(Report::Closed));
         for (lane, batch) in outbox.batches.iter_mut().enumerate() {
-            if !batch.parcels().is_empty() {
+            if !batch.is_empty() {
                 self.port.note_in_flight(lane);
                 post[lane](Mail::Batch { port: self.port.clone(), lane, batch: mem::take(batch) });
             }

@@ -10,6 +10,7 @@ mod admin_why;
 mod binary;
 mod certificates;
 mod chat;
+mod exact_resume;
 mod framing;
 mod large_views;
 mod limits;

@@ -85,7 +85,10 @@ impl<S: Service> EventLoop<S> {
         if self.links.has_unfinished() {
             return Some(Duration::ZERO);
         }
-        (!self.links.entries.is_empty()).then(|| self.next_sweep.saturating_duration_since(clock::now()))
+        if self.links.entries.is_empty() && !self.service.has_deadline() {
+            return None;
+        }
+        Some(self.next_sweep.saturating_duration_since(clock::now()))
     }
 
     fn let_packets_gather(&self) {

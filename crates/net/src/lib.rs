@@ -75,6 +75,11 @@ pub trait Service: Send + 'static {
     /// The sockets that were ready have been read: the time to pass batches on.
     /// While there are connections, this comes at least five times a second.
     fn round_ended(&mut self, _links: &mut Links<Self::Session>) {}
+
+    /// Whether the service has a deadline of its own, for which rounds must go on even without connections.
+    fn has_deadline(&self) -> bool {
+        false
+    }
 }
 
 /// Why a loop closes a connection.

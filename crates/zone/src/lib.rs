@@ -14,6 +14,7 @@ mod chat_text;
 mod components;
 mod engine;
 mod events;
+mod first_view;
 mod geometry;
 mod grid;
 mod history;

@@ -15,9 +15,9 @@ const MAX_KEPT_BYTES: usize = 8 << 20;
 /// What a message means for the session that it passes through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Note {
-    /// It is a `Joined`.
-    Seated { epoch: u32 },
-    /// It is a `Correction`.
+    /// The message is a `Joined`. The dispatcher adds the last move's time to it, if the client has asked for that.
+    Seated { epoch: u32, last_move_time_ms: Option<u32> },
+    /// The message is a `Correction`.
     Corrected { epoch: u32 },
 }
 
@@ -35,6 +35,7 @@ pub struct Parcel {
 pub struct Batch {
     bytes: Vec<u8>,
     parcels: Vec<Parcel>,
+    completed_views: Vec<LinkId>,
     /// The loop is behind with earlier batches, so its viewers are treated as slow readers.
     pub congested: bool,
 }
@@ -42,6 +43,15 @@ pub struct Batch {
 impl Batch {
     pub fn parcels(&self) -> &[Parcel] {
         &self.parcels
+    }
+
+    /// The connections whose first view is complete once the parcels have been sent.
+    pub fn completed_views(&self) -> &[LinkId] {
+        &self.completed_views
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.parcels.is_empty() && self.completed_views.is_empty()
     }
 
     pub fn message(&self, parcel: &Parcel) -> &[u8] {
@@ -53,6 +63,7 @@ impl Batch {
         let shift = |parcel: Parcel| Parcel { start: parcel.start + offset, end: parcel.end + offset, ..parcel };
         self.parcels.extend(other.parcels.drain(..).map(shift));
         self.bytes.extend_from_slice(&other.bytes);
+        self.completed_views.append(&mut other.completed_views);
         other.clear();
     }
 
@@ -60,6 +71,7 @@ impl Batch {
         self.bytes.clear();
         self.bytes.shrink_to(MAX_KEPT_BYTES);
         self.parcels.clear();
+        self.completed_views.clear();
     }
 }
 
@@ -191,6 +203,10 @@ impl Outbox {
         let start = batch.bytes.len();
         encode(&mut batch.bytes);
         batch.parcels.push(Parcel { link, request_id, note, start, end: batch.bytes.len() });
+    }
+
+    pub(crate) fn complete_view(&mut self, link: LinkId) {
+        self.batches[link.lane()].completed_views.push(link);
     }
 
     /// Readies an outbox for another thread to fill beside `main`.

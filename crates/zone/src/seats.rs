@@ -9,6 +9,7 @@ use slab::Slab;
 
 use super::{
     Component, Driver, LeaveCause, Note, Outbox, PlayerKey,
+    first_view::FirstView,
     geometry::{self, Axes},
     movement::SpeedGuard,
     relay::Budgets,
@@ -27,7 +28,10 @@ pub(crate) struct Seat {
     pub(crate) corrections: u64,
     pub(crate) speed: SpeedGuard,
     pub(crate) timing: Timing,
+    /// The client's time of the last move that was applied, and the pose that it led to.
+    pub(crate) last_move: Option<(u32, Axes)>,
     pub(crate) viewer: Viewer,
+    pub(crate) first_view: FirstView,
     pub(crate) budgets: Budgets,
     pub(crate) throttles: Throttles,
     /// The last event that had been sent when its latest connection ended.

@@ -9,6 +9,7 @@ use super::Engine;
 use crate::{
     Admission, Applicant, Arrival, Attachment, Note, PlayerKey, Refusal, Rejection, Report, Settings, Zone,
     components::Scope,
+    first_view::FirstView,
     geometry::{self, Axes, ground},
     movement::SpeedGuard,
     relay::Budgets,
@@ -204,6 +205,8 @@ impl Zone {
             corrections: 0,
             speed: SpeedGuard::new(settings, pose, now_ms),
             timing: Timing::default(),
+            last_move: None,
+            first_view: FirstView::Complete,
             viewer: Viewer::new(avatar, has_body, self.events.last_sequence, settings, now_ms),
             budgets: Budgets::new(&settings.limits, now_ms),
             throttles,
@@ -232,6 +235,8 @@ impl Zone {
             backlog.discard_through(seat.last_event_elsewhere);
         }
         let events_lost = seat.viewer.attach(&attachment, &self.world, &self.settings);
+        seat.first_view = FirstView::Due;
+        let last_move = seat.last_move.filter(|&(_, pose)| pose == self.world.pose(seat.avatar()));
         let entity = self.world.entity(seat.avatar());
         let avatar = entity.has_body.then(|| protocol::Entity {
             id: entity.id,
@@ -250,7 +255,7 @@ impl Zone {
         self.outbox.send(
             attachment.link,
             &ServerMessage::new(request_id, Body::Joined(joined)),
-            Some(Note::Seated { epoch }),
+            Some(Note::Seated { epoch, last_move_time_ms: last_move.map(|(time_ms, _)| time_ms) }),
         );
     }
 }

@@ -172,6 +172,9 @@ impl Round<'_> {
         }
         give_up_on_requests(seat, if is_last { u64::MAX } else { self.scene.now_ms });
         if let Some(link) = seat.viewer.link {
+            if seat.first_view.advance(&seat.viewer, self.scene.tick) {
+                outbox.complete_view(link);
+            }
             seat.replies.iter().for_each(|reply| outbox.send(link, reply, None));
         }
         seat.replies.clear();

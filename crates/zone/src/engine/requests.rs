@@ -53,6 +53,7 @@ impl Engine {
                 }
                 None => {
                     seat.speed.charge(to);
+                    seat.last_move = Some((client_time_ms, to));
                     zone.world.place(avatar, to, None, seat.timing.true_at(client_time_ms, at_ms), false);
                 }
             }

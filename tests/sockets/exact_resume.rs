@@ -1,0 +1,110 @@
+//! What a client is told if it logs in with `exact_resume`, and is not told otherwise.
+
+use std::net::Shutdown;
+
+use sightgrid::{
+    Running,
+    protocol::{self, Joined, LoggedIn, Login, Pose, error::Code, login::Credential},
+};
+
+use crate::support::*;
+
+fn log_in(server: &Running, credential: Option<Credential>, exact_resume: bool) -> (Peer, LoggedIn) {
+    let name = "ann".into();
+    let login = Login { protocol_version: 1, name, credential, resumable: true, exact_resume, ..Login::default() };
+    let mut peer = Peer::connect(server.tcp());
+    let Say::LoggedIn(logged_in) = peer.ask(Ask::Login(login)) else { panic!("the login was refused") };
+    (peer, logged_in)
+}
+
+fn resume(server: &Running, earlier: &LoggedIn, exact_resume: bool) -> (Peer, LoggedIn) {
+    log_in(server, Some(Credential::Token(earlier.token.clone())), exact_resume)
+}
+
+fn enter(peer: &mut Peer) -> Joined {
+    let Say::Joined(joined) = peer.ask(join("", 0)) else { panic!("the join was refused") };
+    joined
+}
+
+fn step_at(x: i32, client_time_ms: u32) -> Ask {
+    Ask::Move(protocol::Move { pose: Some(Pose { x, ..Pose::default() }), epoch: 0, client_time_ms })
+}
+
+#[test]
+fn a_resume_repeats_the_replies_that_were_still_due_when_the_connection_ended() {
+    let server = serve("", "tick_rate = 5");
+    let (mut old, first) = log_in(&server, None, true);
+    assert!(!first.in_zone && first.replies.is_empty());
+    let joined = enter(&mut old);
+    let empty_emit = Ask::Emit(protocol::Emit::default());
+    old.write(&[frame(2_000_001, empty_emit), frame(2_000_002, ping()), frame(2_000_003, step_at(5, 77))].concat());
+    old.socket.shutdown(Shutdown::Write).unwrap();
+    while old.next().is_some() {}
+
+    let (mut new, second) = resume(&server, &first, true);
+    assert!(second.in_zone);
+    let replies: Vec<_> = second.replies.iter().map(|it| (it.request_id, it.body.clone().unwrap())).collect();
+    let [(_, Say::Joined(repeated)), (2_000_001, refusal), (2_000_003, Say::Done(_))] = &replies[..] else {
+        panic!("{replies:?}")
+    };
+    assert_eq!((repeated, code(refusal.clone())), (&joined, Code::InvalidArgument));
+    assert_eq!((joined.last_move_time_ms, enter(&mut new).last_move_time_ms), (None, Some(77)));
+
+    new.ask(Ask::Leave(protocol::Leave {}));
+    let (_, third) = resume(&server, &second, true);
+    assert!(!third.in_zone && matches!(third.replies.last().unwrap().body, Some(Say::Left(_))));
+}
+
+#[test]
+fn only_the_latest_replies_are_kept() {
+    let server = serve("", "");
+    let (mut old, first) = log_in(&server, None, true);
+    for id in 1..=150 {
+        old.write(&frame(id, step(0, 0)));
+        old.next();
+    }
+    let ids: Vec<_> = resume(&server, &first, true).1.replies.iter().map(|reply| reply.request_id).collect();
+    assert_eq!(ids, Vec::from_iter(23..=150));
+}
+
+#[test]
+fn a_password_login_is_not_given_another_devices_replies() {
+    let server = serve("", "");
+    try_login(server.tcp(), password("ann", "a long password", true)).unwrap();
+    let credential = Some(Credential::Password("a long password".into()));
+    let (mut old, _) = log_in(&server, credential.clone(), true);
+    enter(&mut old);
+    let (_, second) = log_in(&server, credential, true);
+    assert!(second.resumed && second.in_zone && second.replies.is_empty());
+}
+
+#[test]
+fn a_view_is_complete_only_when_the_cap_has_let_all_of_it_through() {
+    let server = serve("", "bandwidth = 1000");
+    let crowd: Vec<_> = (0..20).map(|n| Peer::player(server.tcp(), &format!("a rather long name {n}"), n)).collect();
+    let (mut ann, _) = log_in(&server, None, true);
+    enter(&mut ann);
+    let mut updates = 0;
+    let held = ann.until(|peer, _, body| {
+        updates += usize::from(matches!(body, Say::Update(_)));
+        matches!(body, Say::ViewComplete(_)).then(|| peer.view.as_ref().unwrap().others().count())
+    });
+    assert!(updates > 1);
+    assert_eq!(held, crowd.len());
+}
+
+#[test]
+fn a_client_that_does_not_ask_gets_none_of_it() {
+    let server = serve("", "");
+    let (mut old, first) = log_in(&server, None, false);
+    enter(&mut old);
+    old.ask(step_at(5, 77));
+    let (mut new, second) = resume(&server, &first, false);
+    assert!(!second.in_zone && second.replies.is_empty());
+    assert_eq!(enter(&mut new).last_move_time_ms, None);
+    new.write(&frame(9, step_at(6, 78)));
+    new.until(|_, id, body| {
+        assert!(!matches!(body, Say::ViewComplete(_)));
+        (id == 9).then_some(())
+    });
+}
