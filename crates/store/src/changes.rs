@@ -1,30 +1,30 @@
-//! What waits to be saved, and the one transaction that saves it.
+//! The changes that wait to be saved.
 
 use std::collections::BTreeMap;
 
 use prost::Message;
 
 use super::{
-    NodeIncarnation, Records, SessionChange, StoreError,
+    NodeIncarnation, SessionChange, StoreError,
     database::{Database, Value},
-    nodes::fence,
     saved::{SavedPlayer, SavedZone},
 };
 
-/// What is written in one transaction, each by its id. A player's state comes with its session's generation.
+/// `Changes` holds what one transaction writes, each row by its id. A player's state comes with its session's generation.
 #[derive(Default)]
 pub struct Changes {
     pub players: BTreeMap<String, (i64, SavedPlayer)>,
     pub zones: BTreeMap<String, SavedZone>,
     pub sessions: BTreeMap<String, SessionChange>,
-    /// In a cluster: the writer. Once that incarnation has ended, none of this is written.
+    /// In a cluster, this is the writer. Once that incarnation has ended, none of this is written.
     pub incarnation: Option<NodeIncarnation>,
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Written {
-    /// But for these accounts, which are deleted or have been claimed by a later session.
+    /// All was written but these accounts, which are deleted or have been claimed by a later session.
     AllBut(Vec<String>),
+    /// Nothing was written, because the writer's incarnation has ended.
     Fenced(NodeIncarnation),
 }
 
@@ -33,7 +33,7 @@ impl Changes {
         self.players.is_empty() && self.zones.is_empty() && self.sessions.is_empty()
     }
 
-    /// A copy without the sessions.
+    /// Returns a copy without the sessions.
     pub(crate) fn states(&self) -> Self {
         Self {
             players: self.players.clone(),
@@ -55,37 +55,6 @@ impl Changes {
                 self.sessions.insert(player, change);
             }
         }
-    }
-}
-
-impl Records {
-    pub fn save(&mut self, changes: &Changes) -> Result<Written, StoreError> {
-        self.check_files()?;
-        let run = self.1.run.as_ref();
-        let written = self.0.write(|database| {
-            if let Some(incarnation) = changes.incarnation
-                && !fence(database, incarnation)?
-            {
-                return Ok(Some(Written::Fenced(incarnation)));
-            }
-            if let Some(run) = run
-                && !run.count_save(database)?
-            {
-                return Ok(None);
-            }
-            let refused = write_states(database, changes)?;
-            if let Some(incarnation) = changes.incarnation {
-                changes.sessions.iter().try_for_each(|(player, change)| change.apply(database, player, incarnation))?;
-            }
-            Ok(Some(Written::AllBut(refused)))
-        })?;
-        let Some(written) = written else { return Err(self.lose_run()) };
-        // A commit to a file that has just been deleted is not on disk.
-        self.check_files()?;
-        if let (Written::AllBut(_), Some(run)) = (&written, &mut self.1.run) {
-            run.saves += 1;
-        }
-        Ok(written)
     }
 }
 

@@ -1,30 +1,31 @@
-//! As little of a database as lets the same SQL serve both.
+//! The little of a database that lets the same SQL serve both SQLite and PostgreSQL.
 
 use std::time::Duration;
 
 use super::StoreError;
 
+/// A server has its store to itself, or shares it.
 #[derive(Clone, Copy)]
 pub(crate) enum Tenancy {
     Alone,
-    /// With the other nodes of a cluster, which wait so long for this one.
+    /// The other nodes of a cluster use it too, and give up on this one after `lease`.
     Shared {
         lease: Duration,
     },
 }
 
-/// Whether a server can go on using its store.
+/// A hold says whether a server can go on using its store.
 pub(crate) enum Hold {
     Kept,
-    /// For good, and for this reason.
+    /// The store is lost for good, for this reason.
     Lost(String),
 }
 
-/// Parameters are `$1`, `$2` and so on.
+/// A `Database` is one blocking connection. In its SQL the parameters are `$1`, `$2` and so on.
 pub(crate) trait Database: Send {
     fn query(&mut self, sql: &str, parameters: &[Value]) -> Result<Vec<Row>, StoreError>;
 
-    /// Statements without parameters or results.
+    /// Runs statements without parameters or results.
     fn run(&mut self, sql: &str) -> Result<(), StoreError>;
 
     /// Keeps other servers out until this is dropped. Returns `false` if one has the store now.
@@ -37,7 +38,7 @@ pub(crate) trait Database: Send {
     /// Gives up sooner on a statement that gets no answer.
     fn set_timeout(&mut self, _timeout: Duration) {}
 
-    /// For a server, before its first [`check`](Self::check).
+    /// A server calls this before its first [`check`](Self::check).
     fn begin_watching(&mut self) -> Result<(), StoreError> {
         Ok(())
     }
@@ -56,18 +57,19 @@ pub(crate) trait Database: Send {
     fn dialect(&self) -> &'static Dialect;
 }
 
+/// A dialect holds the few statements that differ between the two databases.
 pub(crate) struct Dialect {
     pub(crate) bytes_type: &'static str,
-    /// Whether others may be connected to it, as other roles or as nodes of an older release.
+    /// Others may be connected to a server, as other roles or as nodes of an older release.
     pub(crate) is_server: bool,
     pub(crate) begin_writing: &'static str,
-    /// Everything read in it is from one moment.
+    /// This begins a transaction that reads everything as of one moment.
     pub(crate) begin_snapshot: &'static str,
-    /// Keeps two programs from migrating at once.
+    /// This keeps two programs from migrating at once.
     pub(crate) lock_schema: &'static str,
-    /// Gives a row if there is a table named `$1`.
+    /// This gives a row if there is a table named `$1`.
     pub(crate) find_table: &'static str,
-    /// Makes a commit mean that the data is synced to disk. It may change the file, so it waits for the version check.
+    /// This makes a commit mean that the data is synced to disk. It may change the file, so it waits for the version check.
     pub(crate) make_durable: &'static str,
 }
 

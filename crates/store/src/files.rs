@@ -44,13 +44,13 @@ pub(crate) fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
-/// A name beside `path` that no file has, such as `sightgrid.db.replaced-20270101T120000Z-4f2a`.
+/// Returns a name beside `path` that no file has, such as `sightgrid.db.replaced-20270101T120000Z-4f2a`.
 pub(crate) fn new_name_beside(path: &Path, label: &str) -> PathBuf {
     let now = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ");
     with_suffix(path, &format!(".{label}-{now}-{:04x}", rand::random::<u16>()))
 }
 
-/// Where a file is, or would be made. SQLite follows links, and keeps its other files beside the real one.
+/// Returns where a file is, or would be made. SQLite follows links, and keeps its other files beside the real one.
 pub(crate) fn resolve(path: &Path) -> PathBuf {
     match (fs::canonicalize(path), fs::read_link(path)) {
         (Ok(real), _) => real,
@@ -59,7 +59,7 @@ pub(crate) fn resolve(path: &Path) -> PathBuf {
     }
 }
 
-/// Tells a file from another that has taken its name.
+/// A `FileId` tells a file from another that has taken its name.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct FileId {
     pub(crate) device: u64,
@@ -67,7 +67,7 @@ pub(crate) struct FileId {
 }
 
 impl FileId {
-    /// `None` if there is no such file.
+    /// Returns `None` if there is no such file.
     pub(crate) fn at(path: &Path) -> io::Result<Option<Self>> {
         match fs::metadata(path) {
             Ok(metadata) => Ok(Some(Self::of(&metadata))),

@@ -1,16 +1,18 @@
 //! Accounts, saved players and saved zones, in SQLite or PostgreSQL, on a thread of their own.
 //!
+//! Start with [`Store`], which is that thread, and [`Records`], which has the queries.
+//!
 //! This crate is a part of `sightgrid`, and its API may change with any release.
 #![allow(missing_docs)]
 #![cfg_attr(not(feature = "postgres"), allow(dead_code))]
 
+mod accounts;
 mod backup;
 mod changes;
 mod database;
 mod files;
 mod names;
 mod nodes;
-mod operator;
 #[cfg_attr(not(feature = "postgres"), path = "postgres/absent.rs")]
 mod postgres;
 mod records;
@@ -34,21 +36,22 @@ pub mod saved {
 use std::{fmt, path::PathBuf};
 
 pub use self::{
+    accounts::{Account, Key, NewAccount},
     changes::Changes,
     nodes::{NodeIncarnation, NodeRow},
     postgres::PostgresUrl,
-    records::{Account, Key, NewAccount, Records},
+    records::Records,
     restore::restore,
     sessions::{Claim, Claimed, Ground, Holder, SessionChange, TokenHash},
     worker::{Notice, Progress, Store},
 };
 
-/// Why the store cannot be used. It never holds a password.
+/// A `StoreError` says why the store cannot be used. It never holds a password.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct StoreError(String);
 
-/// For work that both SQLite and the file system can fail.
+/// This is the result of work that both SQLite and the file system can fail.
 type FileResult<T> = Result<T, Box<dyn std::error::Error>>;
 
 impl StoreError {

@@ -6,44 +6,37 @@
 use sightgrid_support::skeleton::Skeletons;
 
 use super::{
-    Records, StoreError,
+    StoreError,
     database::{Database, Row, Value},
     sessions::NOW_MS,
 };
 
-/// How long a guest's name is kept for it while no node holds it.
+/// A guest's name is kept for it this long while no node holds it.
 const NAME_KEPT_MS: i64 = 5000;
 
-/// Small enough that no statement holds up a node that is running.
+/// Batches are small enough that no statement holds up a node that is running.
 const BATCH_SIZE: usize = 500;
 
-/// For a query whose first two parameters are a name's skeletons.
+/// This condition is for a query whose first two parameters are a name's skeletons.
 const LOOKS_ALIKE: &str = "(written_skeleton IN ($1, $2) OR folded_skeleton IN ($1, $2))";
 
-impl Records {
-    /// Whether an account has the name, or one that looks like it.
-    pub fn is_name_taken(&mut self, name: &str, name_key: &str) -> Result<bool, StoreError> {
-        is_taken_by_account(&mut *self.0, name, name_key)
-    }
-
-    pub(crate) fn add_missing_skeletons(&mut self) -> Result<(), StoreError> {
-        let sql = format!(
-            "SELECT id, name FROM sightgrid_accounts WHERE id IN (SELECT id FROM sightgrid_accounts WHERE id > $1 \
-            AND NOT EXISTS (SELECT 1 FROM sightgrid_skeletons WHERE account = id AND account > $1) \
-            ORDER BY id LIMIT {BATCH_SIZE}) ORDER BY id"
-        );
-        let mut after = Value::from("");
-        let mut done = 0;
-        while let accounts @ [.., last] = &self.0.query(&sql, &[after])?[..] {
-            after = last.0[0].clone();
-            write_skeletons(&mut *self.0, accounts)?;
-            done += accounts.len();
-            if done % (100 * BATCH_SIZE) == 0 {
-                log::info!("upgrading the store: {done} accounts' names are indexed so far");
-            }
+pub(crate) fn add_missing_skeletons(database: &mut dyn Database) -> Result<(), StoreError> {
+    let sql = format!(
+        "SELECT id, name FROM sightgrid_accounts WHERE id IN (SELECT id FROM sightgrid_accounts WHERE id > $1 \
+        AND NOT EXISTS (SELECT 1 FROM sightgrid_skeletons WHERE account = id AND account > $1) \
+        ORDER BY id LIMIT {BATCH_SIZE}) ORDER BY id"
+    );
+    let mut after = Value::from("");
+    let mut done = 0;
+    while let accounts @ [.., last] = &database.query(&sql, &[after])?[..] {
+        after = last.0[0].clone();
+        write_skeletons(database, accounts)?;
+        done += accounts.len();
+        if done % (100 * BATCH_SIZE) == 0 {
+            log::info!("upgrading the store: {done} accounts' names are indexed so far");
         }
-        fill_empty_skeletons(&mut *self.0)
     }
+    fill_empty_skeletons(database)
 }
 
 pub(crate) fn is_taken_by_account(database: &mut dyn Database, name: &str, name_key: &str) -> Result<bool, StoreError> {

@@ -10,7 +10,7 @@ use super::{
     schema, sqlite_file::LOG_SUFFIXES, sqlite_lock::SqliteLock,
 };
 
-/// All that a backup replaces, and all that speaks of the servers that used it. `sightgrid_cluster` stays, so that no
+/// This empties all that a backup replaces, and all that speaks of the servers that used it. `sightgrid_cluster` stays, so that no
 /// later node gets the number of one that is only asleep.
 const EMPTY_TABLES: &str = "TRUNCATE sightgrid_accounts, sightgrid_skeletons, sightgrid_zones, sightgrid_evictions, \
     sightgrid_nodes, sightgrid_leases, sightgrid_sessions, sightgrid_hosts, sightgrid_runs";
@@ -31,7 +31,7 @@ pub fn restore(location: &Location, backup: &Path) -> Result<Option<PathBuf>, St
     }
 }
 
-/// Writes nothing to it.
+/// Opens a backup and checks it, without writing to it.
 fn open_backup(path: &Path) -> Result<Records, StoreError> {
     if !path.is_file() {
         return Err(StoreError(format!("there is no file {}", path.display())));
@@ -54,7 +54,8 @@ fn open_backup(path: &Path) -> Result<Records, StoreError> {
 fn replace_file(path: &Path, copy: &Path) -> FileResult<Option<PathBuf>> {
     let kept = files::new_name_beside(path, "before-restore");
     for suffix in ["", "-wal"] {
-        let (present, duplicate) = (files::with_suffix(path, suffix), files::with_suffix(&kept, suffix));
+        let present = files::with_suffix(path, suffix);
+        let duplicate = files::with_suffix(&kept, suffix);
         if present.exists() {
             let unfinished = files::with_suffix(&duplicate, ".unfinished");
             let copied = fs::copy(&present, &unfinished).and_then(|_| files::publish(&unfinished, &duplicate));
@@ -81,13 +82,13 @@ fn replace_file(path: &Path, copy: &Path) -> FileResult<Option<PathBuf>> {
 
 fn replace_rows(location: &Location, source: &mut Records, kept: &Path) -> Result<Option<PathBuf>, StoreError> {
     let mut store = Records::reserve(location, Tenancy::Alone, "")?;
-    let is_new = schema::format(&mut *store.0)? == 0;
+    let is_new = schema::format(&mut *store.database)? == 0;
     if !is_new {
         store.back_up(kept).map_err(|error| StoreError(format!("cannot keep the present store: {error}")))?;
     }
-    schema::migrate(&mut *store.0, schema::FORMAT)?;
-    source.0.transaction(source.0.dialect().begin_snapshot, |source| {
-        store.0.write(|store| {
+    schema::migrate(&mut *store.database, schema::FORMAT)?;
+    source.database.transaction(source.database.dialect().begin_snapshot, |source| {
+        store.database.write(|store| {
             store.run(EMPTY_TABLES)?;
             copy_rows(source, store)
         })

@@ -71,7 +71,7 @@ const MIGRATIONS: [&str; 3] = [
 ",
 ];
 
-/// What PostgreSQL alone gets after each migration. It is as fixed as those are.
+/// Returns what PostgreSQL alone gets after each migration. It is as fixed as those are.
 const POSTGRES_ADDITIONS: [&str; MIGRATIONS.len()] = [
     "",
     "",
@@ -146,7 +146,7 @@ pub(crate) fn migrate(database: &mut (dyn Database + 'static), to: usize) -> Res
     })
 }
 
-/// Zero if there is no store. A later format is refused, unless it says that releases of this one can still use it.
+/// Returns the store's format, or zero if there is no store. A later format is refused, unless it says that releases of this one can still use it.
 pub(crate) fn format(database: &mut (dyn Database + 'static)) -> Result<usize, StoreError> {
     if database.dialect().is_server
         && let Some(hidden) = database.query(FIND_HIDDEN_TABLE, &[])?.first()

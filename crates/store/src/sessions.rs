@@ -1,4 +1,4 @@
-//! Which node of a cluster holds each player. PostgreSQL only.
+//! Which node of a cluster holds each player. Only PostgreSQL can run these queries.
 //!
 //! A session's row is held by an incarnation, or by none. It changes hands in two ways: nobody holds it, or the claimant shows
 //! the token of an offer. A node gives that token out only after the offer is committed and it has let go of the player,
@@ -9,33 +9,34 @@ use std::time::Duration;
 use sightgrid_support::skeleton::Skeletons;
 
 use super::{
-    Account, NodeIncarnation, Records, StoreError,
+    Account, NodeIncarnation, StoreError,
+    accounts::load_account,
     database::{Database, Row, Value},
     names::{is_taken_by_account, lock_name},
     nodes::fence,
-    records::load_account,
 };
 
-/// The database's clock, so that the nodes' need not agree.
+/// Sessions age by the database's clock, so that the nodes' need not agree.
 pub(crate) const NOW_MS: &str = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 
 pub type TokenHash = [u8; 32];
 
-/// Each applies only while the writer's incarnation holds the row.
+/// A change to a session's row applies only while the writer's incarnation holds the row.
 pub enum SessionChange {
-    /// It plays on here, and these are its tokens now.
+    /// The player plays on here, and these are its tokens now.
     Tokens(Vec<TokenHash>),
+    /// The node that is shown the token `offer` may take the player. `luggage` is the session's encoded snapshot.
     Offer {
         tokens: Vec<TokenHash>,
         offer: TokenHash,
         luggage: Vec<u8>,
     },
-    /// Any node may take it.
+    /// Any node may take the player.
     Release {
         tokens: Vec<TokenHash>,
         luggage: Vec<u8>,
     },
-    /// The same, for one that has not played here since its luggage was written.
+    /// Any node may take the player, who has not played here since its snapshot was written.
     Abandon,
     End,
 }
@@ -61,12 +62,13 @@ impl SessionChange {
             Self::Abandon => (set(&let_go), Vec::new()),
             Self::End => ("DELETE FROM sightgrid_sessions".into(), Vec::new()),
         };
-        let parameters =
-            [player.into(), Value::Integer(incarnation)].into_iter().chain(values.into_iter().map(Value::Bytes));
-        database.query(&format!("{statement} WHERE player = $1 AND life = $2"), &Vec::from_iter(parameters)).map(drop)
+        let mut parameters = vec![player.into(), Value::Integer(incarnation)];
+        parameters.extend(values.into_iter().map(Value::Bytes));
+        database.query(&format!("{statement} WHERE player = $1 AND life = $2"), &parameters).map(drop)
     }
 }
 
+/// The ground of a claim is what gives the claimant a right to the player.
 #[derive(Clone)]
 pub enum Ground {
     /// A password or a JWT has been checked.
@@ -78,15 +80,15 @@ pub enum Ground {
     },
 }
 
-/// The claimant's node must not have the player. Making the same claim twice does no harm.
+/// A claim is a node's request to hold a player, whom it must not have already. Making the same claim twice does no harm.
 #[derive(Clone)]
 pub struct Claim {
     pub incarnation: NodeIncarnation,
     pub player: String,
     pub ground: Ground,
-    /// Of the token that the client is about to get.
+    /// This is the hash of the token that the client is about to get.
     pub next_token: TokenHash,
-    /// How long a session lasts that no node holds.
+    /// A session that no node holds lasts this long.
     pub kept_for: Duration,
 }
 
@@ -96,7 +98,7 @@ pub enum Holder {
 }
 
 pub enum Claimed {
-    /// With its luggage, if the session goes on where it left off.
+    /// The claimant holds the player. The session's snapshot comes too, if it goes on where it left off.
     Got(Holder, Option<Vec<u8>>),
     HeldBy(NodeIncarnation),
     NameTaken,
@@ -141,30 +143,24 @@ impl Session {
     }
 }
 
-impl Records {
-    pub fn claim_session(&mut self, claim: &Claim) -> Result<Claimed, StoreError> {
-        // Those who wait for a dead node's lease ask again and again, and a read costs no commit.
-        match (Session::find(&mut *self.0, &claim.player, "")?, &claim.ground) {
-            (None, Ground::Token(_)) => return Ok(Claimed::Nothing),
-            (Some(session), _) if let Some(incarnation) = session.other_holder(claim) => {
-                return Ok(Claimed::HeldBy(incarnation));
-            }
-            _ => {}
+pub(crate) fn claim(database: &mut (dyn Database + 'static), claim: &Claim) -> Result<Claimed, StoreError> {
+    // Those who wait for a dead node's lease ask again and again, and a read costs no commit.
+    let session = Session::find(database, &claim.player, "")?;
+    if session.is_none() && matches!(claim.ground, Ground::Token(_)) {
+        return Ok(Claimed::Nothing);
+    }
+    if let Some(incarnation) = session.and_then(|session| session.other_holder(claim)) {
+        return Ok(Claimed::HeldBy(incarnation));
+    }
+    database.write(|database| {
+        if !fence(database, claim.incarnation)? {
+            return Err(StoreError("this node's lease has run out".into()));
         }
-        self.0.write(|database| match (fence(database, claim.incarnation)?, &claim.ground) {
-            (false, _) => Err(StoreError("this node's lease has run out".into())),
-            (true, Ground::NewGuest { name, name_key }) => enrol_guest(database, claim, name, name_key),
-            (true, _) => take_session(database, claim),
-        })
-    }
-
-    pub fn forget_unheld_sessions(&mut self, kept_for: Duration) -> Result<(), StoreError> {
-        let sql = format!(
-            "DELETE FROM sightgrid_sessions WHERE player IN (SELECT player FROM sightgrid_sessions \
-            WHERE life IS NULL AND unheld_at < {NOW_MS} - $1 FOR UPDATE SKIP LOCKED)"
-        );
-        self.0.query(&sql, &[Value::Integer(kept_for.as_millis() as i64)]).map(drop)
-    }
+        match &claim.ground {
+            Ground::NewGuest { name, name_key } => enrol_guest(database, claim, name, name_key),
+            Ground::Account | Ground::Token(_) => take_session(database, claim),
+        }
+    })
 }
 
 fn enrol_guest(database: &mut dyn Database, claim: &Claim, name: &str, name_key: &str) -> Result<Claimed, StoreError> {
@@ -177,7 +173,7 @@ fn enrol_guest(database: &mut dyn Database, claim: &Claim, name: &str, name_key:
 
 fn take_session(database: &mut dyn Database, claim: &Claim) -> Result<Claimed, StoreError> {
     let player = [claim.player.as_str().into()];
-    // The account before its session, as a save locks them.
+    // The account is locked before its session, in the same order as a save locks them.
     database.query("SELECT id FROM sightgrid_accounts WHERE id = $1 FOR UPDATE", &player)?;
     let session = Session::find(database, &claim.player, "FOR UPDATE")?;
     if let Some(incarnation) = session.as_ref().and_then(|session| session.other_holder(claim)) {
@@ -192,7 +188,7 @@ fn take_session(database: &mut dyn Database, claim: &Claim) -> Result<Claimed, S
             return Ok(Claimed::Nothing);
         }
     }
-    // An offer that this claimant cannot show may never have been given out, and then its luggage is out of date.
+    // An offer that this claimant cannot show may never have been given out, and then its snapshot is out of date.
     let luggage = session.as_ref().filter(|it| it.offer.is_none() || it.is_offered_to(claim));
     let luggage = luggage.and_then(|session| session.luggage.clone());
     let holder = match session.and_then(|session| session.guest) {

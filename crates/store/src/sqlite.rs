@@ -37,7 +37,7 @@ pub(crate) struct Sqlite {
 }
 
 impl Sqlite {
-    /// Without a path, it is in memory.
+    /// Without a path, the database is in memory.
     pub(crate) fn open(path: Option<&Path>) -> Result<Self, StoreError> {
         let storage = match path {
             Some(path) => Storage::File(SqliteFile::open(path).map_err(StoreError::new)?),

@@ -21,7 +21,7 @@ use super::{
 
 pub(crate) const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// The endings of the write-ahead log and of its index.
+/// These are the endings of the write-ahead log and of its index.
 pub(crate) const LOG_SUFFIXES: [&str; 2] = ["-wal", "-shm"];
 
 /// In SQLite's header, the byte at this offset is 2 in a file that uses a write-ahead log.
@@ -48,7 +48,7 @@ impl Stamp {
     }
 }
 
-/// How the file compares with its log.
+/// This says how the file compares with its log.
 enum Fit {
     /// The log has the stamp that follows the file's.
     Behind,
@@ -62,7 +62,7 @@ pub(crate) struct SqliteFile {
     /// Closing any descriptor of a file drops the process's POSIX locks on it, so this must outlive the connection.
     handle: File,
     path: PathBuf,
-    /// The log and its index, once a server watches them.
+    /// These are the log and its index, once a server watches them.
     log_files: Vec<(PathBuf, Option<FileId>)>,
 }
 
@@ -100,7 +100,7 @@ impl SqliteFile {
         &self.path
     }
 
-    /// For a server, once the file uses a log.
+    /// A server calls this once the file uses a log.
     pub(crate) fn begin_watching(&mut self) -> FileResult<()> {
         // After two stamps, the log fits no copy that was made before this start.
         for _ in 0..2 {
@@ -131,7 +131,7 @@ impl SqliteFile {
         Ok(true)
     }
 
-    /// Whether each file that the connection has open still has its name.
+    /// Returns whether each file that the connection has open still has its name.
     pub(crate) fn is_in_place(&self) -> io::Result<bool> {
         for (path, id) in &self.log_files {
             if FileId::at(path)? != *id {
@@ -206,7 +206,7 @@ impl SqliteFile {
     }
 }
 
-/// `None` if the file is not one that uses a log.
+/// Returns `None` if the file is not one that uses a log.
 fn read_stamp(mut file: &File) -> io::Result<Option<Stamp>> {
     let mut header = [0; APPLICATION_ID_OFFSET + 4];
     file.rewind()?;

@@ -8,7 +8,7 @@ use std::{
 
 use super::files::{self, FileId};
 
-/// A locked file beside the store, and on Linux a socket's name too, which nobody can delete.
+/// The lock is a locked file beside the store, and on Linux a socket's name too, which nobody can delete.
 pub(crate) struct SqliteLock {
     path: PathBuf,
     file: File,
@@ -17,7 +17,7 @@ pub(crate) struct SqliteLock {
 }
 
 impl SqliteLock {
-    /// `None` if another process has it.
+    /// Returns `None` if another process has it.
     pub(crate) fn take(store: &Path) -> io::Result<Option<Self>> {
         let path = files::with_suffix(&files::resolve(store), "-lock");
         #[cfg(target_os = "linux")]
@@ -77,7 +77,7 @@ mod linux {
 
     use super::{FileId, files};
 
-    /// An abstract socket, named after a file's folder and name.
+    /// This is an abstract socket that is named after a file's folder and name.
     pub(crate) struct SocketName {
         _socket: UnixDatagram,
         /// While the folder is open, no other can get its inode.

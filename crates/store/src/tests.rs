@@ -80,7 +80,7 @@ fn zone_of(records: &mut Records, name: &str) -> String {
 
 fn names_in(records: &mut Records) -> Vec<String> {
     let mut names = Vec::new();
-    let note = |account: operator::Standing| {
+    let note = |account: accounts::AccountSummary| {
         names.push(account.name);
         true
     };
@@ -104,11 +104,11 @@ fn every_format_is_backed_up_and_migrated_with_its_twins(location: &Location) {
     let rows: Vec<_> =
         names.iter().map(|name| format!("('{name}', '{name}', '{name}', NULL, NULL, 0, 1, $1)")).collect();
     let insert = format!("INSERT INTO sightgrid_accounts VALUES {}", rows.join(","));
-    old.0.query(&insert, &[database::Value::Bytes(Vec::new())]).unwrap();
+    old.database.query(&insert, &[database::Value::Bytes(Vec::new())]).unwrap();
 
     let mut stores = vec![location.clone()];
     for format in 1..=schema::FORMAT {
-        schema::migrate(&mut *old.0, format).unwrap();
+        schema::migrate(&mut *old.database, format).unwrap();
         let path = folder.path().join(format!("{format}.db"));
         old.back_up(&path).unwrap();
         stores.push(Location::Sqlite(path));
@@ -123,7 +123,10 @@ fn every_format_is_backed_up_and_migrated_with_its_twins(location: &Location) {
         records.delete("ace 0").unwrap();
         assert!(create(&mut records, "ace 0", None).is_none());
         records.delete("\u{430}ce 0").unwrap();
-        assert_eq!(records.0.query("SELECT account FROM sightgrid_skeletons", &[]).unwrap().len(), names.len() - 2);
+        assert_eq!(
+            records.database.query("SELECT account FROM sightgrid_skeletons", &[]).unwrap().len(),
+            names.len() - 2
+        );
         assert!(create(&mut records, "ace 0", None).is_some());
     }
 }
@@ -159,13 +162,13 @@ fn a_commit_is_synced(location: &Location) {
         _ => ("SELECT journal_mode || synchronous FROM pragma_journal_mode, pragma_synchronous", "wal2"),
     };
     for _ in ["new", "reopened"] {
-        assert_eq!(Records::open(location).unwrap().0.query(sql, &[]).unwrap()[0].text(0).unwrap(), expected);
+        assert_eq!(Records::open(location).unwrap().database.query(sql, &[]).unwrap()[0].text(0).unwrap(), expected);
     }
 }
 
 fn a_newer_format_is_refused_untouched(location: &Location) {
     let bytes = || if let Location::Sqlite(path) = location { std::fs::read(path).unwrap() } else { Vec::new() };
-    Records::open(location).unwrap().0.run("INSERT INTO sightgrid_migrations VALUES (99)").unwrap();
+    Records::open(location).unwrap().database.run("INSERT INTO sightgrid_migrations VALUES (99)").unwrap();
     let before = bytes();
     assert!(Records::open(location).err().unwrap().0.contains("format 99, from a newer release"));
     assert!(before == bytes());
@@ -173,7 +176,7 @@ fn a_newer_format_is_refused_untouched(location: &Location) {
 
 fn a_newer_format_may_say_that_it_is_still_usable(location: &Location) {
     let (mut newer, folder) = (Records::open(location).unwrap(), tempfile::tempdir().unwrap());
-    let mut run = |sql: &str| newer.0.run(sql).unwrap();
+    let mut run = |sql: &str| newer.database.run(sql).unwrap();
     run("INSERT INTO sightgrid_migrations VALUES (99)");
     run(&format!("INSERT INTO sightgrid_usable_from VALUES ({}, 99)", schema::FORMAT));
     let mut older = Records::open_alone(location).unwrap();
@@ -199,7 +202,7 @@ fn an_operator_neither_makes_nor_migrates_it(location: &Location) {
 fn a_damaged_account_can_be_listed_and_deleted(location: &Location) {
     let mut records = Records::open(location).unwrap();
     create(&mut records, "ann", None).unwrap();
-    records.0.query("UPDATE sightgrid_accounts SET state = $1", &[database::Value::Bytes(vec![0xff])]).unwrap();
+    records.database.query("UPDATE sightgrid_accounts SET state = $1", &[database::Value::Bytes(vec![0xff])]).unwrap();
     assert!(records.find(&Key::Name("ann".into())).is_err());
     assert_eq!(names_in(&mut records), ["ann"]);
     let id = records.id_of(&Key::Name("ann".into())).unwrap().unwrap();
@@ -213,7 +216,7 @@ fn a_server_that_has_lost_its_lock_to_another_writes_nothing() {
     let location = fresh_schema();
     let mut first = Records::open_alone(&location).unwrap();
     let ann = create(&mut first, "ann", None).unwrap();
-    assert!(first.0.run("SELECT pg_terminate_backend(pg_backend_pid())").is_err());
+    assert!(first.database.run("SELECT pg_terminate_backend(pg_backend_pid())").is_err());
     let mut second = Records::open_alone(&location).unwrap();
     assert!(first.recover().unwrap_err().0.contains("another server has taken"));
     assert!(first.save(&moved(&ann, "a")).is_err());
@@ -228,7 +231,7 @@ fn a_backup_has_everything(location: &Location) {
     let ann = create(&mut records, "ann", Some("a")).unwrap();
     let zone = SavedZone { components: vec![SavedComponent { payload: vec![0, 255], ..Default::default() }] };
     records.save(&Changes { zones: [("a".into(), zone.clone())].into(), ..moved(&ann, "a") }).unwrap();
-    records.0.run(&format!("INSERT INTO sightgrid_accounts VALUES {}", rows.join(","))).unwrap();
+    records.database.run(&format!("INSERT INTO sightgrid_accounts VALUES {}", rows.join(","))).unwrap();
     let path = folder.path().join("copy.db");
     records.back_up(&path).unwrap();
     assert!(records.back_up(&path).unwrap_err().0.contains("exists already"));
@@ -252,17 +255,17 @@ fn a_failing_store_loses_nothing_and_says_so(location: &Location) {
         _ => ("BEGIN IMMEDIATE", "COMMIT"),
     });
     for (fault, cure) in faults {
-        outsider.0.run(fault).unwrap();
+        outsider.database.run(fault).unwrap();
         store.save(moved(&bo, fault));
         store.save(moved(&ann, "older"));
         let last = store.save(moved(&ann, cure));
         assert!(store.call(|records| records.zone("a")).is_err() && notices.is_empty());
-        outsider.0.run(cure).unwrap();
+        outsider.database.run(cure).unwrap();
         while notices.recv_timeout(TIMEOUT).unwrap() != Notice::Saved(last) {}
         assert_eq!(["bo", "ann"].map(|name| zone_of(&mut outsider, name)), [fault, cure]);
         store.call(|records| records.zone("a")).unwrap();
     }
-    outsider.0.run(away).unwrap();
+    outsider.database.run(away).unwrap();
     store.save(moved(&ann, "never"));
     assert!(store.close(Duration::from_millis(300)).unwrap_err().0.contains("the latest changes are lost"));
 }
@@ -273,7 +276,7 @@ fn zone_with(payload: u8) -> SavedZone {
 
 fn keep_zone(records: &Records, incarnation: Option<NodeIncarnation>, payload: u8) -> std::path::PathBuf {
     let changes = Changes { zones: [("a".into(), zone_with(payload))].into(), incarnation, ..Changes::default() };
-    unsaved::keep(records.1.run.as_ref().unwrap(), changes).unwrap()
+    unsaved::keep(records.run.as_ref().unwrap(), changes).unwrap()
 }
 
 fn an_unsaved_zone_is_applied_only_where_nothing_is_newer(location: &Location) {
@@ -295,7 +298,7 @@ fn an_unsaved_zone_is_applied_only_where_nothing_is_newer(location: &Location) {
 
     let mut records = start();
     records.save(&Changes::default()).unwrap();
-    records.0.run("UPDATE sightgrid_runs SET saves = 0").unwrap();
+    records.database.run("UPDATE sightgrid_runs SET saves = 0").unwrap();
     keep_zone(&records, None, 3);
     drop(records);
     assert_eq!(start().zone("a").unwrap(), zone_with(1), "the store is a copy from before the last save");
@@ -354,10 +357,10 @@ fn a_full_disk_takes_none_of_a_transaction() {
     let ann = create(&mut records, "ann", None).unwrap();
     let zone = SavedZone { components: vec![SavedComponent::default()] };
     let changes = Changes { zones: [("a".into(), zone.clone())].into(), ..moved(&ann, &"x".repeat(500_000)) };
-    records.0.run("PRAGMA max_page_count = 40").unwrap();
+    records.database.run("PRAGMA max_page_count = 40").unwrap();
     assert!(records.save(&changes).unwrap_err().0.contains("full"));
     assert_eq!(records.zone("a").unwrap(), SavedZone::default());
-    records.0.run("PRAGMA max_page_count = 4000").unwrap();
+    records.database.run("PRAGMA max_page_count = 4000").unwrap();
     records.save(&changes).unwrap();
     assert_eq!(records.zone("a").unwrap(), zone);
 }

@@ -27,7 +27,7 @@ const SUFFIX: &str = ".unsaved";
 /// be able to read it: add fields, and change none.
 #[derive(Message)]
 struct Unsaved {
-    /// How many saves its run had committed.
+    /// The file's run had committed this many saves.
     #[prost(int64, tag = 1)]
     saves: i64,
     #[prost(int64, optional, tag = 2)]

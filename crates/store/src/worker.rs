@@ -18,27 +18,27 @@ use sightgrid_support::{ThrottledLog, threads};
 use super::{Changes, NodeIncarnation, Records, StoreError, changes::Written, runs::Run, unsaved};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(4);
-const RETRY_AFTER: Duration = Duration::from_millis(500);
-const LOOK_FOR_EVICTIONS_EVERY: Duration = Duration::from_secs(1);
+const RETRY_DELAY: Duration = Duration::from_millis(500);
+const EVICTION_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
-/// How often a server makes sure that the store is still there, and still its own.
+/// A server makes sure this often that the store is still there, and still its own.
 const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
-/// How long a stop waits before it keeps the changes in a file. Windows and Docker kill a process within seconds.
+/// A stop waits this long before it keeps the changes in a file. Windows and Docker kill a process within seconds.
 const KEEP_UNSAVED_AFTER: Duration = Duration::from_secs(1);
 
-/// What the store's thread has to say.
+/// The store's thread tells its owner of these.
 #[derive(Debug, PartialEq)]
 pub enum Notice {
     /// Every save up to the one with this number is on disk.
     Saved(u64),
     /// The account's session must end, for this reason.
     Evict { account: String, reason: String },
-    /// A save was refused whole, because this life has ended. The next `Saved` does not speak for it.
+    /// A save was refused whole, because this incarnation has ended. The next `Saved` does not speak for it.
     Fenced(NodeIncarnation),
 }
 
-/// By the numbers of saves.
+/// Saves are numbered from 1. `given` is the latest that was handed over, and `done` the latest that is on disk.
 pub struct Progress {
     pub given: u64,
     pub done: u64,
@@ -47,27 +47,29 @@ pub struct Progress {
 
 type Call = Box<dyn FnOnce(&mut Records) + Send>;
 
+/// The handles and the store's thread share this, under one lock.
 #[derive(Default)]
 struct Work {
     changes: Changes,
-    /// What is being committed, which came before `changes`.
+    /// These changes are being committed, and came before `changes`.
     committing: Option<Arc<Changes>>,
-    /// As of the last commit.
+    /// This is the run as of the last commit.
     run: Option<Run>,
     /// The store is no longer this server's, and `failure` says why.
     is_lost: bool,
-    /// Whether the store is in local files, which can be deleted under the server.
+    /// The store is in local files, which can be deleted under the server.
     has_files: bool,
     saves_given: u64,
     saves_done: u64,
-    /// Few, because each has a thread waiting for it, and none is added while the store is unwell.
+    /// Calls are few, because each has a thread waiting for it, and none is added while the store is unwell.
     calls: VecDeque<Call>,
     busy_since: Option<Instant>,
     failure: Option<StoreError>,
-    /// Only while accounts are online, so that an empty server does nothing.
+    /// This is set only while accounts are online, so that an empty server does nothing.
     next_eviction_check: Option<Instant>,
-    /// Whose evictions those are, in a cluster.
+    /// A node of a cluster reads only the evictions of this incarnation's players.
     incarnation: Option<NodeIncarnation>,
+    /// The store has refused a save of this incarnation.
     fenced: Option<NodeIncarnation>,
     stopping: bool,
 }
@@ -77,23 +79,21 @@ impl Work {
         self.saves_done < self.saves_given && !self.is_lost
     }
 
-    /// The states that are not known to be in the store.
+    /// Returns the states that are not known to be in the store.
     fn unsaved(&self) -> Changes {
         let mut all = self.committing.as_deref().map(Changes::states).unwrap_or_default();
         all.merge(self.changes.states());
         all
     }
 
-    /// Whether a save of the present life was refused. Without that one, the later ones are not whole.
+    /// Returns whether a save of the present incarnation was refused. Without that one, the later ones are not whole.
     fn is_fenced(&self) -> bool {
         self.fenced.is_some() && self.fenced == self.incarnation
     }
 
     fn trouble(&self) -> Option<StoreError> {
-        match self.busy_since.is_some_and(|since| since.elapsed() > CALL_TIMEOUT) {
-            true => Some(too_slow()),
-            false => self.failure.clone(),
-        }
+        let is_stuck = self.busy_since.is_some_and(|since| since.elapsed() > CALL_TIMEOUT);
+        if is_stuck { Some(too_slow()) } else { self.failure.clone() }
     }
 }
 
@@ -107,16 +107,21 @@ struct Shared {
     lost: Receiver<()>,
 }
 
+/// A `Store` is a handle on the thread that owns a server's [`Records`]. Any thread may hold a clone.
+///
+/// [`save`](Self::save) never blocks: it returns a number, and [`Notice::Saved`] later says that this number is on disk.
+/// If saves 4 and 5 arrive while 3 is being committed, they merge into one transaction, and one `Saved(5)` answers both.
+/// [`call`](Self::call) blocks, and sees every earlier save, so a login never loads a player that is out of date.
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);
 
 impl Store {
     pub fn start(records: Records, notify: impl Fn(Notice) + Send + 'static) -> io::Result<Self> {
         let (report_loss, lost) = crossbeam_channel::bounded(1);
-        let has_files = records.1.run.is_some() && !records.0.dialect().is_server;
-        let work = Mutex::new(Work { run: records.1.run.clone(), has_files, ..Work::default() });
+        let has_files = records.run.is_some() && !records.database.dialect().is_server;
+        let work = Mutex::new(Work { run: records.run.clone(), has_files, ..Work::default() });
         let shared = Arc::new(Shared { work, changed: Condvar::new(), lost });
-        let next_check = records.1.run.as_ref().map(|_| Instant::now() + CHECK_INTERVAL);
+        let next_check = records.run.as_ref().map(|_| Instant::now() + CHECK_INTERVAL);
         let worker = Worker {
             shared: shared.clone(),
             records,
@@ -148,8 +153,11 @@ impl Store {
         &self,
         query: impl Fn(&mut Records) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let (mut work, (answer, answered)) = (self.0.work.lock(), crossbeam_channel::bounded(1));
-        work.trouble().map_or(Ok(()), Err)?;
+        let mut work = self.0.work.lock();
+        if let Some(trouble) = work.trouble() {
+            return Err(trouble);
+        }
+        let (answer, answered) = crossbeam_channel::bounded(1);
         // What its caller has given up on is not begun.
         let deadline = Instant::now() + CALL_TIMEOUT;
         let attempt =
@@ -166,8 +174,11 @@ impl Store {
 
     pub fn watch_for_evictions(&self, watch: bool) {
         let mut work = self.0.work.lock();
-        work.next_eviction_check =
-            watch.then(|| work.next_eviction_check.unwrap_or(Instant::now() + LOOK_FOR_EVICTIONS_EVERY));
+        if watch {
+            work.next_eviction_check.get_or_insert(Instant::now() + EVICTION_CHECK_INTERVAL);
+        } else {
+            work.next_eviction_check = None;
+        }
         self.0.changed.notify_all();
     }
 
@@ -175,7 +186,7 @@ impl Store {
         self.0.work.lock().incarnation = Some(incarnation);
     }
 
-    /// Gets a message if the store is no longer this server's, which must then stop.
+    /// The channel gets a message if the store is no longer this server's, which must then stop.
     pub fn lost(&self) -> Receiver<()> {
         self.0.lost.clone()
     }
@@ -246,7 +257,7 @@ struct Worker<F> {
     records: Records,
     notify: F,
     report_loss: Sender<()>,
-    /// A store in memory needs none.
+    /// A store in memory needs no check.
     next_check: Option<Instant>,
     throttled_log: ThrottledLog,
 }
@@ -256,7 +267,7 @@ impl<F: Fn(Notice)> Worker<F> {
         let shared = self.shared.clone();
         let mut work = shared.work.lock();
         while !work.stopping {
-            if let Some(loss) = &self.records.1.loss {
+            if let Some(loss) = &self.records.loss {
                 work.failure = Some(loss.clone());
                 work.is_lost = true;
                 work.calls.clear();
@@ -268,7 +279,7 @@ impl<F: Fn(Notice)> Worker<F> {
             // Only the calls that are here now come after all the saves that are here now.
             let calls = mem::take(&mut work.calls);
             if work.saves_done < work.saves_given && !self.commit(&mut work) {
-                let retry_at = Instant::now() + RETRY_AFTER;
+                let retry_at = Instant::now() + RETRY_DELAY;
                 drop(calls);
                 shared.changed.wait_while_until(&mut work, |work| !work.stopping, retry_at);
                 continue;
@@ -277,21 +288,20 @@ impl<F: Fn(Notice)> Worker<F> {
                 self.busy(&mut work, call);
             }
             if work.next_eviction_check.is_some_and(|due| due <= Instant::now()) {
-                work.next_eviction_check = Some(Instant::now() + LOOK_FOR_EVICTIONS_EVERY);
+                work.next_eviction_check = Some(Instant::now() + EVICTION_CHECK_INTERVAL);
                 let incarnation = work.incarnation;
                 let evictions = self.busy(&mut work, |records| {
                     records.take_evictions(incarnation).inspect_err(|_| drop(records.recover()))
                 });
-                evictions
-                    .into_iter()
-                    .flatten()
-                    .for_each(|(account, reason)| (self.notify)(Notice::Evict { account, reason }));
+                for (account, reason) in evictions.unwrap_or_default() {
+                    (self.notify)(Notice::Evict { account, reason });
+                }
             }
             if self.next_check.is_some_and(|due| due <= Instant::now()) {
                 self.check(&mut work);
             }
             let is_idle = work.calls.is_empty() && work.saves_done == work.saves_given;
-            if is_idle && !work.stopping && self.records.1.loss.is_none() {
+            if is_idle && !work.stopping && self.records.loss.is_none() {
                 match [work.next_eviction_check, self.next_check].into_iter().flatten().min() {
                     Some(due) => _ = shared.changed.wait_until(&mut work, due),
                     None => shared.changed.wait(&mut work),
@@ -307,7 +317,7 @@ impl<F: Fn(Notice)> Worker<F> {
     fn check(&mut self, work: &mut MutexGuard<'_, Work>) {
         let checked =
             self.busy(work, |records| records.check().or_else(|_| records.recover().and_then(|()| records.check())));
-        self.next_check = Some(Instant::now() + if checked.is_ok() { CHECK_INTERVAL } else { RETRY_AFTER });
+        self.next_check = Some(Instant::now() + if checked.is_ok() { CHECK_INTERVAL } else { RETRY_DELAY });
         // A node's lease has a connection of its own, which speaks for the store.
         if work.incarnation.is_some() {
             return;
@@ -320,6 +330,7 @@ impl<F: Fn(Notice)> Worker<F> {
         work.failure = checked.err();
     }
 
+    /// Writes the changes that wait. Returns `false` if they must be tried again.
     fn commit(&mut self, work: &mut MutexGuard<'_, Work>) -> bool {
         let changes = Arc::new(mem::take(&mut work.changes));
         let number = work.saves_given;
@@ -335,13 +346,14 @@ impl<F: Fn(Notice)> Worker<F> {
             records.save(&changes)
         });
         work.committing = None;
-        if let (Some(shared), Some(run)) = (&mut work.run, &self.records.1.run) {
+        if let (Some(shared), Some(run)) = (&mut work.run, &self.records.run) {
             shared.saves = run.saves;
         }
         let refused = match saved {
             Ok(Written::AllBut(refused)) => refused,
             Ok(Written::Fenced(incarnation)) => {
-                (work.failure, work.fenced) = (None, Some(incarnation));
+                work.failure = None;
+                work.fenced = Some(incarnation);
                 (self.notify)(Notice::Fenced(incarnation));
                 Vec::new()
             }
@@ -350,7 +362,8 @@ impl<F: Fn(Notice)> Worker<F> {
                     .warn(format_args!("cannot save, so logins are refused until a retry succeeds: {error}"));
                 let mut changes = Arc::into_inner(changes).expect("`committing` had the only other reference");
                 changes.merge(mem::take(&mut work.changes));
-                (work.changes, work.failure) = (changes, Some(error));
+                work.changes = changes;
+                work.failure = Some(error);
                 return false;
             }
         };
@@ -370,6 +383,7 @@ impl<F: Fn(Notice)> Worker<F> {
         true
     }
 
+    /// Runs a query without the lock, and notes when it began so that others can tell if it hangs.
     fn busy<T>(&mut self, work: &mut MutexGuard<'_, Work>, task: impl FnOnce(&mut Records) -> T) -> T {
         work.busy_since = Some(Instant::now());
         let result = MutexGuard::unlocked(work, || task(&mut self.records));

@@ -9,7 +9,7 @@ use tokio_postgres::{Client, Error, Row, SimpleQueryMessage, Statement, types::T
 
 use super::{PostgresUrl, StoreError};
 
-/// Dropping it closes the connection.
+/// Dropping the link closes the connection.
 pub(super) struct PostgresLink {
     client: Client,
     statements: HashMap<String, Statement>,
@@ -18,12 +18,14 @@ pub(super) struct PostgresLink {
     is_lost: bool,
 }
 
-/// Unlike a bare runtime, it does not wait at its end for a name lookup that hangs.
+/// Unlike a bare runtime, a `Driver` does not wait at its end for a name lookup that hangs.
 struct Driver(Option<Runtime>);
 
 impl Drop for Driver {
     fn drop(&mut self) {
-        self.0.take().into_iter().for_each(Runtime::shutdown_background);
+        if let Some(runtime) = self.0.take() {
+            runtime.shutdown_background();
+        }
     }
 }
 

@@ -15,7 +15,7 @@ use crate::{
     database::{Database, Dialect, Hold, Row, Tenancy, Value},
 };
 
-/// A little longer than a statement may take, so that the server's own word comes first if it can.
+/// This is a little longer than a statement may take, so that the server's own word comes first if it can.
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(11);
 
 /// Without the keepalives, a machine that vanishes would keep its lock on the store for two hours. A statement that follows
@@ -30,7 +30,7 @@ const DIALECT: Dialect = Dialect {
     begin_writing: "BEGIN",
     begin_snapshot: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
     lock_schema: "SELECT pg_advisory_xact_lock(7777)",
-    // Not `to_regclass`, which remembers a miss from before the lock was taken.
+    // `to_regclass` would not do, since it remembers a miss from before the lock was taken.
     find_table: "SELECT 'found' FROM pg_class WHERE relname = $1::text AND pg_table_is_visible(oid)",
     // Any stronger setting of the operator's is left as it is.
     make_durable: "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
@@ -53,9 +53,11 @@ pub(crate) fn open(url: &PostgresUrl) -> Result<Box<dyn Database>, StoreError> {
 impl Postgres {
     fn connect(&mut self) -> Result<(), StoreError> {
         self.link = None;
-        // Not the shorter timeout of a lease, with which a slow handshake or a second host would never be reached.
+        // With the shorter timeout of a lease, a slow handshake or a second host would never be reached.
         let mut link = PostgresLink::open(&self.url, TIMEOUT)?;
-        link.run(SESSION_SETTINGS, self.timeout).map(|()| self.link = Some(link))
+        link.run(SESSION_SETTINGS, self.timeout)?;
+        self.link = Some(link);
+        Ok(())
     }
 
     /// A lost connection is closed at once, which rolls back what it had begun.
@@ -64,7 +66,11 @@ impl Postgres {
         work: impl FnOnce(&mut PostgresLink, Duration) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
         let link = self.link.as_mut().ok_or_else(|| StoreError("the connection to PostgreSQL is lost".into()))?;
-        work(link, self.timeout).inspect_err(|_| drop(self.link.take_if(|link| link.is_lost())))
+        let outcome = work(link, self.timeout);
+        if outcome.is_err() && link.is_lost() {
+            self.link = None;
+        }
+        outcome
     }
 }
 

@@ -23,7 +23,7 @@ const INVALID: &str = "is not a valid postgres:// URL, with any password percent
 #[derive(Clone)]
 pub struct PostgresUrl {
     pub(crate) config: Config,
-    /// If it has several hosts, the same for each by itself. The driver would wait for ever on one that hangs.
+    /// A URL with several hosts is also parsed for each by itself. The driver would wait for ever on one that hangs.
     each_host: Vec<Config>,
     tls: MakeRustlsConnect,
 }
@@ -157,7 +157,7 @@ fn is_for_read_only(error: &Error) -> bool {
     cause.is_some_and(|cause| cause.kind() == io::ErrorKind::PermissionDenied)
 }
 
-/// Whether the handshake failed, which the driver tells only in words, or `pg_hba.conf` has no line for the connection.
+/// Returns whether the handshake failed, which the driver tells only in words, or `pg_hba.conf` has no line for the connection.
 fn may_be_for_tls(error: &Error) -> bool {
     error.to_string().contains("TLS") || error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION)
 }

@@ -1,0 +1,192 @@
+//! Accounts: the queries of a login, and those of an operator.
+//!
+//! An operator's queries never read an account's saved state, which may be the thing that is damaged.
+
+use super::{
+    NodeIncarnation, Records, StoreError,
+    database::{Database, Row, Value},
+    names::{is_taken_by_account, lock_name, write_skeletons},
+    saved::SavedPlayer,
+};
+
+const COLUMNS: &str = "id, name, password_hash, identity, banned, generation, state";
+
+pub struct Account {
+    pub id: String,
+    pub name: String,
+    pub password_hash: Option<String>,
+    /// A JWT's account has the token's issuer and subject here.
+    pub identity: Option<String>,
+    pub is_banned: bool,
+    /// The generation rises with each load, and a save that does not have the latest is refused.
+    pub generation: i64,
+    pub state: SavedPlayer,
+}
+
+impl Account {
+    fn read(row: &Row) -> Result<Self, StoreError> {
+        Ok(Self {
+            id: row.text(0)?,
+            name: row.text(1)?,
+            password_hash: row.optional_text(2)?,
+            identity: row.optional_text(3)?,
+            is_banned: row.integer(4)? != 0,
+            generation: row.integer(5)?,
+            state: row.message(6)?,
+        })
+    }
+}
+
+#[derive(Clone)]
+pub struct NewAccount {
+    pub name: String,
+    pub name_key: String,
+    pub password_hash: Option<String>,
+    pub identity: Option<String>,
+}
+
+/// A key finds one account. `Name` holds the name's key, not the name as it is shown.
+#[derive(Clone)]
+pub enum Key {
+    Id(String),
+    Name(String),
+    Identity(String),
+}
+
+impl Key {
+    fn column_and_value(&self) -> (&'static str, &str) {
+        match self {
+            Self::Id(id) => ("id", id),
+            Self::Name(name_key) => ("name_key", name_key),
+            Self::Identity(identity) => ("identity", identity),
+        }
+    }
+}
+
+/// An account as an operator's listing shows it.
+pub struct AccountSummary {
+    pub id: String,
+    pub name: String,
+    pub is_banned: bool,
+}
+
+impl Records {
+    pub fn find(&mut self, key: &Key) -> Result<Option<Account>, StoreError> {
+        let (column, value) = key.column_and_value();
+        let sql = format!("SELECT {COLUMNS} FROM sightgrid_accounts WHERE {column} = $1");
+        account(&mut *self.database, &sql, &[value.into()])
+    }
+
+    /// Returns `None` if the identity is taken, or the name, or one that looks like it.
+    pub fn create(&mut self, new: &NewAccount) -> Result<Option<Account>, StoreError> {
+        let sql = format!(
+            "INSERT INTO sightgrid_accounts VALUES ($1, $2, $3, $4, $5, 0, 1, $6) ON CONFLICT DO NOTHING RETURNING {COLUMNS}"
+        );
+        let id = Value::Text(format!("{:032x}", rand::random::<u128>()));
+        let name = new.name.as_str().into();
+        let name_key = new.name_key.as_str().into();
+        let hash = new.password_hash.as_deref().into();
+        let identity = new.identity.as_deref().into();
+        self.database.write(|database| {
+            if database.is_shared() && !lock_name(database, &new.name, &new.name_key, "")? {
+                return Ok(None);
+            }
+            if is_taken_by_account(database, &new.name, &new.name_key)? {
+                return Ok(None);
+            }
+            let made = database.query(&sql, &[id, name, name_key, hash, identity, Value::Bytes(Vec::new())])?;
+            let Some(account) = made.first() else { return Ok(None) };
+            write_skeletons(database, &made)?;
+            Account::read(account).map(Some)
+        })
+    }
+
+    /// Loads an account for a new session, which ends any earlier session's right to save it.
+    pub fn claim(&mut self, id: &str) -> Result<Option<Account>, StoreError> {
+        self.database.write(|database| load_account(database, id))
+    }
+
+    /// Returns whether an account has the name, or one that looks like it.
+    pub fn is_name_taken(&mut self, name: &str, name_key: &str) -> Result<bool, StoreError> {
+        is_taken_by_account(&mut *self.database, name, name_key)
+    }
+
+    /// Returns the accounts that an operator has changed since the last call, each with what to tell its player.
+    ///
+    /// A node reads only those of the sessions that its `incarnation` holds, and leaves them for the account's next load to
+    /// delete, since the player may be on its way to another node.
+    pub(crate) fn take_evictions(
+        &mut self,
+        incarnation: Option<NodeIncarnation>,
+    ) -> Result<Vec<(String, String)>, StoreError> {
+        let rows = if let Some(incarnation) = incarnation {
+            let sql = "SELECT account, reason FROM sightgrid_evictions JOIN sightgrid_sessions ON player = account \
+                WHERE life = $1";
+            self.database.query(sql, &[Value::Integer(incarnation)])?
+        } else if self.database.query("SELECT account FROM sightgrid_evictions LIMIT 1", &[])?.is_empty() {
+            // The table is nearly always empty, and a read needs no lock.
+            Vec::new()
+        } else {
+            self.database.query("DELETE FROM sightgrid_evictions RETURNING account, reason", &[])?
+        };
+        rows.iter().map(|row| Ok((row.text(0)?, row.text(1)?))).collect()
+    }
+
+    pub fn id_of(&mut self, key: &Key) -> Result<Option<String>, StoreError> {
+        let (column, value) = key.column_and_value();
+        let rows =
+            self.database.query(&format!("SELECT id FROM sightgrid_accounts WHERE {column} = $1"), &[value.into()])?;
+        rows.first().map(|row| row.text(0)).transpose()
+    }
+
+    /// Visits the accounts in the order of their names, until `visit` returns `false`.
+    pub fn for_each_account(&mut self, mut visit: impl FnMut(AccountSummary) -> bool) -> Result<(), StoreError> {
+        let sql = "SELECT id, name, banned, name_key FROM sightgrid_accounts WHERE name_key > $1 ORDER BY name_key LIMIT 1000";
+        let mut after = Value::from("");
+        while let rows @ [.., last] = &self.database.query(sql, &[after])?[..] {
+            after = last.0[3].clone();
+            for row in rows {
+                if !visit(AccountSummary { id: row.text(0)?, name: row.text(1)?, is_banned: row.integer(2)? != 0 }) {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn set_password(&mut self, id: &str, hash: &str) -> Result<(), StoreError> {
+        let sql = "UPDATE sightgrid_accounts SET password_hash = $2 WHERE id = $1";
+        self.change(sql, &[id.into(), hash.into()], Some("the account's password was changed"))
+    }
+
+    pub fn set_banned(&mut self, id: &str, banned: bool) -> Result<(), StoreError> {
+        let sql = "UPDATE sightgrid_accounts SET banned = $2 WHERE id = $1";
+        let reason = if banned { Some("the account is banned") } else { None };
+        self.change(sql, &[id.into(), Value::Integer(banned.into())], reason)
+    }
+
+    pub fn delete(&mut self, id: &str) -> Result<(), StoreError> {
+        self.change("DELETE FROM sightgrid_accounts WHERE id = $1", &[id.into()], Some("the account was deleted"))
+    }
+
+    /// The first parameter is the account's id. With a reason, a running server disconnects its player.
+    fn change(&mut self, sql: &str, parameters: &[Value], reason: Option<&str>) -> Result<(), StoreError> {
+        self.database.write(|database| {
+            if let Some(reason) = reason {
+                let evict = "INSERT INTO sightgrid_evictions VALUES ($1, $2) ON CONFLICT DO NOTHING";
+                database.query(evict, &[parameters[0].clone(), reason.into()])?;
+            }
+            database.query(sql, parameters).map(drop)
+        })
+    }
+}
+
+pub(crate) fn load_account(database: &mut dyn Database, id: &str) -> Result<Option<Account>, StoreError> {
+    database.query("DELETE FROM sightgrid_evictions WHERE account = $1", &[id.into()])?;
+    let sql = format!("UPDATE sightgrid_accounts SET generation = generation + 1 WHERE id = $1 RETURNING {COLUMNS}");
+    account(database, &sql, &[id.into()])
+}
+
+fn account(database: &mut dyn Database, sql: &str, parameters: &[Value]) -> Result<Option<Account>, StoreError> {
+    database.query(sql, parameters)?.first().map(Account::read).transpose()
+}
