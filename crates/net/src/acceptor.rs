@@ -17,9 +17,9 @@ use super::{
 };
 
 const STOP: Token = Token(usize::MAX);
-const ACCEPTS_IN_A_TURN: usize = 256;
-/// More than are accepted, so that handshakes end faster than they begin.
-const EVENTS_IN_A_TURN: usize = 8 * ACCEPTS_IN_A_TURN;
+const MAX_ACCEPTS: usize = 256;
+/// A turn takes more events than connections, so that handshakes end faster than they begin.
+const MAX_EVENTS: usize = 8 * MAX_ACCEPTS;
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(20);
 
 pub(crate) struct Handle {
@@ -40,7 +40,7 @@ pub(crate) struct Acceptor<M> {
     mailboxes: Vec<Mailbox<M>>,
     dealt: usize,
     handshakes: Handshakes,
-    /// Given up when descriptors run out, to accept a waiting client and close it rather than leave it hanging.
+    /// This descriptor is given up when they run out, to accept a waiting client and close it rather than leave it hanging.
     spare: Option<Socket>,
     failing: ThrottledLog,
 }
@@ -69,14 +69,16 @@ impl<M: Send + 'static> Acceptor<M> {
     }
 
     fn run(mut self, mut poll: Poll) {
-        let (mut events, mut timeout) = (Events::with_capacity(EVENTS_IN_A_TURN), None);
+        let mut events = Events::with_capacity(MAX_EVENTS);
+        let mut timeout = None;
         loop {
-            match poll.poll(&mut events, timeout) {
-                Err(error) if error.kind() != ErrorKind::Interrupted => panic!("cannot poll the listeners: {error}"),
-                _ if events.iter().any(|event| event.token() == STOP) => return,
-                _ => {}
+            if let Err(error) = poll.poll(&mut events, timeout) {
+                assert!(error.kind() == ErrorKind::Interrupted, "cannot poll the listeners: {error}");
             }
             for event in &events {
+                if event.token() == STOP {
+                    return;
+                }
                 let outcome = self.handshakes.advance(event.token(), poll.registry());
                 self.deal(outcome);
             }
@@ -87,7 +89,7 @@ impl<M: Send + 'static> Acceptor<M> {
 
     /// Returns when to come back, if the listener is not drained: edge triggering would not say so again.
     fn take_turn(&mut self, listener: usize, registry: &Registry) -> Option<Duration> {
-        for _ in 0..ACCEPTS_IN_A_TURN {
+        for _ in 0..MAX_ACCEPTS {
             match self.listeners[listener].socket.accept() {
                 Ok(arrival) => {
                     let outcome = self.handshakes.begin(arrival, self.listeners[listener].site.clone(), registry);

@@ -13,10 +13,10 @@ const MAX_LARGE_MESSAGES: usize = 8;
 pub(crate) struct BacklogLimit {
     unsent_bytes: usize,
     stall_timeout_ms: u64,
-    /// The sum of the large messages since the backlog was last empty.
+    /// This is the sum of the large messages since the backlog was last empty.
     large_bytes: usize,
     largest_message: usize,
-    /// When the client last read, or had no more than `unsent_bytes` waiting.
+    /// At this time the client last read, or had no more than `unsent_bytes` waiting.
     kept_up_at_ms: u64,
 }
 
@@ -52,12 +52,12 @@ impl BacklogLimit {
         self.largest_message = 0;
     }
 
-    /// Whether several large messages wait, so that the client should not be able to ask for more.
+    /// Returns whether several large messages wait, so that the client should not be able to ask for more.
     pub(crate) fn holds_input(&self, backlog: usize) -> bool {
         self.largest_message > self.unsent_bytes && backlog > self.unsent_bytes + self.largest_message
     }
 
-    /// Whether too much waits, or a client for which the limit was raised has stopped reading.
+    /// Returns whether too much waits, or a client for which the limit was raised has stopped reading.
     pub(crate) fn is_exceeded(&self, backlog: usize, now_ms: u64) -> bool {
         let has_stalled = now_ms >= self.kept_up_at_ms + self.stall_timeout_ms;
         let limit = if has_stalled { self.unsent_bytes } else { self.unsent_bytes + self.large_bytes };

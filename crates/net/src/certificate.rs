@@ -12,7 +12,7 @@ use sightgrid_support::{ThrottledLog, crypto, pem};
 
 const CHECK_PERIOD: Duration = Duration::from_secs(1);
 
-/// What is wrong with one of the two files. It never quotes them, because either may hold the key.
+/// This says what is wrong with one of the two files. It never quotes them, because either may hold the key.
 #[derive(Debug, thiserror::Error)]
 pub enum BadFile {
     #[error("{0}")]
@@ -21,6 +21,7 @@ pub enum BadFile {
     Key(String),
 }
 
+/// Each file's time and size tell whether it has changed.
 type Stamps = [Option<(SystemTime, u64)>; 2];
 
 pub struct Certificate {
@@ -35,7 +36,8 @@ pub struct Certificate {
 
 impl Certificate {
     pub fn load(chain: PathBuf, key: PathBuf) -> Result<Self, BadFile> {
-        let (loaded, config) = (stamps(&chain, &key), configure(&chain, &key)?);
+        let loaded = stamps(&chain, &key);
+        let config = configure(&chain, &key)?;
         Ok(Self {
             chain,
             key,
@@ -47,7 +49,7 @@ impl Certificate {
         })
     }
 
-    /// The newest pair that was good.
+    /// Returns the newest pair that was good.
     pub(crate) fn current(&mut self) -> Arc<ServerConfig> {
         let now = Instant::now();
         if now >= self.next_check {
@@ -64,7 +66,9 @@ impl Certificate {
         }
         match configure(&self.chain, &self.key) {
             Ok(config) => {
-                (self.config, self.loaded, self.refused) = (config, found, None);
+                self.config = config;
+                self.loaded = found;
+                self.refused = None;
                 log::info!("reloaded the certificate {}", self.chain.display());
             }
             // Refused files are still tried, because mending their permissions leaves their stamps alone.
@@ -97,6 +101,7 @@ fn configure(chain_path: &Path, key_path: &Path) -> Result<Arc<ServerConfig>, Ba
             _ => bad_key("the key must be RSA of 2048 to 4096 bits, ECDSA on P-256 or P-384, or Ed25519"),
         })?;
     // Connections are long, so a cache of sessions would have forgotten each before its client came back.
-    (config.session_storage, config.send_tls13_tickets) = (Arc::new(NoServerSessionStorage {}), 0);
+    config.session_storage = Arc::new(NoServerSessionStorage {});
+    config.send_tls13_tickets = 0;
     Ok(config.into())
 }

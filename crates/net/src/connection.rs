@@ -10,11 +10,11 @@ use sightgrid_support::{Bucket, platform::trusts_linux};
 use socket2::SockRef;
 
 use super::{
-    Fault, Limits, backlog_limit::BacklogLimit, counts::Ticket, handshakes::Accepted, stream::Stream,
-    transport::Transport, unsent::Unsent,
+    Fault, Limits, Transport, backlog_limit::BacklogLimit, counts::Ticket, framer::Framer, handshakes::Accepted,
+    stream::Stream, unsent::Unsent,
 };
 
-/// How long a closing connection is given to read its last message. Closing at once would reset it away.
+/// A closing connection is given this long to read its last message. Closing at once would reset it away.
 pub(crate) const LINGER_MS: u64 = 2000;
 const MAX_QUIET_MS: u64 = 15_000;
 
@@ -30,28 +30,33 @@ pub(crate) enum Phase {
     },
     /// The last words are being written.
     Closing,
-    /// Half-closed, and waiting for the client to close too.
+    /// The socket is half closed, and waits for the client to close too.
     Lingering,
 }
 
+/// A `Connection` is one socket, with the input that is not yet decoded and the output that the kernel has not yet taken.
+///
+/// Its phase goes from `Open`, with pauses, to `Closing` and then `Lingering`. Both buffers are empty nearly always, so
+/// an idle connection holds no memory for them.
 pub(crate) struct Connection {
     pub(crate) stream: Stream,
     pub(crate) peer: SocketAddr,
-    pub(crate) transport: Transport,
+    pub(crate) framer: Framer,
     pub(crate) phase: Phase,
     pub(crate) deadline_ms: u64,
-    /// Part of a message, or whole ones that arrived behind a pause.
+    /// This holds part of a message, or whole ones that arrived behind a pause.
     pub(crate) undecoded: Vec<u8>,
-    pub(crate) has_backlog: bool,
+    /// Messages arrived behind a pause, and wait in `undecoded`.
+    pub(crate) has_waiting_input: bool,
     pub(crate) unsent: Unsent,
     pub(crate) backlog_limit: BacklogLimit,
     /// Readiness is reported once, so it is remembered until the socket is drained.
     pub(crate) readable: bool,
     /// The client has sent all that it ever will.
     pub(crate) at_end: bool,
-    /// What the service was last told.
+    /// The service was last told this.
     pub(crate) congested: bool,
-    /// When the client last spoke, or was pinged.
+    /// The client last spoke, or was pinged, at this time.
     quiet_since_ms: u64,
     end_announced: bool,
     /// Input piled up behind a pause, which is not the client's fault.
@@ -70,12 +75,12 @@ impl Connection {
             stream: accepted.stream,
             peer: accepted.peer,
             phase: Phase::Open,
-            deadline_ms: match &accepted.transport {
-                Transport::Http { site, .. } => now_ms + site.request_timeout.as_millis() as u64,
+            deadline_ms: match &accepted.framer {
+                Framer::Http { site, .. } => now_ms + site.request_timeout.as_millis() as u64,
                 _ => u64::MAX,
             },
-            transport: accepted.transport,
-            has_backlog: false,
+            framer: accepted.framer,
+            has_waiting_input: false,
             quiet_since_ms: now_ms,
             undecoded: Vec::new(),
             unsent: Unsent::default(),
@@ -94,7 +99,7 @@ impl Connection {
         matches!(self.phase, Phase::Closing | Phase::Lingering)
     }
 
-    /// Whether the client's messages must wait until it has read more.
+    /// Returns whether the client's messages must wait until it has read more.
     pub(crate) fn is_input_held(&self) -> bool {
         self.phase == Phase::Open && self.backlog_limit.holds_input(self.unsent.len())
     }
@@ -108,7 +113,7 @@ impl Connection {
         self.readable |= event.is_readable() || self.end_announced;
     }
 
-    /// One read, so that a busy client cannot keep the loop from the others.
+    /// Reads only once, so that a busy client cannot keep the loop from the others.
     pub(crate) fn read(&mut self, buffer: &mut [u8]) -> usize {
         if !self.readable {
             return 0;
@@ -121,7 +126,10 @@ impl Connection {
             }
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
             Err(error) if error.kind() == ErrorKind::WouldBlock => self.readable = false,
-            Ok(None) | Err(_) => (self.readable, self.at_end) = (false, true),
+            Ok(None) | Err(_) => {
+                self.readable = false;
+                self.at_end = true;
+            }
         }
         0
     }
@@ -148,8 +156,9 @@ impl Connection {
     /// pong to beat the deadline, and often enough to keep a proxy from closing the connection.
     pub(crate) fn take_ping_turn(&mut self, now_ms: u64) -> bool {
         let pause_ms = (self.deadline_ms.saturating_sub(self.quiet_since_ms) / 4).min(MAX_QUIET_MS);
-        let is_due =
-            self.transport.is_websocket() && self.phase == Phase::Open && now_ms >= self.quiet_since_ms + pause_ms;
+        let is_due = self.framer.transport() == Transport::WebSocket
+            && self.phase == Phase::Open
+            && now_ms >= self.quiet_since_ms + pause_ms;
         if is_due {
             self.quiet_since_ms = now_ms;
         }
@@ -159,7 +168,8 @@ impl Connection {
     pub(crate) fn resume(&mut self, now_ms: u64) {
         if let Phase::Paused { since_ms } = self.phase {
             self.deadline_ms = self.deadline_ms.saturating_add(now_ms - since_ms);
-            (self.phase, self.held_back) = (Phase::Open, true);
+            self.phase = Phase::Open;
+            self.held_back = true;
         }
     }
 
@@ -187,7 +197,7 @@ impl Connection {
         has_read
     }
 
-    /// Whether the kernel has all that was sent.
+    /// Returns whether the kernel has all that was sent.
     pub(crate) fn is_flushed(&self) -> bool {
         self.unsent.is_empty() && self.stream.is_flushed()
     }
@@ -201,12 +211,14 @@ impl Connection {
     /// The client is gone, but what it sent before still counts: reading goes on to the end.
     fn give_up_writing(&mut self) {
         self.unsent = Unsent::default();
-        (self.readable, self.end_announced) = (true, true);
+        self.readable = true;
+        self.end_announced = true;
     }
 
     pub(crate) fn close(&mut self, now_ms: u64) {
         if !self.is_closing() {
-            (self.phase, self.deadline_ms) = (Phase::Closing, now_ms + LINGER_MS);
+            self.phase = Phase::Closing;
+            self.deadline_ms = now_ms + LINGER_MS;
             // The kernel goes on delivering after the close, so a stalled reader still learns the reason.
             let _ = limit_kernel_backlog(&self.stream.socket, 64 * KERNEL_BACKLOG);
         }

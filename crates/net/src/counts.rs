@@ -22,7 +22,7 @@ pub(crate) struct ConnectionCounts {
 /// An address has all the connections that it may.
 pub(crate) struct Crowded;
 
-/// Counts a connection against its address until it is dropped.
+/// A ticket counts a connection against its address until it is dropped.
 pub(crate) struct Ticket {
     counts: Arc<ConnectionCounts>,
     origin: IpAddr,
@@ -35,7 +35,8 @@ impl ConnectionCounts {
 
     /// An address that is exempt needs no ticket.
     pub(crate) fn admit(self: &Arc<Self>, peer: SocketAddr) -> Result<Option<Ticket>, Crowded> {
-        let (address, most) = (peer.ip().to_canonical(), self.limits.connections_per_address);
+        let address = peer.ip().to_canonical();
+        let most = self.limits.connections_per_address;
         if self.limits.is_exempt(address) {
             return Ok(None);
         }

@@ -17,22 +17,26 @@ use super::{
     Fault, Limits, Link, LinkId, Links, Mailbox, Service,
     connection::{Connection, LINGER_MS, Phase},
     handshakes::Accepted,
-    link::Entry,
+    link::{Clock, Entry},
     mailbox::{Delivery, Tray},
     receive::{greet, serve},
     websocket,
 };
 
 const MAIL: Token = Token(usize::MAX);
-const EVENTS_IN_A_ROUND: usize = 4096;
+const MAX_EVENTS: usize = 4096;
 const READ_BYTES: usize = 16 * 1024;
-const SWEEP: Duration = Duration::from_millis(200);
+const SWEEP_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Waking for each packet costs more than handling it, so a loop with many sockets lets packets gather.
 const GATHER_PER_CONNECTION: Duration = Duration::from_micros(10);
 const MAX_GATHER: Duration = Duration::from_millis(4);
 const MIN_GATHER: Duration = Duration::from_micros(500);
 
+/// An event loop owns some of the connections, and one instance of the service.
+///
+/// In each round it waits for its sockets, reads once from each that is ready, takes its mail, and five times a second
+/// sweeps for connections that are silent or stalled. A connection with more to read is visited again in the next round.
 pub(crate) struct EventLoop<S: Service> {
     poll: Poll,
     tray: Tray<S::Mail>,
@@ -47,12 +51,14 @@ impl<S: Service> EventLoop<S> {
     pub(crate) fn new(lane: u16, service: S, limits: &Limits) -> io::Result<(Self, Mailbox<S::Mail>)> {
         let poll = Poll::new()?;
         let (tray, mailbox) = Tray::new(poll.registry(), MAIL)?;
-        let (links, buffer) = (Links::new(lane, limits.clone()), vec![0; READ_BYTES].into());
+        let links = Links::new(lane, limits.clone());
+        let buffer = vec![0; READ_BYTES].into();
         Ok((Self { poll, tray, service, links, buffer, next_sweep: clock::now(), stopping: false }, mailbox))
     }
 
     pub(crate) fn run(mut self) {
-        let (mut events, mut ready) = (Events::with_capacity(EVENTS_IN_A_ROUND), Vec::new());
+        let mut events = Events::with_capacity(MAX_EVENTS);
+        let mut ready = Vec::new();
         while !(self.stopping && self.links.entries.is_empty()) {
             self.round(&mut events, &mut ready, self.timeout());
         }
@@ -71,11 +77,13 @@ impl<S: Service> EventLoop<S> {
             }
         }
         self.links.take_unfinished(ready);
-        ready.drain(..).for_each(|index| self.attend(index));
+        for index in ready.drain(..) {
+            self.attend(index);
+        }
         self.service.round_ended(&mut self.links);
         self.read_mail();
         // After a stall of the server's own, a client whose event is still in the kernel only seems silent.
-        if events.iter().count() < EVENTS_IN_A_ROUND {
+        if events.iter().count() < MAX_EVENTS {
             self.sweep();
             self.let_packets_gather();
         }
@@ -83,12 +91,12 @@ impl<S: Service> EventLoop<S> {
 
     fn timeout(&self) -> Option<Duration> {
         if self.links.has_unfinished() {
-            return Some(Duration::ZERO);
+            Some(Duration::ZERO)
+        } else if self.links.entries.is_empty() && !self.service.has_deadline() {
+            None
+        } else {
+            Some(self.next_sweep.saturating_duration_since(clock::now()))
         }
-        if self.links.entries.is_empty() && !self.service.has_deadline() {
-            return None;
-        }
-        Some(self.next_sweep.saturating_duration_since(clock::now()))
     }
 
     fn let_packets_gather(&self) {
@@ -135,7 +143,9 @@ impl<S: Service> EventLoop<S> {
         }
         if let Some(session) = &mut entry.session {
             let served = serve(&mut self.service, session, &mut link, limits, &mut self.buffer);
-            if let (Err(fault), false) = (served, link.connection.is_closing()) {
+            if let Err(fault) = served
+                && !link.connection.is_closing()
+            {
                 self.service.fault(session, &mut link, fault);
                 link.close();
             }
@@ -146,7 +156,8 @@ impl<S: Service> EventLoop<S> {
                 self.service.disconnected(session, entry.id);
             }
             if entry.connection.wind_down(&mut self.buffer) {
-                return drop(entries.remove(index));
+                entries.remove(index);
+                return;
             }
         }
         let is_paused = matches!(entry.connection.phase, Phase::Paused { .. }) || entry.connection.is_input_held();
@@ -156,12 +167,13 @@ impl<S: Service> EventLoop<S> {
     }
 
     fn sweep(&mut self) {
-        let (now, now_ms) = (self.links.clock.now, self.links.clock.now_ms);
+        let Clock { now, now_ms, .. } = self.links.clock;
         if now < self.next_sweep {
             return;
         }
-        self.next_sweep = now + SWEEP;
-        let (mut silent, mut quiet) = (Vec::new(), Vec::new());
+        self.next_sweep = now + SWEEP_INTERVAL;
+        let mut silent = Vec::new();
+        let mut quiet = Vec::new();
         let mut stalled = Vec::new();
         self.links.entries.retain(|index, Entry { id, connection, session, .. }| {
             let is_overdue = connection.deadline_ms <= now_ms;

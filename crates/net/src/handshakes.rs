@@ -16,33 +16,33 @@ use sightgrid_support::ThrottledLog;
 use super::{
     Certificate, Limits, Proxies, Site,
     counts::{ConnectionCounts, Crowded, Ticket},
+    framer::Framer,
     proxy,
     stream::Stream,
-    transport::Transport,
 };
 
-/// Past this the oldest goes, so that clients which stall cannot keep out those which do not.
+/// Past this many handshakes the oldest goes, so that clients which stall cannot keep out those which do not.
 const MAX_UNDER_WAY: usize = 8192;
 
-/// What every port asks of a new connection. The default is nothing.
+/// Every port asks this of a new connection. By default it asks nothing.
 #[derive(Default)]
 pub struct Entrance {
     pub tls: Option<Certificate>,
     pub proxies: Proxies,
-    /// For the PROXY header and the TLS handshake together.
+    /// The timeout covers the PROXY header and the TLS handshake together.
     pub timeout: Duration,
 }
 
 pub(crate) struct Accepted {
     pub(crate) stream: Stream,
     pub(crate) peer: SocketAddr,
-    pub(crate) transport: Transport,
+    pub(crate) framer: Framer,
     pub(crate) ticket: Option<Ticket>,
 }
 
 struct Handshake {
     accepted: Accepted,
-    /// The PROXY header so far, while one is awaited.
+    /// While a PROXY header is awaited, this holds what has come of it.
     header: Option<Vec<u8>>,
     deadline: Instant,
 }
@@ -78,9 +78,9 @@ impl Handshakes {
         registry: &Registry,
     ) -> io::Result<Option<Accepted>> {
         let stream = Stream::new(socket, self.tls.as_mut().map(Certificate::current))?;
-        let transport = site.map_or(Transport::Tcp, |site| Transport::Http { site, uncounted: None });
-        let mut accepted = Accepted { stream, peer, transport, ticket: None };
-        let header = self.counts.proxies.speaks_protocol(peer).then(Vec::new);
+        let framer = site.map_or(Framer::Tcp, |site| Framer::Http { site, uncounted: None });
+        let mut accepted = Accepted { stream, peer, framer, ticket: None };
+        let header = if self.counts.proxies.speaks_protocol(peer) { Some(Vec::new()) } else { None };
         if header.is_none() {
             accepted.count(&self.counts)?;
             if !accepted.stream.is_encrypted() {
@@ -103,7 +103,7 @@ impl Handshakes {
         let Some(handshake) = self.under_way.get_mut(&token) else { return Ok(None) };
         let outcome = handshake.advance(&self.counts);
         if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::WouldBlock) {
-            // Only what it waits for: on Windows, an interest in writing would fire after each read that would block.
+            // It registers only what it waits for, since on Windows an interest in writing would fire after each read that would block.
             let stream = &mut handshake.accepted.stream;
             let interest = if stream.is_flushed() { Interest::READABLE } else { Interest::WRITABLE };
             return registry.reregister(&mut stream.socket, token, interest).map(|()| None);
@@ -119,7 +119,7 @@ impl Handshakes {
         }
     }
 
-    /// Closes those that are overdue, and returns how long until the next one is.
+    /// Closes the handshakes that are overdue, and returns how long until the next one is.
     pub(crate) fn expire(&mut self) -> Option<Duration> {
         let now = Instant::now();
         loop {
@@ -147,8 +147,8 @@ impl Handshake {
 
 impl Accepted {
     fn count(&mut self, counts: &Arc<ConnectionCounts>) -> io::Result<()> {
-        match &mut self.transport {
-            Transport::Http { uncounted, .. } if counts.proxies.include(self.peer) => *uncounted = Some(counts.clone()),
+        match &mut self.framer {
+            Framer::Http { uncounted, .. } if counts.proxies.include(self.peer) => *uncounted = Some(counts.clone()),
             _ => self.ticket = counts.admit(self.peer).map_err(|Crowded| ErrorKind::ConnectionRefused)?,
         }
         Ok(())

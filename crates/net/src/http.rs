@@ -9,10 +9,10 @@ use super::counts::Crowded;
 
 const MAX_HEAD_BYTES: usize = 32 * 1024;
 
-/// What a web port offers.
+/// A site is what a web port offers.
 #[derive(Debug)]
 pub struct Site {
-    /// Pages from elsewhere cannot open a WebSocket. Empty allows any.
+    /// Pages from elsewhere cannot open a WebSocket. An empty list allows any.
     pub allowed_origins: Vec<String>,
     pub request_timeout: Duration,
     pub page: fn(path: &str) -> Option<Page>,
@@ -87,7 +87,9 @@ impl Site {
             }
             Page::File { media_type, bytes } => {
                 head(output, "200 OK", "Cache-Control: no-cache\r\n", media_type, bytes.len());
-                output.extend_from_slice(if request.method == Some("GET") { bytes } else { &[] });
+                if request.method == Some("GET") {
+                    output.extend_from_slice(bytes);
+                }
             }
         }
         Ok(false)
@@ -125,7 +127,7 @@ impl Site {
     }
 }
 
-/// A status, any headers that go with it, and an explanation.
+/// A refusal holds a status, any headers that go with it, and an explanation.
 struct Refusal(&'static str, &'static str, &'static str);
 
 fn head(output: &mut Vec<u8>, status: &str, headers: &str, media_type: &str, length: usize) {

@@ -11,6 +11,7 @@ mod certificate;
 mod connection;
 mod counts;
 mod event_loop;
+mod framer;
 mod handshakes;
 mod http;
 mod limits;
@@ -20,7 +21,6 @@ mod mailbox;
 mod proxy;
 mod receive;
 mod stream;
-mod transport;
 mod unsent;
 mod websocket;
 
@@ -40,14 +40,14 @@ pub use proxy::{Preamble, Proxies};
 
 use self::{acceptor::Acceptor, event_loop::EventLoop, mailbox::Delivery};
 use sightgrid_protocol::framing::FrameError;
-pub use sightgrid_support::LinkId;
 use sightgrid_support::threads;
+pub use sightgrid_support::{LinkId, Transport};
 
-/// What the event loops drive. Each loop has its own instance, and no method may block.
+/// A service is what the event loops drive. Each loop has its own instance, and no method may block.
 pub trait Service: Send + 'static {
-    /// What the service remembers about one connection.
+    /// The service remembers this about each connection.
     type Session: Send;
-    /// What other threads send to this service through a [`Mailbox`].
+    /// Other threads send this to this service through a [`Mailbox`].
     type Mail: Send;
 
     /// A client has connected.
@@ -72,29 +72,29 @@ pub trait Service: Send + 'static {
     /// Another thread has sent mail.
     fn mail(&mut self, _mail: Self::Mail, _links: &mut Links<Self::Session>) {}
 
-    /// The sockets that were ready have been read: the time to pass batches on.
+    /// The sockets that were ready have been read, so it is time to pass batches on.
     /// While there are connections, this comes at least five times a second.
     fn round_ended(&mut self, _links: &mut Links<Self::Session>) {}
 
-    /// Whether the service has a deadline of its own, for which rounds must go on even without connections.
+    /// Returns whether the service has a deadline of its own, for which rounds must go on even without connections.
     fn has_deadline(&self) -> bool {
         false
     }
 }
 
-/// Why a loop closes a connection.
+/// A fault is the reason why a loop closes a connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
     /// The bytes are not messages, or one is over [`Limits::message_bytes`].
     #[error(transparent)]
     Framing(#[from] FrameError),
-    /// Past [`Limits::messages_per_second`], which it holds.
+    /// The client went past [`Limits::messages_per_second`], whose value this holds.
     #[error("more than {0} messages a second")]
     TooManyMessages(u32),
-    /// Past [`Limits::bytes_per_second`], which it holds.
+    /// The client went past [`Limits::bytes_per_second`], whose value this holds.
     #[error("more than {0} bytes a second")]
     TooManyBytes(u32),
-    /// Past [`Limits::unsent_bytes`], which it holds.
+    /// The client went past [`Limits::unsent_bytes`], whose value this holds.
     #[error("more than {0} bytes were waiting for this client to read them")]
     TooSlow(u32),
     /// The time given to [`Link::expire_in`] has passed.
@@ -105,7 +105,10 @@ pub enum Fault {
     ShuttingDown,
 }
 
-/// Running event loops, one for each core, and the thread that deals new connections to them.
+/// `Net` owns the event loops, one for each core, and the thread that deals new connections to them.
+///
+/// The accepting thread sees a connection through its PROXY header and its TLS handshake. From then on one loop owns it,
+/// and only that loop's [`Service`] touches it. Other threads reach it by sending mail to that loop's [`Mailbox`].
 pub struct Net<M> {
     acceptor: Option<acceptor::Handle>,
     mailboxes: Vec<Mailbox<M>>,
@@ -128,7 +131,8 @@ impl<M: Send + 'static> Net<M> {
         limits: &Limits,
         mut new_service: impl FnMut() -> S,
     ) -> io::Result<Self> {
-        let (mut mailboxes, mut loops) = (Vec::new(), Vec::new());
+        let mut mailboxes = Vec::new();
+        let mut loops = Vec::new();
         for lane in 0..u16::try_from(threads::cores()).unwrap_or(u16::MAX) {
             let (event_loop, mailbox) = EventLoop::new(lane, new_service(), limits)?;
             loops.push(threads::spawn_vital(format!("net-{lane}"), || event_loop.run())?);
@@ -137,7 +141,7 @@ impl<M: Send + 'static> Net<M> {
         Ok(Self { acceptor: Some(Acceptor::start(listeners, entrance, limits, mailboxes.clone())?), mailboxes, loops })
     }
 
-    /// The loops' mailboxes, in the order of [`LinkId::lane`].
+    /// Returns the loops' mailboxes, in the order of [`LinkId::lane`].
     pub fn mailboxes(&self) -> &[Mailbox<M>] {
         &self.mailboxes
     }
@@ -151,7 +155,9 @@ impl<M: Send + 'static> Net<M> {
 
 impl<M> Drop for Net<M> {
     fn drop(&mut self) {
-        self.acceptor.take().into_iter().for_each(acceptor::Handle::stop);
+        if let Some(acceptor) = self.acceptor.take() {
+            acceptor.stop();
+        }
         for mailbox in &self.mailboxes {
             mailbox.deliver(Delivery::Stop);
         }

@@ -6,22 +6,22 @@ use sightgrid_support::Rate;
 /// A client may send this many seconds of its allowance at once.
 const BURST_SECONDS: f64 = 4.0;
 
-/// What one client may cost. The configuration's page explains each.
+/// These limits bound what one client may cost. The configuration's page explains each.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Limits {
-    /// The longest message from a client.
+    /// No message from a client may be longer than this.
     pub message_bytes: u32,
-    /// From one client, in bursts of four seconds.
+    /// One client may send this many, in bursts of four seconds.
     pub messages_per_second: u32,
-    /// From one client, in bursts of four seconds.
+    /// One client may send this many, in bursts of four seconds.
     pub bytes_per_second: u32,
-    /// How much may wait for a client that does not read. A message of over an eighth of this raises it until read.
+    /// This much may wait for a client that does not read. A message of over an eighth of this raises it until read.
     pub unsent_bytes: u32,
-    /// How long a client may read nothing while large messages keep more than `unsent_bytes` waiting.
+    /// A client may read nothing for this long while large messages keep more than `unsent_bytes` waiting.
     pub stall_timeout: Duration,
-    /// From one IPv4 address, or one IPv6 /64.
+    /// One IPv4 address, or one IPv6 /64, may have this many.
     pub connections_per_address: u32,
-    /// Those to which `connections_per_address` does not apply.
+    /// `connections_per_address` does not apply to these.
     pub exempt_addresses: Vec<IpNet>,
 }
 

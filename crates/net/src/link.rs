@@ -9,12 +9,12 @@ use sightgrid_support::clock;
 use slab::Slab;
 
 use super::{
-    Limits, LinkId,
+    Limits, LinkId, Transport,
     connection::{Connection, Phase},
     websocket,
 };
 
-/// The time at which the loop last woke.
+/// The clock holds the time at which the loop last woke.
 #[derive(Clone, Copy)]
 pub(crate) struct Clock {
     born: Instant,
@@ -29,7 +29,7 @@ impl Clock {
     }
 }
 
-/// One connection, for the length of a call. All that is sent during the call leaves in one write.
+/// A `Link` lends one connection to a service for the length of a call. All that is sent during the call leaves in one write.
 pub struct Link<'a> {
     pub(crate) id: LinkId,
     pub(crate) connection: &'a mut Connection,
@@ -38,26 +38,30 @@ pub struct Link<'a> {
 }
 
 impl Link<'_> {
-    /// By which to find this connection again in [`Links::with`].
+    /// The id finds this connection again in [`Links::with`].
     pub fn id(&self) -> LinkId {
         self.id
     }
 
-    /// The client's address. Behind a trusted proxy it is the forwarded one, whose port may be 0.
+    /// Returns the client's address. Behind a trusted proxy it is the forwarded one, whose port may be 0.
     pub fn peer(&self) -> SocketAddr {
         self.connection.peer
     }
 
-    pub fn is_websocket(&self) -> bool {
-        self.connection.transport.is_websocket()
+    pub fn transport(&self) -> Transport {
+        self.connection.framer.transport()
     }
 
-    /// The kernel's estimate of the round trip to whatever holds the other end, on Linux.
+    pub fn is_websocket(&self) -> bool {
+        self.transport() == Transport::WebSocket
+    }
+
+    /// Returns the kernel's estimate of the round trip to whatever holds the other end, on Linux.
     pub fn round_trip(&self) -> Option<Duration> {
         self.connection.stream.round_trip()
     }
 
-    /// When the loop last woke: near enough to now, without asking the clock for each message.
+    /// Returns when the loop last woke, which is near enough to now and saves asking the clock for each message.
     pub fn now(&self) -> Instant {
         self.clock.now
     }
@@ -67,11 +71,11 @@ impl Link<'_> {
         if !self.connection.is_closing() {
             let backlog = self.connection.unsent.len();
             self.connection.backlog_limit.note_message(message.len(), backlog, self.clock.now_ms);
-            self.connection.transport.put(self.staged, message);
+            self.connection.framer.put(self.staged, message);
         }
     }
 
-    /// Whether earlier messages still wait for the client to read.
+    /// Returns whether earlier messages still wait for the client to read.
     pub fn is_congested(&self) -> bool {
         self.connection.congested
     }
@@ -101,7 +105,7 @@ impl Link<'_> {
 
     /// Closes the connection once what was sent has left.
     pub fn close(&mut self) {
-        if self.connection.transport.is_websocket() && !self.connection.is_closing() {
+        if self.transport() == Transport::WebSocket && !self.connection.is_closing() {
             websocket::put_close(self.staged);
         }
         self.connection.close(self.clock.now_ms);
@@ -118,18 +122,19 @@ impl Link<'_> {
 pub(crate) struct Entry<S> {
     pub(crate) id: LinkId,
     pub(crate) connection: Connection,
-    /// Absent before an upgrade, and once the service has been told of the disconnection.
+    /// There is no session before an upgrade, or once the service has been told of the disconnection.
     pub(crate) session: Option<S>,
+    /// The entry is in `Links::unfinished`.
     listed: bool,
 }
 
-/// All of one loop's connections, with their sessions.
+/// `Links` holds all of one loop's connections, with their sessions.
 pub struct Links<S> {
     pub(crate) entries: Slab<Entry<S>>,
     pub(crate) limits: Limits,
     pub(crate) clock: Clock,
     pub(crate) staged: Vec<u8>,
-    /// Those with work left that no socket event will announce.
+    /// These entries have work left that no socket event will announce.
     unfinished: Vec<usize>,
     lane: u16,
     generation: u32,

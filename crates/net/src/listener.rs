@@ -8,7 +8,7 @@ use super::Site;
 /// mio's own 128 would drop connections when a whole world logs in at once.
 const BACKLOG: i32 = 4096;
 
-/// A bound port, to be served by [`Net`](super::Net).
+/// A listener is a bound port, to be served by [`Net`](super::Net).
 #[derive(Debug)]
 pub struct Listener {
     pub(crate) socket: TcpListener,
@@ -20,10 +20,12 @@ impl Listener {
     /// Listens for clients that put each message's length, as a varint, before it.
     pub fn tcp(address: SocketAddr) -> io::Result<Self> {
         let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
-        // Lets a restart bind at once. On Windows it would instead let two servers share the port.
+        // This lets a restart bind at once. On Windows it would instead let two servers share the port.
         socket.set_reuse_address(cfg!(unix))?;
         // Windows would not take IPv4 clients on `[::]`. A system that cannot may say so.
-        let _ = address.is_ipv6().then(|| socket.set_only_v6(false));
+        if address.is_ipv6() {
+            let _ = socket.set_only_v6(false);
+        }
         socket.bind(&address.into())?;
         socket.listen(BACKLOG)?;
         socket.set_nonblocking(true)?;
@@ -36,7 +38,7 @@ impl Listener {
         Ok(Self { site: Some(Arc::new(site)), ..Self::tcp(address)? })
     }
 
-    /// The address really bound, which differs from the one asked for if that had port 0.
+    /// Returns the address really bound, which differs from the one asked for if that had port 0.
     pub fn address(&self) -> SocketAddr {
         self.address
     }

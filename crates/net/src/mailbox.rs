@@ -21,11 +21,11 @@ pub(crate) enum Delivery<M> {
 
 struct Bell {
     waker: Waker,
-    /// Saves the system call while the loop has yet to answer an earlier ring.
+    /// This saves the system call while the loop has yet to answer an earlier ring.
     rung: AtomicBool,
 }
 
-/// Sends mail to one loop's [`Service::mail`](super::Service::mail), from any thread.
+/// A mailbox sends mail to one loop's [`Service::mail`](super::Service::mail), from any thread.
 ///
 /// Sending never blocks, so it is the sender that must bound what it has outstanding.
 pub struct Mailbox<M> {
@@ -55,7 +55,7 @@ impl<M> Mailbox<M> {
     }
 }
 
-/// The loop's own end of a [`Mailbox`].
+/// The tray is the loop's own end of a [`Mailbox`].
 pub(crate) struct Tray<M> {
     receiver: Receiver<Delivery<M>>,
     bell: Arc<Bell>,
@@ -68,7 +68,7 @@ impl<M> Tray<M> {
         Ok((Self { receiver, bell: bell.clone() }, Mailbox { sender, bell }))
     }
 
-    /// How many deliveries wait now. Any later one rings again, so the loop can take just these.
+    /// Returns how many deliveries wait now. Any later one rings again, so the loop can take just these.
     pub(crate) fn answer_bell(&self) -> usize {
         self.bell.rung.swap(false, Ordering::AcqRel);
         self.receiver.len()

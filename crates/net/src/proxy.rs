@@ -10,7 +10,7 @@ use ipnet::IpNet;
 use mio::net::TcpStream;
 use proxy_header::{Error, ParseConfig, ProxyHeader};
 
-/// The format's limit, which the parser applies only to a header that has come in pieces.
+/// This is the format's limit, which the parser applies only to a header that has come in pieces.
 const MAX_TEXT_HEADER: usize = 107;
 
 #[derive(Clone, Debug, Default)]
@@ -25,7 +25,7 @@ impl Proxies {
         self.addresses.iter().any(|net| net.contains(&peer.ip().to_canonical()))
     }
 
-    /// Whether a PROXY header from `peer` is believed.
+    /// Returns whether a PROXY header from `peer` is believed.
     pub fn speaks_protocol(&self, peer: SocketAddr) -> bool {
         self.protocol && self.include(peer)
     }
@@ -43,14 +43,14 @@ impl Proxies {
     }
 }
 
-/// What a connection's first bytes turn out to be.
+/// A preamble is what a connection's first bytes turn out to be.
 pub enum Preamble {
-    /// A PROXY header. A proxy's own health check names no client.
+    /// They are a PROXY header. A proxy's own health check names no client.
     Header {
         client: Option<SocketAddr>,
         length: usize,
     },
-    /// The start of one, perhaps. The format keeps it to 64 KiB.
+    /// They may be the start of a header, which the format keeps to 64 KiB.
     Incomplete,
     Other,
 }
@@ -77,7 +77,8 @@ fn parse_hop(entry: &[u8]) -> Option<SocketAddr> {
 pub(crate) fn read_header(socket: &mut TcpStream, so_far: &mut Vec<u8>) -> io::Result<Option<SocketAddr>> {
     let mut buffer = [0; 512];
     loop {
-        let (taken, size) = (so_far.len(), socket.peek(&mut buffer)?);
+        let taken = so_far.len();
+        let size = socket.peek(&mut buffer)?;
         if size == 0 {
             return Err(ErrorKind::UnexpectedEof.into());
         }

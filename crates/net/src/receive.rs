@@ -3,15 +3,15 @@
 use std::mem;
 
 use super::{
-    Fault, Limits, Link, Service,
+    Fault, Limits, Link, Service, Transport,
     connection::Phase,
+    framer::{Framer, Unit},
     http::Answer,
-    transport::{Transport, Unit},
     websocket::{self, WebSocket},
 };
 
 /// A page is larger than a last message, and may go down a slow link.
-const PAGE_DEADLINE_MS: u64 = 30_000;
+const PAGE_TIMEOUT_MS: u64 = 30_000;
 
 /// Reads once, delivers the messages that are whole, and reports on the backlog that results.
 pub(crate) fn serve<S: Service>(
@@ -24,7 +24,7 @@ pub(crate) fn serve<S: Service>(
     let was_held = link.connection.is_input_held();
     let has_read = link.connection.drain_backlog(link.clock.now_ms);
     // The client cannot be heard while a ping waits behind the backlog, or while its own messages are held.
-    if has_read && (was_held || link.is_websocket()) {
+    if has_read && (was_held || link.transport() == Transport::WebSocket) {
         service.heartbeat(session, link);
     }
     if link.connection.phase == Phase::Open && !link.connection.is_input_held() {
@@ -36,8 +36,9 @@ pub(crate) fn serve<S: Service>(
         connection.unsent.abandon();
         return Err(Fault::TooSlow(limits.unsent_bytes));
     }
-    if connection.congested == connection.is_flushed() {
-        connection.congested = !connection.congested;
+    let is_congested = !connection.is_flushed();
+    if connection.congested != is_congested {
+        connection.congested = is_congested;
         service.congestion(session, link);
     }
     Ok(())
@@ -52,15 +53,16 @@ fn receive<S: Service>(
 ) -> Result<(), Fault> {
     let mut kept = mem::take(&mut link.connection.undecoded);
     // Messages that waited behind a pause go first. Reading on regardless would let them pile up without bound.
-    let size = if link.connection.has_backlog { 0 } else { link.connection.read(buffer) };
+    let size = if link.connection.has_waiting_input { 0 } else { link.connection.read(buffer) };
     link.connection.count_bytes(size, limits, link.clock.now_ms)?;
     let is_joined = !kept.is_empty();
     if is_joined {
         kept.extend_from_slice(&buffer[..size]);
     }
-    let (input, mut used) = (if is_joined { &mut kept[..] } else { &mut buffer[..size] }, 0);
+    let input = if is_joined { &mut kept[..] } else { &mut buffer[..size] };
+    let mut used = 0;
     while link.connection.phase == Phase::Open
-        && let Some((size, unit)) = link.connection.transport.take(&mut input[used..], limits.message_bytes as usize)?
+        && let Some((size, unit)) = link.connection.framer.take(&mut input[used..], limits.message_bytes as usize)?
     {
         used += size;
         if !matches!(unit, Unit::Fragment) {
@@ -74,7 +76,7 @@ fn receive<S: Service>(
             Unit::Close => link.close(),
         }
     }
-    link.connection.has_backlog = link.connection.phase != Phase::Open && used < input.len();
+    link.connection.has_waiting_input = link.connection.phase != Phase::Open && used < input.len();
     link.connection.undecoded = if is_joined && used == 0 { kept } else { input[used..].to_vec() };
     if link.connection.at_end {
         link.close();
@@ -84,8 +86,10 @@ fn receive<S: Service>(
 
 /// Takes an HTTP request a step further. Returns whether the connection is ready to carry messages.
 pub(crate) fn greet(link: &mut Link<'_>, buffer: &mut [u8]) -> bool {
-    let Transport::Http { site, uncounted } = &link.connection.transport else { return true };
-    let (site, uncounted, size) = (site.clone(), uncounted.clone(), link.connection.read(buffer));
+    let Framer::Http { site, uncounted } = &link.connection.framer else { return true };
+    let site = site.clone();
+    let uncounted = uncounted.clone();
+    let size = link.connection.read(buffer);
     let connection = &mut *link.connection;
     connection.undecoded.extend_from_slice(&buffer[..size]);
     let admit = |headers: &[httparse::Header<'_>]| {
@@ -98,12 +102,13 @@ pub(crate) fn greet(link: &mut Link<'_>, buffer: &mut [u8]) -> bool {
     match site.answer(&connection.undecoded, size, link.staged, admit) {
         Some(Answer::Upgraded(used)) => {
             connection.undecoded = connection.undecoded[used..].to_vec();
-            (connection.transport, connection.deadline_ms) = (Transport::WebSocket(WebSocket::default()), u64::MAX);
+            connection.framer = Framer::WebSocket(WebSocket::default());
+            connection.deadline_ms = u64::MAX;
             return true;
         }
         Some(Answer::Final) => {
             connection.close(link.clock.now_ms);
-            connection.deadline_ms = link.clock.now_ms + PAGE_DEADLINE_MS;
+            connection.deadline_ms = link.clock.now_ms + PAGE_TIMEOUT_MS;
         }
         None if connection.at_end => link.close(),
         None => {}

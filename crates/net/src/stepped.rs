@@ -13,8 +13,8 @@ use socket2::{Domain, Socket, Type};
 
 use super::EventLoop;
 use crate::{
-    Limits, Mailbox, Proxies, Service, Site, connection::Connection, counts::ConnectionCounts, handshakes::Accepted,
-    proxy, stream::Stream, transport::Transport,
+    Limits, Mailbox, Proxies, Service, Site, connection::Connection, counts::ConnectionCounts, framer::Framer,
+    handshakes::Accepted, proxy, stream::Stream,
 };
 
 pub struct SteppedLoop<S: Service> {
@@ -32,19 +32,19 @@ impl<S: Service> SteppedLoop<S> {
     /// `socket` is one of a [`socket_pair`]. With a site it begins with HTTP, as if through one of the proxies.
     pub fn adopt(&mut self, socket: TcpStream, peer: SocketAddr, web: Option<(Site, Proxies)>) -> io::Result<()> {
         let links = &self.event_loop.links;
-        let transport = web.map_or(Transport::Tcp, |(site, proxies)| Transport::Http {
+        let framer = web.map_or(Framer::Tcp, |(site, proxies)| Framer::Http {
             site: Arc::new(site),
             uncounted: Some(ConnectionCounts::new(&links.limits, proxies)),
         });
-        // It takes the options that only TCP has.
+        // This socket takes the options that only TCP has.
         let unconnected = mio::net::TcpStream::from_std(Socket::new(Domain::IPV4, Type::STREAM, None)?.into());
-        let accepted = Accepted { stream: Stream::new(unconnected, None)?, peer, transport, ticket: None };
+        let accepted = Accepted { stream: Stream::new(unconnected, None)?, peer, framer, ticket: None };
         let mut connection = Connection::new(accepted, &links.limits, links.clock.now_ms)?;
         connection.stream.socket = mio::net::TcpStream::from_std(socket);
         self.event_loop.enrol(connection)
     }
 
-    /// One round. Returns whether it had anything to do.
+    /// Runs one round. Returns whether it had anything to do.
     pub fn step(&mut self) -> bool {
         let had_work = self.event_loop.links.has_unfinished();
         self.event_loop.round(&mut self.events, &mut Vec::new(), Some(Duration::ZERO));
@@ -52,7 +52,7 @@ impl<S: Service> SteppedLoop<S> {
     }
 }
 
-/// Unix sockets in TCP's clothes. Unlike on loopback, what is written has arrived when the write returns.
+/// Returns Unix sockets that pass for TCP ones. Unlike on loopback, what is written has arrived when the write returns.
 pub fn socket_pair() -> io::Result<[TcpStream; 2]> {
     let pair = <[UnixStream; 2]>::from(UnixStream::pair()?);
     pair.iter().try_for_each(|socket| socket.set_nonblocking(true))?;

@@ -38,13 +38,14 @@ impl Stream {
     #[cfg(target_os = "linux")]
     #[allow(unsafe_code)]
     pub(crate) fn round_trip(&self) -> Option<Duration> {
-        let (socket, mut size) = (std::os::fd::AsRawFd::as_raw_fd(&self.socket), size_of::<libc::tcp_info>() as _);
+        let socket = std::os::fd::AsRawFd::as_raw_fd(&self.socket);
+        let mut size = size_of::<libc::tcp_info>() as _;
         // SAFETY: `tcp_info` is all integers, so zeros are a value of it, and the kernel writes `size` bytes at most.
         let (status, info) = unsafe {
             let mut info: libc::tcp_info = mem::zeroed();
             (libc::getsockopt(socket, libc::IPPROTO_TCP, libc::TCP_INFO, (&raw mut info).cast(), &mut size), info)
         };
-        (status == 0).then(|| Duration::from_micros(info.tcpi_rtt.into()))
+        if status == 0 { Some(Duration::from_micros(info.tcpi_rtt.into())) } else { None }
     }
 
     #[cfg(not(target_os = "linux"))]
@@ -75,17 +76,20 @@ impl Stream {
     /// and whether more may be waiting.
     pub(crate) fn read(&mut self, buffer: &mut [u8]) -> io::Result<Option<(usize, bool)>> {
         match &mut self.tls {
-            None => self.socket.read(buffer).map(|size| (size > 0).then_some((size, size == buffer.len()))),
+            None => match self.socket.read(buffer)? {
+                0 => Ok(None),
+                size => Ok(Some((size, size == buffer.len()))),
+            },
             Some(tls) => tls.read(&mut self.socket, buffer),
         }
     }
 
-    /// What the last read, of `size`, took on the wire. Otherwise padding would be a flood that no limit sees.
+    /// Returns what the last read, of `size`, took on the wire. Otherwise padding would be a flood that no limit sees.
     pub(crate) fn charge(&mut self, size: usize) -> usize {
         self.tls.as_mut().map_or(size, |tls| mem::take(&mut tls.uncharged_bytes))
     }
 
-    /// Whether the kernel has all that was written.
+    /// Returns whether the kernel has all that was written.
     pub(crate) fn is_flushed(&self) -> bool {
         self.tls.as_ref().is_none_or(|tls| !tls.session.wants_write())
     }
@@ -148,7 +152,7 @@ impl Tls {
     }
 }
 
-/// Notes a short read, which saves the system call that would only say `WouldBlock`.
+/// A `Source` notes a short read, which saves the system call that would only say `WouldBlock`.
 struct Source<'a> {
     socket: &'a mut TcpStream,
     is_drained: bool,

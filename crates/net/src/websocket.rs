@@ -1,7 +1,7 @@
 //! WebSocket frames. tungstenite reads and writes their headers; the buffers are the loop's own, so that a
 //! connection that is idle holds none.
 
-use std::{io::Cursor, mem};
+use std::io::Cursor;
 
 use sightgrid_protocol::framing::FrameError;
 use tungstenite::protocol::frame::{
@@ -9,14 +9,14 @@ use tungstenite::protocol::frame::{
     coding::{Control, Data, OpCode},
 };
 
-use super::transport::Unit;
+use super::framer::Unit;
 
 const MAX_CONTROL_BYTES: u64 = 125;
 const NORMAL_CLOSURE: [u8; 2] = 1000_u16.to_be_bytes();
 
 #[derive(Default)]
 pub(crate) struct WebSocket {
-    /// The message so far, if it comes in several frames.
+    /// If a message comes in several frames, this holds what has come of it.
     fragments: Option<Vec<u8>>,
 }
 
@@ -35,7 +35,9 @@ impl WebSocket {
         self.check(&header, length, limit)?;
         let start = cursor.position() as usize;
         let Some(payload) = input[start..].get_mut(..length as usize) else { return Ok(None) };
-        payload.iter_mut().enumerate().for_each(|(n, byte)| *byte ^= mask[n % 4]);
+        for (n, byte) in payload.iter_mut().enumerate() {
+            *byte ^= mask[n % 4];
+        }
         let size = start + payload.len();
         let unit = match header.opcode {
             OpCode::Control(Control::Ping) => Unit::Ping(payload),
@@ -44,8 +46,11 @@ impl WebSocket {
             OpCode::Data(_) if header.is_final && self.fragments.is_none() => Unit::Message((&*payload).into()),
             OpCode::Data(_) => {
                 self.fragments.get_or_insert_default().extend_from_slice(payload);
-                let whole = header.is_final.then(|| mem::take(&mut self.fragments)).flatten();
-                whole.map_or(Unit::Fragment, |message| Unit::Message(message.into()))
+                if header.is_final {
+                    Unit::Message(self.fragments.take().unwrap_or_default().into())
+                } else {
+                    Unit::Fragment
+                }
             }
         };
         Ok(Some((size, unit)))

@@ -1,6 +1,6 @@
 //! A token bucket on a clock of whole milliseconds.
 
-/// How fast a [`Bucket`] fills, and how far.
+/// A rate says how fast a [`Bucket`] fills, and how far.
 #[derive(Clone, Copy, Debug)]
 pub struct Rate {
     per_ms: f64,
@@ -17,6 +17,7 @@ impl Rate {
     }
 }
 
+/// A bucket holds an allowance that time refills. Its owner keeps the [`Rate`], so that many buckets can share one.
 #[derive(Clone, Copy, Debug)]
 pub struct Bucket {
     level: f64,

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 #[cfg(feature = "stepped")]
 thread_local! {
-    /// What [`now`] gives on this thread.
+    /// If this is set, [`now`] gives it on this thread.
     pub static STOPPED_AT: std::cell::Cell<Option<Instant>> = const { std::cell::Cell::new(None) };
 }
 

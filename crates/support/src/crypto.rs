@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use rustls::crypto::CryptoProvider;
 
-/// It is named outright, because a game's other dependencies may enable a second.
+/// The provider is named outright, because a game's other dependencies may enable a second.
 pub fn provider() -> Arc<CryptoProvider> {
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is far lighter to build")]
     rustls::crypto::ring::default_provider().into()
 }
 
-/// For the Redis client, which takes the process's default, and panics if two are enabled and neither is chosen.
+/// The Redis client takes the process's default provider, and panics if two are enabled and neither is chosen.
 pub fn ensure_default() {
     let _ = CryptoProvider::clone(&provider()).install_default();
 }

@@ -17,10 +17,10 @@ pub mod threads;
 mod throttled_log;
 
 pub use bucket::{Bucket, Rate};
-pub use link_id::LinkId;
+pub use link_id::{LinkId, Transport};
 pub use throttled_log::ThrottledLog;
 
-/// The rest of a sentence that starts with a setting's key, for a build that lacks what the setting needs.
+/// Returns the rest of a sentence that starts with a setting's key, for a build that lacks what the setting needs.
 pub fn needs_feature(name: &str) -> String {
     format!("needs a part that this build lacks: add `features = [{name:?}]` to the `sightgrid` line of Cargo.toml")
 }

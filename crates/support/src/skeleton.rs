@@ -8,15 +8,15 @@ use super::text;
 /// Folding a prototype's case can give a letter that has a prototype of its own: Cyrillic `М`, then `M`, `m` and `rn`.
 const ROUNDS: usize = 3;
 
-/// What a name looks like, by Unicode's confusables (UTS #39). Two names look alike if they share a skeleton.
+/// Skeletons say what a name looks like, by Unicode's confusables (UTS #39). Two names look alike if they share a skeleton.
 ///
 /// One skeleton cannot serve, because a letter's two cases can resemble different letters. Greek `Ν` passes for `N` and
 /// its lower case `ν` for `v`, so a single key would either miss one of those or take "Dan" for "Dav".
 #[derive(Clone)]
 pub struct Skeletons {
-    /// Of the name in its own case, with each blank drawn as a space.
+    /// This skeleton is of the name in its own case, with each blank drawn as a space.
     pub written: String,
-    /// Of the name in lower case, with each blank drawn as nothing.
+    /// This skeleton is of the name in lower case, with each blank drawn as nothing.
     pub folded: String,
 }
 

@@ -3,12 +3,12 @@
 use unicode_normalization::UnicodeNormalization;
 use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
 
-/// The one form of text that keyboards spell in several ways, such as a password with an accent.
+/// Returns the one form of text that keyboards spell in several ways, such as a password with an accent.
 pub fn nfc(text: &str) -> String {
     text.nfc().collect()
 }
 
-/// Unicode's Default_Ignorable_Code_Point.
+/// This is Unicode's Default_Ignorable_Code_Point.
 #[rustfmt::skip]
 pub(crate) fn is_ignorable(c: char) -> bool {
     matches!(
@@ -19,12 +19,12 @@ pub(crate) fn is_ignorable(c: char) -> bool {
     )
 }
 
-/// Unicode's Bidi_Control.
+/// This is Unicode's Bidi_Control.
 pub(crate) fn is_bidi_control(c: char) -> bool {
     matches!(u32::from(c), 0x61c | 0x200e | 0x200f | 0x202a..=0x202e | 0x2066..=0x2069)
 }
 
-/// Whether it draws nothing, and may or may not leave a gap, as the font has it. Unicode has no property for that.
+/// Returns whether `c` draws nothing, and may or may not leave a gap, as the font has it. Unicode has no property for that.
 pub(crate) fn is_blank(c: char) -> bool {
     let is_thin_space = matches!(c, '\u{2006}' | '\u{2009}' | '\u{200a}' | '\u{202f}');
     let is_filler = matches!(c, '\u{115f}' | '\u{1160}' | '\u{3164}' | '\u{ffa0}' | '\u{16fe4}');
@@ -36,12 +36,12 @@ pub fn is_visible(c: char) -> bool {
     !c.is_whitespace() && !is_blank(c) && !is_ignorable(c)
 }
 
-/// Whether it is drawn over, under or around the character before it.
+/// Returns whether `c` is drawn over, under or around the character before it.
 pub fn is_combining(c: char) -> bool {
     matches!(c.general_category(), GeneralCategory::NonspacingMark | GeneralCategory::EnclosingMark)
 }
 
-/// Whether it would break a line, or change the direction of the text around it.
+/// Returns whether `c` would break a line, or change the direction of the text around it.
 pub fn is_disruptive(c: char) -> bool {
     c.is_control() || is_bidi_control(c) || matches!(c, '\u{2028}' | '\u{2029}')
 }
@@ -50,14 +50,15 @@ pub fn first_disruptive(text: &str) -> Option<char> {
     text.chars().find(|&c| is_disruptive(c))
 }
 
-/// With those characters written as escapes.
+/// Returns the text with its disruptive characters written as escapes.
 pub fn one_line(text: &str) -> String {
-    text.chars().fold(String::new(), |mut line, c| {
+    let mut line = String::new();
+    for c in text.chars() {
         if is_disruptive(c) {
-            line.extend(c.escape_default())
+            line.extend(c.escape_default());
         } else {
-            line.push(c)
+            line.push(c);
         }
-        line
-    })
+    }
+    line
 }

@@ -11,12 +11,12 @@ use std::{
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
-/// The cores that this process may use, after its affinity and its cgroup's quota.
+/// Counts the cores that this process may use, after its affinity and its cgroup's quota.
 pub fn cores() -> usize {
     thread::available_parallelism().map_or(1, NonZero::get)
 }
 
-/// Threads that any zone can borrow for its sight and encoding, made when the first needs them. On one core there
+/// Returns the threads that any zone can borrow for its sight and encoding. They are made when the first needs them. On one core there
 /// are none.
 pub fn helpers() -> Option<Arc<ThreadPool>> {
     static HELPERS: LazyLock<Option<Arc<ThreadPool>>> = LazyLock::new(|| pool(cores() - 1));

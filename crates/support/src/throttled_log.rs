@@ -8,7 +8,7 @@ use std::{
 const MIN_PAUSE: Duration = Duration::from_secs(1);
 const MAX_PAUSE: Duration = Duration::from_secs(60);
 
-/// Logs the first warning at once, and later ones after ever longer pauses.
+/// A `ThrottledLog` logs the first warning at once, and later ones after ever longer pauses.
 #[derive(Debug, Default)]
 pub struct ThrottledLog {
     last: Option<(Instant, Duration)>,
@@ -34,7 +34,7 @@ impl ThrottledLog {
         self.unsaid > 0
     }
 
-    /// If it is time to speak, how many warnings were held back.
+    /// If it is time to log, returns how many warnings were held back.
     pub fn admit(&mut self, now: Instant) -> Option<u64> {
         let pause = match self.last {
             Some((said, pause)) if now < said + pause => {

@@ -5,22 +5,24 @@ use std::{borrow::Cow, sync::Arc};
 use sightgrid_protocol::framing::{self, FrameError};
 
 use super::{
-    Site,
+    Site, Transport,
     counts::ConnectionCounts,
     websocket::{self, WebSocket},
 };
 
-pub(crate) enum Transport {
+/// A connection to the TCP port is always `Tcp`. One to the web port begins as `Http`, and may become `WebSocket`.
+pub(crate) enum Framer {
     Tcp,
     /// A request has yet to arrive, for a page or an upgrade.
     Http {
         site: Arc<Site>,
-        /// Set if it comes from a proxy, because only the request says whose connection it is.
+        /// This is set if the connection comes from a proxy, because only the request says whose connection it is.
         uncounted: Option<Arc<ConnectionCounts>>,
     },
     WebSocket(WebSocket),
 }
 
+/// A unit is what one frame holds. TCP has only messages.
 pub(crate) enum Unit<'a> {
     Message(Cow<'a, [u8]>),
     Fragment,
@@ -29,8 +31,8 @@ pub(crate) enum Unit<'a> {
     Close,
 }
 
-impl Transport {
-    /// The first unit in `input` and its size, if it is whole.
+impl Framer {
+    /// Returns the first unit in `input` and its size, if it is whole.
     pub(crate) fn take<'a>(
         &mut self,
         input: &'a mut [u8],
@@ -39,8 +41,8 @@ impl Transport {
         if let Self::WebSocket(socket) = self {
             return socket.take(input, limit);
         }
-        let (size, mut rest) = (input.len(), &*input);
-        Ok(framing::take(&mut rest, limit)?.map(|message| (size - rest.len(), Unit::Message(message.into()))))
+        let mut rest = &*input;
+        Ok(framing::take(&mut rest, limit)?.map(|message| (input.len() - rest.len(), Unit::Message(message.into()))))
     }
 
     pub(crate) fn put(&self, output: &mut Vec<u8>, message: &[u8]) {
@@ -50,7 +52,7 @@ impl Transport {
         }
     }
 
-    pub(crate) fn is_websocket(&self) -> bool {
-        matches!(self, Self::WebSocket(_))
+    pub(crate) fn transport(&self) -> Transport {
+        if matches!(self, Self::WebSocket(_)) { Transport::WebSocket } else { Transport::Tcp }
     }
 }
