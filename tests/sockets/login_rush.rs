@@ -1,15 +1,13 @@
 //! Logins from many addresses at once. Linux has all of 127.0.0.0/8 on loopback.
 
 use std::{
-    io::{Read, Write},
-    net::{Ipv4Addr, SocketAddr, TcpStream},
+    net::{Ipv4Addr, SocketAddr},
     sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     thread,
     time::Duration,
 };
 
-use prost::Message;
-use sightgrid::protocol::{ServerMessage, error::Code, framing};
+use sightgrid::protocol::error::Code;
 use socket2::{Domain, Socket, Type};
 
 use crate::support::*;
@@ -19,18 +17,7 @@ fn log_in_from(source: Ipv4Addr, server: SocketAddr, name: &str) -> Option<Say> 
     let socket = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
     socket.bind(&SocketAddr::from((source, 0)).into()).ok()?;
     socket.connect(&server.into()).ok()?;
-    let mut socket = TcpStream::from(socket);
-    socket.set_read_timeout(Some(TIMEOUT)).unwrap();
-    socket.write_all(&frame(1, password(name, "pw", false))).ok()?;
-    let mut received = Vec::new();
-    loop {
-        if let Some(message) = framing::take(&mut &received[..], usize::MAX).unwrap() {
-            return ServerMessage::decode(message).unwrap().body;
-        }
-        let mut buffer = [0; 512];
-        let size = socket.read(&mut buffer).ok().filter(|&size| size > 0)?;
-        received.extend_from_slice(&buffer[..size]);
-    }
+    sightgrid_test_kit::peer::Peer::over(socket.into()).ok()?.ask(password(name, "pw", false)).ok()
 }
 
 struct StopOnDrop<'a>(&'a AtomicBool);

@@ -2,7 +2,7 @@
 
 use std::{
     env, fs,
-    net::{TcpListener, TcpStream, UdpSocket},
+    net::TcpStream,
     os::unix::{
         fs::{MetadataExt, PermissionsExt, chown},
         process::CommandExt,
@@ -11,29 +11,12 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
+use sightgrid_test_kit::Port;
 use tempfile::TempDir;
 
 use crate::binary::wait_until;
 
 const NOBODY: u32 = 65534;
-
-/// A TCP port below those that the kernel hands out. Holding the UDP port of the same number keeps other tests off it.
-struct Port(UdpSocket);
-
-impl Port {
-    fn reserve() -> Self {
-        loop {
-            let address = ("127.0.0.1", rand::random_range(10_000..20_000));
-            if let (Ok(udp), Ok(_)) = (UdpSocket::bind(address), TcpListener::bind(address)) {
-                return Self(udp);
-            }
-        }
-    }
-
-    fn number(&self) -> u16 {
-        self.0.local_addr().unwrap().port()
-    }
-}
 
 pub struct Postgres {
     folder: TempDir,
@@ -67,7 +50,7 @@ impl Postgres {
     }
 
     pub fn address(&self) -> String {
-        format!("127.0.0.1:{}", self.port.number())
+        format!("127.0.0.1:{}", self.port.address().port())
     }
 
     pub fn url(&self) -> String {
@@ -76,7 +59,7 @@ impl Postgres {
 
     pub fn start(&self) {
         let options = "-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off";
-        self.run(&format!("pg_ctl start -D db --wait --log log -o '-p {} {options}'", self.port.number()));
+        self.run(&format!("pg_ctl start -D db --wait --log log -o '-p {} {options}'", self.port.address().port()));
     }
 
     pub fn stop(&self) {
@@ -114,13 +97,13 @@ impl Postgres {
     pub fn pooler(&self, settings: &str) -> Pooler {
         assert!(Command::new("pgbouncer").arg("--version").output().is_ok(), "install pgbouncer");
         let port = Port::reserve();
-        let address = format!("127.0.0.1:{}", port.number());
+        let address = format!("127.0.0.1:{}", port.address().port());
         self.write("users", &format!("\"test\" \"{}\"\n", self.password));
         let ini = format!(
             "[databases]\npostgres = host=127.0.0.1 port={}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {}\n\
             unix_socket_dir =\nauth_type = scram-sha-256\nauth_file = users\n{settings}\n",
-            self.port.number(),
-            port.number()
+            self.port.address().port(),
+            port.address().port()
         );
         self.write("pgbouncer.ini", &ini);
         let child = self.command("exec pgbouncer pgbouncer.ini").stderr(Stdio::null()).spawn().unwrap();

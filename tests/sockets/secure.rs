@@ -7,7 +7,6 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use prost::Message;
 use rcgen::{CertifiedKey, KeyPair};
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned, SupportedProtocolVersion};
 use sightgrid::protocol::{ServerMessage, disconnect::Reason};
@@ -117,15 +116,7 @@ pub fn until_closed(mut socket: TcpStream) -> Vec<u8> {
 }
 
 pub fn hear(stream: &mut impl Read) -> io::Result<(u32, Say)> {
-    let mut length = Vec::new();
-    while length.last().is_none_or(|byte| byte & 0x80 != 0) {
-        let mut byte = [0];
-        stream.read_exact(&mut byte)?;
-        length.extend(byte);
-    }
-    let mut bytes = vec![0; prost::decode_length_delimiter(&length[..])?];
-    stream.read_exact(&mut bytes)?;
-    let message = ServerMessage::decode(&bytes[..])?;
+    let message: ServerMessage = sightgrid_test_kit::wire::read(stream)?;
     Ok((message.request_id, message.body.unwrap()))
 }
 

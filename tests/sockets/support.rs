@@ -1,5 +1,5 @@
 use std::{
-    io::{Read, Write},
+    io::{ErrorKind, Read, Write},
     net::{SocketAddr, TcpStream},
     time::{Duration, Instant},
 };
@@ -7,9 +7,10 @@ use std::{
 use prost::Message;
 use sightgrid::{
     Config, Running, Server,
-    protocol::{self, ClientMessage, Pose, ServerMessage, disconnect::Reason, error::Code, framing},
+    protocol::{self, ClientMessage, Pose, disconnect::Reason, error::Code},
     view::View,
 };
+use sightgrid_test_kit::peer;
 
 pub use protocol::{client_message::Body as Ask, server_message::Body as Say};
 
@@ -32,7 +33,7 @@ pub fn frame(request_id: u32, body: Ask) -> Vec<u8> {
 }
 
 pub fn login(name: &str) -> Ask {
-    Ask::Login(protocol::Login { protocol_version: 1, name: name.into(), ..Default::default() })
+    Ask::Login(peer::login(name, None))
 }
 
 pub fn join(zone_id: &str, x: i32) -> Ask {
@@ -57,22 +58,21 @@ pub fn code(reply: Say) -> Code {
     error.code()
 }
 
-/// A client that sends any bytes and hides nothing that it receives.
+/// This `Peer` adds a view to the kit's, and panics where that one returns an error.
 pub struct Peer {
+    wire: peer::Peer,
     pub socket: TcpStream,
     pub view: Option<View>,
     pub events: Vec<protocol::Event>,
-    unread: Vec<u8>,
-    last_request: u32,
 }
 
 impl Peer {
     pub fn connect(address: SocketAddr) -> Self {
         let socket = TcpStream::connect(address).unwrap();
-        socket.set_nodelay(true).unwrap();
-        socket.set_read_timeout(Some(TIMEOUT)).unwrap();
-        socket.set_write_timeout(Some(TIMEOUT)).unwrap();
-        Self { socket, view: None, events: Vec::new(), unread: Vec::new(), last_request: 1_000_000 }
+        let mut wire = peer::Peer::over(socket.try_clone().unwrap()).unwrap();
+        // The ids of `ask` stay clear of those that a test writes itself.
+        wire.last_request_id = 1_000_000;
+        Self { wire, socket, view: None, events: Vec::new() }
     }
 
     pub fn player(address: SocketAddr, name: &str, x: i32) -> Self {
@@ -88,31 +88,15 @@ impl Peer {
 
     /// `None` once the server has closed the connection in good order.
     pub fn next(&mut self) -> Option<(u32, Say)> {
-        let message = loop {
-            let mut rest = &self.unread[..];
-            if let Some(bytes) = framing::take(&mut rest, usize::MAX).unwrap() {
-                let message = ServerMessage::decode(bytes).unwrap();
-                self.unread.drain(..self.unread.len() - rest.len());
-                break message;
-            }
-            let mut buffer = [0; 4096];
-            let size = self.socket.read(&mut buffer).unwrap();
-            if size == 0 {
-                assert!(self.unread.is_empty(), "the stream ended inside a message");
-                return None;
-            }
-            self.unread.extend_from_slice(&buffer[..size]);
+        let (request_id, body) = match self.wire.hear() {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => return None,
+            heard => heard.unwrap(),
         };
-        match message.body.as_ref().unwrap() {
-            Say::Joined(joined) => self.view = Some(View::new(joined)),
-            Say::Left(_) | Say::Transfer(_) => self.view = None,
-            Say::Update(update) => {
-                self.view.as_mut().expect("an update outside a zone").apply(update, |_, _| {}).unwrap();
-                self.events.extend_from_slice(&update.events);
-            }
-            _ => {}
+        peer::follow(&mut self.view, &body);
+        if let Say::Update(update) = &body {
+            self.events.extend_from_slice(&update.events);
         }
-        Some((message.request_id, message.body.unwrap()))
+        Some((request_id, body))
     }
 
     pub fn until<T>(&mut self, mut found: impl FnMut(&Self, u32, Say) -> Option<T>) -> T {
@@ -127,9 +111,8 @@ impl Peer {
     }
 
     pub fn ask(&mut self, body: Ask) -> Say {
-        self.last_request += 1;
-        self.write(&frame(self.last_request, body));
-        self.until(|peer, request_id, body| (request_id == peer.last_request).then_some(body))
+        self.wire.send([body]).unwrap();
+        self.until(|peer, request_id, body| (request_id == peer.wire.last_request_id).then_some(body))
     }
 
     pub fn sees(&self, name: &str, x: i32) -> bool {
@@ -158,17 +141,14 @@ pub fn is_admitted(socket: &mut TcpStream) -> bool {
     socket.set_read_timeout(Some(TIMEOUT)).unwrap();
     let _ = socket.write_all(&frame(1, ping()));
     match socket.read(&mut [0; 64]) {
-        Err(error) if error.kind() == std::io::ErrorKind::WouldBlock => panic!("neither answered nor closed"),
+        Err(error) if error.kind() == ErrorKind::WouldBlock => panic!("neither answered nor closed"),
         result => result.is_ok_and(|size| size > 0),
     }
 }
 
+#[track_caller]
 pub fn eventually(mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + TIMEOUT;
-    while !condition() {
-        assert!(Instant::now() < deadline, "it never happened");
-        std::thread::sleep(Duration::from_millis(20));
-    }
+    sightgrid_test_kit::eventually("the condition", || condition().then_some(()));
 }
 
 pub fn password(name: &str, password: &str, create_account: bool) -> Ask {

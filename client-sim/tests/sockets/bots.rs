@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 use sightgrid_sim::protocol::{Transfer, server_message::Body};
+use sightgrid_test_kit::proxy::tampering;
 
-use crate::proxy::tampering;
 use crate::support::{SMALL, run_bots, start_bots, summary, text, with_demo_world, with_server};
 
 /// Small and short-sighted, so that bots keep crossing each other's sight.

@@ -4,9 +4,9 @@ use std::net::SocketAddr;
 use std::process::Output;
 
 use sightgrid_sim::protocol::{Disconnect, Update, disconnect::Reason, server_message::Body};
+use sightgrid_test_kit::proxy::tampering;
 use socket2::{Domain, Socket, Type};
 
-use crate::proxy::tampering;
 use crate::support::{SMALL, run_bots, summary, text, with_server};
 
 fn assert_caught(tamper: fn(&mut Body), complaint: &str) {

@@ -6,8 +6,8 @@ use std::time::Duration;
 use sightgrid_sim::protocol::{CreateRoom, EditRoom, Join, ListRooms, Room, RoomInfo, server_message::Body};
 use sightgrid_sim::protocol::{client_message::Body as Request, member::Status};
 use sightgrid_sim::{Client, Error, Notification};
+use sightgrid_test_kit::proxy::cutting_at;
 
-use crate::cutter::cutting_at;
 use crate::rooms::*;
 use crate::support::{TIMEOUT, wait_for};
 

@@ -1,29 +1,24 @@
 //! What the blocking client puts on the wire to log in and to resume, against a scripted server.
 
-use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::thread;
 use std::time::Duration;
 
-use prost::Message;
 use sightgrid_sim::protocol::{self, ClientMessage, LoggedIn, Login, ServerMessage, client_message::Body as Request};
 use sightgrid_sim::protocol::{error::Code, login::Credential, server_message::Body};
 use sightgrid_sim::{Client, Error, Notification};
+use sightgrid_test_kit::wire;
 
 use crate::support::TIMEOUT;
 
 /// Accepts a connection, and answers its login.
 fn answer(listener: &TcpListener, body: Body) -> (TcpStream, Login) {
-    let (mut stream, _) = listener.accept().unwrap();
+    let (stream, _) = listener.accept().unwrap();
     stream.set_read_timeout(Some(TIMEOUT)).unwrap();
-    let mut length = [0];
-    stream.read_exact(&mut length).unwrap();
-    let mut frame = vec![0; length[0].into()];
-    stream.read_exact(&mut frame).unwrap();
-    let ClientMessage { request_id, body: Some(Request::Login(login)) } = Message::decode(&frame[..]).unwrap() else {
+    let ClientMessage { request_id, body: Some(Request::Login(login)) } = wire::read(&stream).unwrap() else {
         panic!("not a Login")
     };
-    stream.write_all(&ServerMessage { request_id, body: Some(body) }.encode_length_delimited_to_vec()).unwrap();
+    wire::write(&stream, &ServerMessage { request_id, body: Some(body) }).unwrap();
     (stream, login)
 }
 

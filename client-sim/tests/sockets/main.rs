@@ -2,7 +2,6 @@
 
 mod bots;
 mod client;
-mod cutter;
 mod failures;
 mod game_messages;
 mod lobby;
@@ -14,7 +13,6 @@ mod play_pong;
 mod play_relay;
 mod play_snake;
 mod play_tanks;
-mod proxy;
 mod replay;
 mod resume;
 mod room_rules;

@@ -1,13 +1,13 @@
 //! The blocking client and the bots among scripted nodes.
 
-use std::io::{self, Read, Write};
+use std::io;
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::{sync::Arc, thread, time::Duration};
 
-use prost::Message;
 use sightgrid_sim::protocol::{self, ClientMessage, Entity, Joined, LoggedIn, ServerMessage, Transfer, ZoneInfo};
-use sightgrid_sim::protocol::{client_message::Body as Request, error::Code, framing, server_message::Body};
+use sightgrid_sim::protocol::{client_message::Body as Request, error::Code, server_message::Body};
 use sightgrid_sim::{Client, Error, Notification};
+use sightgrid_test_kit::{proxy::listen, wire};
 
 use crate::support::{run_bots, summary, wait_for};
 
@@ -39,31 +39,20 @@ fn goodbye(reason: protocol::disconnect::Reason) -> Body {
 
 /// Listens on a free port, and answers each request as `script` says.
 fn node(script: impl Fn(&Request) -> Body + Send + Sync + 'static) -> SocketAddr {
-    let (listener, script) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(script));
-    let address = listener.local_addr().unwrap();
-    thread::spawn(move || {
-        for client in listener.incoming().flatten() {
-            let script = script.clone();
-            thread::spawn(move || serve(client, &*script));
-        }
-    });
-    address
+    let script = Arc::new(script);
+    listen(move |client| {
+        let script = script.clone();
+        thread::spawn(move || serve(&client, &*script));
+    })
 }
 
-fn serve(mut client: TcpStream, script: &impl Fn(&Request) -> Body) -> io::Result<()> {
-    let (mut buffer, mut input) = ([0; 4096], Vec::new());
-    while let count @ 1.. = client.read(&mut buffer)? {
-        input.extend_from_slice(&buffer[..count]);
-        let mut rest = &input[..];
-        while let Some(frame) = framing::take(&mut rest, usize::MAX).unwrap() {
-            let ClientMessage { request_id, body } = ClientMessage::decode(frame).unwrap();
-            let body = body.as_ref().map(script);
-            let request_id = if let Some(Body::Disconnect(_)) = body { 0 } else { request_id };
-            client.write_all(&ServerMessage { request_id, body }.encode_length_delimited_to_vec())?;
-        }
-        input = rest.to_vec();
+fn serve(client: &TcpStream, script: &impl Fn(&Request) -> Body) -> io::Result<()> {
+    loop {
+        let ClientMessage { request_id, body } = wire::read(client)?;
+        let body = body.as_ref().map(script);
+        let request_id = if let Some(Body::Disconnect(_)) = body { 0 } else { request_id };
+        wire::write(client, &ServerMessage { request_id, body })?;
     }
-    Ok(())
 }
 
 /// A node that sends every `Join` to `to`.

@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use serde_json::Value;
 use sightgrid::games::arena::{Health, Said, Struck, Swung, Tally};
 use sightgrid_sim::protocol::{Done, Event, Joined, Typed, Update, server_message::Body};
+use sightgrid_test_kit::proxy::tampering;
 
-use crate::proxy::tampering;
 use crate::support::{run_bots, start_bots, summary, text, with_demo_world, with_server};
 
 /// It ends as soon as it has its answer, so only a failing test takes this long.

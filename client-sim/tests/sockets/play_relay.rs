@@ -6,7 +6,8 @@ use sightgrid::games::relay::{Started, Tick};
 use sightgrid_sim::protocol::{Event, Typed, server_message::Body};
 
 use crate::play::{checks, update};
-use crate::proxy::tampering;
+use sightgrid_test_kit::proxy::tampering;
+
 use crate::support::{run_bots, summary, text, with_demo_world, with_server};
 
 const ONE_ROUND: &str = "play relay --json --quick --seconds 120";

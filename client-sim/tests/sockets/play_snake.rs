@@ -5,7 +5,8 @@ use sightgrid_sim::GameMessage;
 use sightgrid_sim::protocol::{Event, Typed, server_message::Body};
 
 use crate::play::{checks, update};
-use crate::proxy::tampering;
+use sightgrid_test_kit::proxy::tampering;
+
 use crate::support::{run_bots, start_bots, summary, text, with_demo_world, with_server};
 
 /// It ends as soon as it has its answer, so only a failing test takes this long.

@@ -8,7 +8,8 @@ use sightgrid_sim::protocol::{Done, QuickMatch, Typed, error::Code, server_messa
 use sightgrid_sim::{Client, Notification};
 
 use crate::play::{checks, update};
-use crate::proxy::tampering;
+use sightgrid_test_kit::proxy::tampering;
+
 use crate::support::{run_bots, start_bots, summary, text, with_demo_world, with_server};
 
 /// A meeting that has begun is finished, so each pair has just one.

@@ -10,8 +10,8 @@ use sightgrid::games::snake::{Start, Started, Steer};
 use sightgrid::testing::{Ending, Replay};
 use sightgrid_sim::protocol::{Pose, QuickMatch};
 use sightgrid_sim::{Client, Error, Notification};
+use sightgrid_test_kit::proxy::cutting;
 
-use crate::cutter::cutting;
 use crate::support::{TIMEOUT, run_bots, summary, with_config};
 
 /// Plays on until it has resumed twice, and the time is up.

@@ -10,8 +10,8 @@ use rand::{RngExt, SeedableRng};
 use sightgrid::games::arena::{Health, Said};
 use sightgrid_sim::protocol::Pose;
 use sightgrid_sim::{Audience, Client, Error, Notification, view::Change};
+use sightgrid_test_kit::proxy::cutting;
 
-use crate::cutter::cutting;
 use crate::support::{SMALL, TIMEOUT, player, wait_for, wait_for_change, with_server};
 
 const ROUNDS: i32 = 30;

@@ -6,8 +6,8 @@ use sightgrid::games::arena::Said;
 use sightgrid::{Admission, Applicant, Config, EntityId, LeaveCause, Refusal, Rules, Server, Zone};
 use sightgrid_sim::Notification;
 use sightgrid_sim::protocol::{CreateRoom, Join, Left, error::Code, left::Cause, server_message::Body};
+use sightgrid_test_kit::proxy::cutting_at;
 
-use crate::cutter::cutting_at;
 use crate::rooms::{guest, heard_so_far, host, note, refusal};
 use crate::support::{run_bots, summary, wait_for};
 

@@ -4,8 +4,8 @@ use std::net::SocketAddr;
 
 use sightgrid::games::arena::Said;
 use sightgrid_sim::{Audience, Client, Error, Notification};
+use sightgrid_test_kit::proxy::cutting;
 
-use crate::cutter::cutting;
 use crate::support::{wait_for, with_config};
 
 /// Runs `test` with a server's address and its certificate, which is for `host`.

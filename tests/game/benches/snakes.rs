@@ -1,7 +1,7 @@
 //! Whether snake holds 60 ticks a second with 100 players and 50 NPCs: `cargo bench --workspace --bench snakes`.
 
 use std::{
-    io::{Read, Write},
+    io::{BufReader, Write},
     net::{SocketAddr, TcpStream},
     thread,
     time::{Duration, Instant},
@@ -10,11 +10,12 @@ use std::{
 use sightgrid::{
     Config, GameMessage, Pose, Server, Vec3,
     games::snake::{Start, Status, Steer},
-    protocol::{Emit, Join, Login, Typed, client_message::Body, framing},
+    protocol::{Emit, Join, Login, Typed, client_message::Body},
     testing::Harness,
     view::View,
 };
 use sightgrid_sim::{Notification, Session};
+use sightgrid_test_kit::wire;
 
 const PLAYERS: usize = 100;
 const ZONE: &str = "[[zone]]\nname = 'pit'\nrules = 'snake'\nsettings = { npcs = 50 }";
@@ -67,26 +68,21 @@ fn play(server: SocketAddr, number: usize, from: Instant, until: Instant) -> Tal
     let login = Login { protocol_version: 1, name: format!("p{number}"), ..Login::default() };
     session.request(Body::Login(login)).expect("it is open");
     let mut join = Some(Body::Join(Join::default()));
-    let (mut buffer, mut input, mut last_tick) = (vec![0; 1 << 16], Vec::new(), 0);
+    let mut input = BufReader::new(socket.try_clone().expect("it is open"));
+    let mut last_tick = 0;
     while Instant::now() < until {
         socket.write_all(session.unsent()).expect("the server reads");
         session.mark_sent(session.unsent().len());
-        let count = socket.read(&mut buffer).ok().filter(|&count| count > 0).expect("the server writes");
-        input.extend_from_slice(&buffer[..count]);
-        let (is_measured, mut rest, mut has_reply) = ((from..until).contains(&Instant::now()), &input[..], false);
-        let mut start = rest;
-        while framing::take(&mut rest, usize::MAX).expect("it is framed").is_some() {
-            let frame = &start[..start.len() - rest.len()];
-            session.receive(frame, |it| has_reply |= matches!(it, Notification::Reply { .. })).expect("it is valid");
-            let status = session.view().and_then(View::zone_component::<Status>).unwrap_or_default();
-            if is_measured {
-                tally.bytes += frame.len();
-                tally.ticks += usize::from(status.tick != last_tick);
-                tally.ticks_playing += usize::from(status.tick != last_tick && status.playing);
-            }
-            (last_tick, start) = (status.tick, rest);
+        let frame = wire::read_frame(&mut input, &mut Vec::new()).expect("the server writes");
+        let mut has_reply = false;
+        session.receive(&frame, |it| has_reply |= matches!(it, Notification::Reply { .. })).expect("it is valid");
+        let status = session.view().and_then(View::zone_component::<Status>).unwrap_or_default();
+        if (from..until).contains(&Instant::now()) {
+            tally.bytes += frame.len();
+            tally.ticks += usize::from(status.tick != last_tick);
+            tally.ticks_playing += usize::from(status.tick != last_tick && status.playing);
         }
-        input = rest.to_vec();
+        last_tick = status.tick;
         let request = match session.view().and_then(|view| pilot.choose(view)) {
             Some(Choice::Start(start)) => Some(emit(start)),
             Some(Choice::Steer(steer)) => Some(emit(steer)),

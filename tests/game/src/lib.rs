@@ -2,7 +2,6 @@
 
 pub mod admin;
 pub mod cluster;
-pub mod peer;
 pub mod sight;
 
 pub mod proto {
@@ -10,3 +9,4 @@ pub mod proto {
 }
 
 pub use proto::test::v1::*;
+pub use sightgrid_test_kit::peer;

@@ -12,34 +12,15 @@
 //! ```
 
 mod node;
-mod port;
 mod redis;
 mod relay;
 
-use std::{
-    env,
-    path::PathBuf,
-    thread,
-    time::{Duration, Instant},
-};
+use std::{env, path::PathBuf};
+
+use sightgrid_test_kit::Port;
+pub use sightgrid_test_kit::{TIMEOUT, eventually};
 
 pub use self::{node::Node, redis::Redis, relay::Relay};
-
-/// Only a failing test waits this long.
-pub const TIMEOUT: Duration = Duration::from_secs(60);
-
-/// Asks again and again until there is an answer.
-#[track_caller]
-pub fn eventually<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
-    let began = Instant::now();
-    loop {
-        if let Some(answer) = ask() {
-            return answer;
-        }
-        assert!(began.elapsed() < TIMEOUT, "gave up waiting for {what}");
-        thread::sleep(Duration::from_millis(10));
-    }
-}
 
 /// A PostgreSQL schema and a Redis server, which its nodes alone use.
 pub struct Cluster {

@@ -9,7 +9,7 @@ use std::{
 use tempfile::TempDir;
 use toml::Table;
 
-use super::{Cluster, Relay, eventually, port::Port};
+use super::{Cluster, Port, Relay, eventually};
 use crate::admin;
 
 /// One server of a cluster. It keeps its addresses when it starts again.

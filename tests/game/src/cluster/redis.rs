@@ -4,7 +4,7 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use super::{eventually, port::Port};
+use super::{Port, eventually};
 
 /// A Redis or Valkey server that keeps nothing on disk.
 pub struct Redis {

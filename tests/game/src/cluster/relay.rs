@@ -5,7 +5,7 @@ use std::{
     thread::{self, JoinHandle},
 };
 
-use super::port::Port;
+use super::Port;
 
 /// The network between one node and one store.
 pub struct Relay {

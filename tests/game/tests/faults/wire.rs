@@ -1,18 +1,9 @@
 //! A bare connection. A real client would hide the moves between nodes, and would not try a token that is spent.
 
-use std::{
-    io::{self, Read, Write},
-    net::{SocketAddr, TcpStream},
-    time::Duration,
-};
+use std::{io, net::SocketAddr, time::Duration};
 
-use prost::Message;
-use sightgrid::{
-    protocol::{
-        ClientMessage, ServerMessage, Transfer, client_message::Body as Request, framing, server_message::Body as Reply,
-    },
-    view::View,
-};
+use sightgrid::{protocol::Transfer, view::View};
+use sightgrid_test_kit::peer::{Peer, Reply, Request, follow};
 
 /// Longer than any fault, so that a client is still there to hear what its node says afterwards.
 const SILENCE: Duration = Duration::from_secs(30);
@@ -30,61 +21,34 @@ impl From<io::Error> for End {
 }
 
 pub struct Wire {
-    stream: TcpStream,
-    input: Vec<u8>,
-    last_request_id: u32,
+    peer: Peer,
     pub view: Option<View>,
 }
 
 impl Wire {
     pub fn connect(address: SocketAddr) -> Result<Self, End> {
-        let stream = TcpStream::connect(address)?;
-        stream.set_nodelay(true)?;
-        stream.set_read_timeout(Some(SILENCE))?;
-        Ok(Self { stream, input: Vec::new(), last_request_id: 0, view: None })
+        let peer = Peer::connect(address)?;
+        peer.socket.set_read_timeout(Some(SILENCE))?;
+        Ok(Self { peer, view: None })
     }
 
     pub fn ask(&mut self, request: Request) -> Result<Reply, End> {
-        self.last_request_id += 1;
-        let message = ClientMessage { request_id: self.last_request_id, body: Some(request) };
-        self.stream.write_all(&message.encode_length_delimited_to_vec())?;
+        self.peer.send([request])?;
         loop {
             let (request_id, reply) = self.hear()?;
-            if request_id == self.last_request_id {
+            if request_id == self.peer.last_request_id {
                 return Ok(reply);
             }
         }
     }
 
     pub fn hear(&mut self) -> Result<(u32, Reply), End> {
-        let ServerMessage { request_id, body } = self.read()?;
-        match body.as_ref().unwrap() {
-            Reply::Disconnect(disconnect) => return Err(End::Lost(disconnect.reason().as_str_name().into())),
-            Reply::Transfer(transfer) if !transfer.address.is_empty() => {
-                return Err(End::Moved(transfer.clone().into()));
-            }
-            Reply::Transfer(_) | Reply::Left(_) => self.view = None,
-            Reply::Joined(joined) => self.view = Some(View::new(joined)),
-            Reply::Update(update) => self.view.as_mut().expect("a zone").apply(update, |_, _| {}).unwrap(),
-            _ => {}
-        }
-        Ok((request_id, body.unwrap()))
-    }
-
-    fn read(&mut self) -> io::Result<ServerMessage> {
-        loop {
-            let mut rest = &self.input[..];
-            if let Some(message) = framing::take(&mut rest, usize::MAX).unwrap() {
-                let message = ServerMessage::decode(message).unwrap();
-                self.input.drain(..self.input.len() - rest.len());
-                return Ok(message);
-            }
-            let mut buffer = [0; 8192];
-            match self.stream.read(&mut buffer) {
-                Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),
-                Ok(count) => self.input.extend(&buffer[..count]),
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
+        match self.peer.hear()? {
+            (_, Reply::Disconnect(disconnect)) => Err(End::Lost(disconnect.reason().as_str_name().into())),
+            (_, Reply::Transfer(transfer)) if !transfer.address.is_empty() => Err(End::Moved(transfer.into())),
+            (request_id, reply) => {
+                follow(&mut self.view, &reply);
+                Ok((request_id, reply))
             }
         }
     }

@@ -3,8 +3,6 @@
 use std::{
     collections::BTreeMap,
     fs,
-    io::{Read, Write},
-    net::TcpStream,
     path::{Path, PathBuf},
     sync::atomic::{AtomicU64, Ordering},
 };
@@ -132,11 +130,9 @@ fn record(folder: &Path) -> [PathBuf; 3] {
         ("announce", r#"{"text": "hello"}"#.into()),
         ("drain", String::new()),
     ] {
-        let (mut socket, mut answer) = (TcpStream::connect(server.admin().unwrap()).unwrap(), String::new());
-        let head = format!("POST /api/{path} HTTP/1.0\r\nHost: localhost\r\nContent-Length: {}", body.len());
-        socket.write_all(format!("{head}\r\n\r\n{body}").as_bytes()).unwrap();
-        socket.read_to_string(&mut answer).unwrap();
-        assert!(answer.contains(" 200 "), "{answer}");
+        let (status, answer) =
+            sightgrid_test_kit::http(server.admin().unwrap(), &format!("POST /api/{path}"), "", &body);
+        assert_eq!(status, 200, "{answer}");
     }
     order(&mut ann, "nonsense").unwrap_err();
     wait_for_transfer(&mut ann);

@@ -1,12 +1,12 @@
 use std::net::{SocketAddr, TcpListener, UdpSocket};
 
-/// A TCP port that stays free while nothing listens on it, so that a server can come back to it.
+/// A `Port` is a TCP port that stays free while nothing listens on it, so that a server can come back to it.
 ///
 /// It is below those that the kernel hands out. Holding the UDP port of the same number keeps other tests off it.
-pub(super) struct Port(UdpSocket);
+pub struct Port(UdpSocket);
 
 impl Port {
-    pub(super) fn reserve() -> Self {
+    pub fn reserve() -> Self {
         let attempt = |_| {
             let address = ("127.0.0.1", rand::random_range(10_000..20_000));
             UdpSocket::bind(address).ok().filter(|_| TcpListener::bind(address).is_ok())
@@ -14,7 +14,7 @@ impl Port {
         Self((0..1000).find_map(attempt).expect("a free port"))
     }
 
-    pub(super) fn address(&self) -> SocketAddr {
+    pub fn address(&self) -> SocketAddr {
         self.0.local_addr().unwrap()
     }
 }
