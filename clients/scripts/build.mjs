@@ -1,6 +1,8 @@
 // Writes each script of scripts.mjs to a JSON file, with its messages encoded.
 // With --check, it only fails if a file is stale.
+import { Buffer } from "node:buffer";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import process from "node:process";
 import { ClientMessage, ResumePoint, ServerMessage } from "../web/src/generated/sightgrid_pb.js";
 import { scripts } from "./scripts.mjs";
 

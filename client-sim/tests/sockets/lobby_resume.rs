@@ -89,9 +89,9 @@ fn a_cancel_whose_answer_is_lost_still_cancels() {
 fn a_room_whose_reservation_is_lost_is_made_once() {
     with_lobby(|server| {
         let mut ada = cut_once(server, "Ada", |body| matches!(body, Body::RoomCreated(_)));
-        assert!(matches!(ada.create_room(CreateRoom::default()), Err(Error::ReplyLost)));
+        let seat = ada.create_room(CreateRoom::default()).unwrap();
         assert_eq!(ada.list_rooms(ListRooms::default()).unwrap().total, 1);
-        host(&mut ada, CreateRoom::default());
+        take(&mut ada, &seat);
     });
 }
 
@@ -106,7 +106,7 @@ fn a_password_is_needed_once_however_the_link_is_cut() {
         let mut bob = guest(cutting_at(server, first_join_and_answers), "Bob");
         let zone_id = host(&mut ada, CreateRoom { password: "key".into(), ..Default::default() });
         bob.join_with(Join { zone_id, password: "key".into(), ..Default::default() }).unwrap();
-        assert!(matches!(bob.set_ready(true), Err(Error::ReplyLost)));
+        bob.set_ready(true).unwrap();
         assert_eq!(heard_so_far(&mut bob).iter().filter(|heard| is_resumed(heard)).count(), 2);
         let members = bob.room().unwrap().members.iter().map(|member| (&*member.name, member.ready));
         assert_eq!(members.collect::<Vec<_>>(), [("Ada", false), ("Bob", true)]);
@@ -128,10 +128,10 @@ fn an_owner_whose_answers_are_all_lost_keeps_the_room_and_each_request_takes_eff
         let mut bob = guest(server, "Bob");
         bob.join(&host(&mut ada, CreateRoom::default())).unwrap();
         for (request, has_taken_effect) in steps {
-            assert!(matches!(request(&mut ada), Err(Error::ReplyLost)));
-            wait_for(&mut ada, is_resumed);
+            request(&mut ada).unwrap();
             let room = ada.room().unwrap();
             assert!(has_taken_effect(room) && room.owner == room.own_number, "{room:?}");
+            wait_for(&mut ada, is_resumed);
         }
     });
 }
@@ -191,7 +191,7 @@ fn a_kick_between_the_login_and_the_join_of_a_resume_is_told_and_nothing_is_join
         };
         let mut bob = guest(cutting_at(server, kick_at_resume), "Bob");
         bob.join(&id).unwrap();
-        assert!(matches!(bob.set_ready(true), Err(Error::ReplyLost)));
+        bob.set_ready(true).unwrap();
         let heard = heard_so_far(&mut bob);
         let zone = bob.view().map(|view| &view.zone().id);
         assert!(heard.contains(&dismissed("bye")) && zone.is_none(), "in {zone:?} after {heard:?}");

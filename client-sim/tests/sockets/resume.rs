@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use rand::{RngExt, SeedableRng};
 use sightgrid::games::arena::{Health, Said};
 use sightgrid_sim::protocol::Pose;
-use sightgrid_sim::{Audience, Client, Error, Notification, view::Change};
+use sightgrid_sim::{Audience, Client, Notification, view::Change};
 use sightgrid_test_kit::proxy::cutting;
 
 use crate::support::{SMALL, TIMEOUT, player, wait_for, wait_for_change, with_server};
@@ -50,8 +50,7 @@ impl Screen {
 }
 
 fn say(client: &mut Client, text: String) {
-    let outcome = client.emit_with_echo(Audience::Zone, Said { text, ..Said::default() });
-    assert!(matches!(outcome, Ok(()) | Err(Error::ReplyLost)), "{outcome:?}");
+    client.emit_with_echo(Audience::Zone, Said { text, ..Said::default() }).unwrap();
 }
 
 /// Cuts until `calm` is set. One link in four dies while it resumes, but never two running, which bounds the back-off.
@@ -113,7 +112,8 @@ fn joins_and_leaves_survive_cuts() {
         ada.login("Ada").unwrap();
         for zone in ["field", "cave"].repeat(10) {
             assert_eq!(ada.join(zone).unwrap().zone.unwrap().id, zone);
-            assert!(matches!(ada.leave(), Ok(()) | Err(Error::ReplyLost)) && ada.view().is_none());
+            ada.leave().unwrap();
+            assert!(ada.view().is_none());
         }
         wait_for(&mut ada, |heard| matches!(heard, Notification::Resumed { .. }));
         ada.logout().unwrap();
@@ -129,5 +129,39 @@ fn dropping_a_client_takes_its_player_out() {
         wait_for_change(&mut ada, bob_id, Change::Entered);
         drop(bob);
         wait_for_change(&mut ada, bob_id, Change::Destroyed);
+    });
+}
+
+#[test]
+fn a_restarted_program_carries_on_from_a_resume_point() {
+    with_server("", |server| {
+        let [(mut ada, ada_id), (mut bob, _)] = ["Ada", "Bob"].map(|name| player(server, name));
+        say(&mut ada, "heard".into());
+        let point = ada.suspend().unwrap();
+        say(&mut bob, "missed".into());
+
+        let mut ada = Client::connect(server).unwrap();
+        assert!(ada.login_with_resume_point(&point).unwrap().in_zone);
+        assert_eq!(ada.join("").unwrap().avatar.unwrap().id, ada_id);
+        say(&mut ada, "back".into());
+        let mut screen = Screen::default();
+        screen.watch(&mut ada, |screen, _| screen.lines.last().is_some_and(|line| line == "back"));
+        assert_eq!(screen.lines, ["missed", "back"]);
+    });
+}
+
+#[test]
+fn a_plain_join_to_a_full_zone_ends_in_the_zone_that_the_server_offers() {
+    with_server("[[zone]]\nname = \"cave\"\nmax_players = 1", |server| {
+        let [(mut ada, _), (mut bob, _)] = ["Ada", "Bob"].map(|name| player(server, name));
+        ada.leave().unwrap();
+        ada.join("cave").unwrap();
+        ada.leave().unwrap();
+        bob.leave().unwrap();
+        bob.join("cave").unwrap();
+        assert_eq!(ada.join("").unwrap().zone.unwrap().id, "field");
+        while let Some(heard) = ada.poll(Duration::ZERO).unwrap() {
+            assert!(!matches!(heard, Notification::Transferred(_)));
+        }
     });
 }

@@ -30,6 +30,9 @@ pub enum Error {
     /// This holds the refusal, or the last failure.
     #[error("the connection dropped, and the session could not be resumed: {0}")]
     NotResumed(Box<Error>),
+    /// The text is not one that [`resume_point`](crate::Session::resume_point) gave. Nothing was sent.
+    #[error("the text is not a resume point")]
+    BadResumePoint,
     /// The rules did what was asked, but answered with no result or another type. The connection stays open.
     #[error("the rules did not answer with a valid {expected}")]
     #[non_exhaustive]

@@ -39,6 +39,13 @@ impl Inbox {
         latest
     }
 
+    /// Takes out the latest `Transferred`, which the client has acted on itself.
+    pub fn withdraw_transfer(&mut self) {
+        if let Some(index) = self.queue.iter().rposition(|it| matches!(it, Notification::Transferred(_))) {
+            self.queue.remove(index);
+        }
+    }
+
     pub fn pop(&mut self) -> Option<Notification> {
         match std::mem::take(&mut self.missed) {
             0 => self.queue.pop_front(),

@@ -3,6 +3,9 @@
 //! [`Client`] is a blocking client over TCP or TLS. [`Session`] is the same logic without I/O, for your own event loop or
 //! transport. Both keep a [`View`](view::View) of what the player has in sight.
 //!
+//! For a game's own messages, depend on this crate as `sightgrid = { package = "sightgrid-client" }`, which is the name
+//! that generated code uses, and bring them in with [`include_protos!`].
+//!
 //! ```no_run
 //! use std::time::Duration;
 //! use sightgrid_client::{Client, Notification, protocol::Pose};
@@ -30,5 +33,7 @@ pub use client::{Audience, Client};
 pub use error::Error;
 pub use notification::Notification;
 pub use session::Session;
+#[doc(hidden)]
+pub use sightgrid_protocol::__private;
 #[doc(no_inline)]
-pub use sightgrid_protocol::{self as protocol, GameMessage, view};
+pub use sightgrid_protocol::{self as protocol, GameMessage, include_protos, prost, view};

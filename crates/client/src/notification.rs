@@ -51,7 +51,8 @@ pub enum Notification {
         /// The answer, or the refusal.
         result: Result<Box<server_message::Body>, protocol::Error>,
     },
-    /// A request took effect, or was refused, but its reply was lost with the connection. It is not sent again.
+    /// A request took effect, or was refused, but its reply was lost with the connection, and the server could not
+    /// repeat it. It is not sent again.
     #[non_exhaustive]
     ReplyLost {
         /// The id that the reply would have had.
@@ -80,6 +81,14 @@ pub enum Notification {
 impl Notification {
     pub(crate) fn sight(change: Change, seen: &Seen) -> Self {
         Self::Sight { entity: seen.id, change, pose: seen.pose }
+    }
+
+    pub(crate) fn reply(request_id: u32, body: server_message::Body) -> Self {
+        let result = match body {
+            server_message::Body::Error(refusal) => Err(refusal),
+            answer => Ok(Box::new(answer)),
+        };
+        Self::Reply { request_id, result }
     }
 
     /// If this is an event that holds an `M`: the message, and the event for its sender, subject and time.

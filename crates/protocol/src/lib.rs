@@ -18,9 +18,32 @@ mod generated {
 pub use game_message::{Family, Field};
 pub use game_message::{GameMessage, Outcome, UnpackError};
 pub use generated::*;
+#[doc(no_inline)]
+pub use prost;
 
 /// The `Login.protocol_version` that this release speaks.
 pub const VERSION: u32 = 1;
+
+/// Brings in the code that `sightgrid_codegen::build` generated: a module for each protobuf package.
+///
+/// With `mod proto { sightgrid::include_protos!(); }`, the message `game.v1.Health` is `proto::game::v1::Health`.
+#[macro_export]
+macro_rules! include_protos {
+    () => {
+        // A `.proto` may well have messages that only clients use.
+        #[allow(dead_code, missing_docs, clippy::all, clippy::pedantic)]
+        mod sightgrid_generated {
+            include!(concat!(env!("OUT_DIR"), "/sightgrid_protos.rs"));
+        }
+        pub use sightgrid_generated::*;
+    };
+}
+
+/// This module is for generated code alone.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::Field;
+}
 
 impl Error {
     #[doc(hidden)]

@@ -41,10 +41,12 @@ mod world;
 /// A position or a direction, in metres: x, y (up) and z.
 #[doc(no_inline)]
 pub use glam::Vec3;
-#[doc(no_inline)]
-pub use prost;
 use rand_pcg::Pcg64;
-pub use sightgrid_protocol::{self as protocol, GameMessage, Outcome, metres::Pose};
+#[doc(hidden)]
+pub use sightgrid_protocol::__private;
+#[doc(no_inline)]
+pub use sightgrid_protocol::prost;
+pub use sightgrid_protocol::{self as protocol, GameMessage, Outcome, include_protos, metres::Pose};
 
 use self::{
     api::{Bookings, Jobs, Receipts},
@@ -119,25 +121,4 @@ pub struct Zone {
     tick: u64,
     now_ms: u64,
     previous_ms: u64,
-}
-
-/// Brings in the code that `sightgrid_codegen::build` generated: a module for each protobuf package.
-///
-/// With `mod proto { sightgrid::include_protos!(); }`, the message `game.v1.Health` is `proto::game::v1::Health`.
-#[macro_export]
-macro_rules! include_protos {
-    () => {
-        // A `.proto` may well have messages that only clients use.
-        #[allow(dead_code, missing_docs, clippy::all, clippy::pedantic)]
-        mod sightgrid_generated {
-            include!(concat!(env!("OUT_DIR"), "/sightgrid_protos.rs"));
-        }
-        pub use sightgrid_generated::*;
-    };
-}
-
-/// For generated code alone.
-#[doc(hidden)]
-pub mod __private {
-    pub use sightgrid_protocol::Field;
 }

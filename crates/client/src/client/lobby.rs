@@ -46,12 +46,12 @@ impl Client {
         self.begin_quick_match(wanted).or_else(ignore_lost_reply)?;
         let began = Instant::now();
         loop {
-            if let Some(seat) = self.inbox.take_match() {
+            if let Some(seat) = self.connection.inbox.take_match() {
                 return Ok(seat);
             }
-            self.session.check_open()?;
+            self.connection.session.check_open()?;
             let Some(patience) = wait.checked_sub(began.elapsed()) else { break };
-            self.pump(patience, &mut None);
+            self.connection.pump(patience, &mut None);
         }
         self.cancel_match().and(Err(Error::TimedOut))
     }
@@ -75,7 +75,7 @@ impl Client {
     /// The members and settings of the player's zone, if that is a room. It can be ahead of
     /// [`Notification::RoomChanged`](crate::Notification::RoomChanged).
     pub fn room(&self) -> Option<&Room> {
-        self.session.room()
+        self.connection.session.room()
     }
 
     /// Sets the player's ready flag.

@@ -1,12 +1,54 @@
-//! The ways to log in.
+//! The ways to connect and to log in.
 
-use std::time::Duration;
+use std::{
+    net::{SocketAddr, ToSocketAddrs},
+    time::Duration,
+};
 
 use sightgrid_protocol as protocol;
 use sightgrid_protocol::{LoggedIn, Login, login::Credential};
 
-use super::{Client, Reply, Request, TIMEOUT};
+use super::{Client, Reply, Request, TIMEOUT, connection::Connection, link::first_success};
 use crate::Error;
+
+/// # Connecting
+impl Client {
+    /// Connects to the first of `address`'s IP addresses that answers, IPv4 first. The others of its family count as
+    /// nodes of the same cluster, as in [`connect_any`](Self::connect_any).
+    pub fn connect(address: impl ToSocketAddrs) -> Result<Self, Error> {
+        // A host with one address of each family, such as localhost, is one server.
+        let (v4, v6): (Vec<_>, Vec<_>) = address.to_socket_addrs()?.partition(SocketAddr::is_ipv4);
+        let families = [v4, v6].into_iter().filter(|family| !family.is_empty());
+        Ok(first_success(families, |family| Self::open(family, None))?)
+    }
+
+    /// As [`connect`](Self::connect), over TLS. The server's certificate must be for `host`, and be vouched for by
+    /// Mozilla's roots or, if `trusted_pem` is given, by its certificates alone.
+    pub fn connect_tls(host: &str, port: u16, trusted_pem: Option<&str>) -> Result<Self, Error> {
+        Self::connect_any([format!("tls://{host}:{port}")], trusted_pem)
+    }
+
+    /// Connects to the first of a cluster's nodes that answers. The login and any resume try the others too.
+    ///
+    /// Each is `HOST:PORT`, `tcp://HOST:PORT` or `tls://HOST:PORT`. `trusted_pem` is as in
+    /// [`connect_tls`](Self::connect_tls).
+    pub fn connect_any(
+        addresses: impl IntoIterator<Item = impl ToString>,
+        trusted_pem: Option<&str>,
+    ) -> Result<Self, Error> {
+        Ok(Self::open(addresses, trusted_pem)?)
+    }
+
+    /// The address that this client is connected to, or was last. It changes when the player moves to another node.
+    pub fn server(&self) -> SocketAddr {
+        self.connection.server
+    }
+
+    fn open(addresses: impl IntoIterator<Item = impl ToString>, trusted_pem: Option<&str>) -> std::io::Result<Self> {
+        let addresses = addresses.into_iter().map(|address| address.to_string()).collect();
+        Ok(Self { connection: Connection::open(addresses, trusted_pem)?, game_version: String::new() })
+    }
+}
 
 /// # Logging in
 impl Client {
@@ -19,7 +61,7 @@ impl Client {
     ///
     /// Zero turns resuming off. Set it before logging in, so that the server does not keep the player waiting.
     pub fn set_resume_timeout(&mut self, timeout: Duration) {
-        self.resume_timeout = timeout;
+        self.connection.resume_timeout = timeout;
     }
 
     /// Logs in as a guest.
@@ -47,19 +89,44 @@ impl Client {
         self.log_in(name, Some(Credential::Jwt(jwt.into())), false)
     }
 
+    /// Carries on with the session that a [`resume_point`](Self::resume_point) came from, and replaces any client that
+    /// still has it. If the answer has `in_zone`, `join("")` returns to the same entity, with the events that were missed.
+    pub fn login_with_resume_point(&mut self, point: &str) -> Result<LoggedIn, Error> {
+        let request_id = self.connection.session.login_with_resume_point(point, &self.game_version)?;
+        self.await_login(request_id)
+    }
+
+    /// All that another program needs to carry on with this session, as text. Keep it as secret as a password. There is
+    /// none unless the session can be resumed, and it changes with each resume and each event.
+    pub fn resume_point(&self) -> Option<String> {
+        self.connection.session.resume_point()
+    }
+
+    /// Closes the connection without logging out, and returns the [`resume_point`](Self::resume_point). The server keeps
+    /// the session for its `resume_grace`.
+    pub fn suspend(mut self) -> Option<String> {
+        // The client is left with an empty session, which has nothing to log out of when it is dropped.
+        std::mem::take(&mut self.connection.session).resume_point()
+    }
+
     fn log_in(&mut self, name: &str, credential: Option<Credential>, create_account: bool) -> Result<LoggedIn, Error> {
         let login = Login {
             protocol_version: protocol::VERSION,
             name: name.into(),
             credential,
             create_account,
-            resumable: !self.resume_timeout.is_zero(),
+            resumable: !self.connection.resume_timeout.is_zero(),
             game_version: self.game_version.clone(),
             ..Login::default()
         };
+        let request_id = self.connection.session.request(Request::Login(login))?;
+        self.await_login(request_id)
+    }
+
+    fn await_login(&mut self, request_id: u32) -> Result<LoggedIn, Error> {
         // One node that is silent must leave time for the others.
-        let timeout = TIMEOUT * (self.session.other_addresses().min(2) as u32 + 1);
-        match self.request(Request::Login(login), timeout)? {
+        let timeout = TIMEOUT * (self.connection.session.other_addresses().min(2) as u32 + 1);
+        match self.connection.await_reply(request_id, timeout)? {
             Reply::LoggedIn(logged_in) => Ok(logged_in),
             _ => Err(self.wrong_reply("Login")),
         }

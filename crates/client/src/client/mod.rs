@@ -1,15 +1,13 @@
 //! A blocking client over TCP or TLS.
 
-mod connect;
+mod connection;
 mod game;
 mod link;
 mod lobby;
 mod login;
-mod pump;
 
 use std::{
     fmt,
-    net::SocketAddr,
     time::{Duration, Instant},
 };
 
@@ -18,20 +16,19 @@ use sightgrid_protocol::{
     Pose,
     client_message::Body as Request,
     disconnect::Reason,
+    error::Code,
     server_message::Body as Reply,
     view::{Seen, View},
 };
 
-use self::{
-    link::{Dialler, Link},
-    pump::Outage,
-};
-use crate::{Error, Notification, Session, inbox::Inbox};
+use self::connection::Connection;
+use crate::{Error, Notification};
 
 pub use game::Audience;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
-const RESUME_TIMEOUT: Duration = Duration::from_secs(30);
+/// A server tries three zones at most for a `Join` that names none.
+const MAX_DIVERSIONS: usize = 3;
 /// How long dropping a client waits for its logout.
 const FAREWELL: Duration = Duration::from_millis(500);
 
@@ -40,65 +37,59 @@ const FAREWELL: Duration = Duration::from_millis(500);
 /// It reads, pings and resumes after a dropped connection only inside [`poll`](Self::poll) and while it waits for a
 /// reply. Calls that take no timeout wait for 10 seconds. Dropping it logs out, if that can be done in half a second.
 pub struct Client {
-    dialler: Dialler,
-    server: SocketAddr,
-    link: Option<Link>,
-    outage: Option<Outage>,
-    session: Session,
-    inbox: Inbox,
-    /// The latest `QuickMatch` or `CancelMatch`. Once it takes effect, a match from before it is void.
-    match_request_id: Option<u32>,
+    connection: Connection,
     game_version: String,
-    resume_timeout: Duration,
-    connected_at: Instant,
-    pinged_at: Instant,
-    /// When the first ping since the server was last heard went out.
-    unheard_since: Option<Instant>,
 }
 
 impl Client {
     /// What the player has in sight, while it is in a zone. It can be ahead of notifications not yet polled.
     pub fn view(&self) -> Option<&View> {
-        self.session.view()
+        self.connection.session.view()
     }
 
     /// Entities that were in sight before a resume, and are not back in the view yet. Keep showing them.
     pub fn unconfirmed(&self) -> impl Iterator<Item = &Seen> {
-        self.session.unconfirmed()
+        self.connection.session.unconfirmed()
     }
 
     /// Where the player is: its latest move, or where the server has put it since. A spectator has no pose.
     pub fn pose(&self) -> Option<Pose> {
-        self.session.pose()
+        self.connection.session.pose()
     }
 
-    /// Joins a zone. An empty id means the zone of the latest login, transfer or join.
+    /// Joins a zone. An empty id means the zone of the latest login, transfer or join, or if that zone cannot take the
+    /// player, the one that the server offers instead.
     pub fn join(&mut self, zone_id: &str) -> Result<protocol::Joined, Error> {
         self.join_with(protocol::Join { zone_id: zone_id.into(), ..Default::default() })
     }
 
     /// As [`join`](Self::join), with a room's password, a message for the rules, or a pose.
     pub fn join_with(&mut self, join: protocol::Join) -> Result<protocol::Joined, Error> {
-        match self.request(Request::Join(join), TIMEOUT)? {
-            Reply::Joined(joined) => Ok(joined),
-            _ => Err(self.wrong_reply("Join")),
+        for _ in 0..=MAX_DIVERSIONS {
+            match self.request(Request::Join(join.clone()), TIMEOUT)? {
+                Reply::Joined(joined) => return Ok(joined),
+                Reply::Transfer(_) if join.zone_id.is_empty() => self.connection.inbox.withdraw_transfer(),
+                Reply::Transfer(_) => break,
+                _ => return Err(self.wrong_reply("Join")),
+            }
         }
+        Err(Error::Refused(protocol::Error::new(Code::Unavailable, "the player was transferred instead: join again")))
     }
 
     /// Moves the player without waiting. If the server refuses, a [`Notification::Corrected`] follows.
-    /// One also follows a resume, if moves were lost or made while the connection was down.
+    /// While the connection is down, only the newest pose waits to be sent.
     pub fn move_to(&mut self, pose: Pose) -> Result<(), Error> {
         // The protocol's clock wraps.
-        let movement = self.session.movement(pose, self.clock_ms() as u32)?;
-        self.session.send(movement)?;
-        self.flush(&mut None);
-        self.session.check_open()
+        let movement = self.connection.session.movement(pose, self.connection.clock_ms() as u32)?;
+        self.connection.session.send(movement)?;
+        self.connection.flush(&mut None);
+        self.connection.session.check_open()
     }
 
     /// Measures a round trip.
     pub fn ping(&mut self) -> Result<Duration, Error> {
         let asked_at = Instant::now();
-        match self.request(self.ping_request(), TIMEOUT)? {
+        match self.request(self.connection.ping_request(), TIMEOUT)? {
             Reply::Pong(_) => Ok(asked_at.elapsed()),
             _ => Err(self.wrong_reply("Ping")),
         }
@@ -120,23 +111,7 @@ impl Client {
 
     /// Sends any message and waits for its reply. Notifications that come meanwhile are kept for `poll`.
     pub fn request(&mut self, request: Request, timeout: Duration) -> Result<Reply, Error> {
-        let asked_at = Instant::now();
-        let is_about_a_match = matches!(request, Request::QuickMatch(_) | Request::CancelMatch(_));
-        let request_id = self.session.request(request)?;
-        if is_about_a_match {
-            self.match_request_id = Some(request_id);
-        }
-        let mut awaited = Some((request_id, None));
-        loop {
-            self.pump(timeout.saturating_sub(asked_at.elapsed()), &mut awaited);
-            if let Some((_, Some(reply))) = awaited {
-                return reply;
-            }
-            self.session.check_open()?;
-            if asked_at.elapsed() >= timeout {
-                return Err(Error::TimedOut);
-            }
-        }
+        self.connection.request(request, timeout)
     }
 
     /// The next notification, or `None` if there is none within `timeout`, which may be zero.
@@ -145,51 +120,42 @@ impl Client {
     pub fn poll(&mut self, timeout: Duration) -> Result<Option<Notification>, Error> {
         let began = Instant::now();
         loop {
-            if self.inbox.is_empty() {
-                self.pump(timeout.saturating_sub(began.elapsed()), &mut None);
+            if self.connection.inbox.is_empty() {
+                self.connection.pump(timeout.saturating_sub(began.elapsed()), &mut None);
             } else {
-                self.flush(&mut None);
+                self.connection.flush(&mut None);
             }
-            if let Some(notification) = self.inbox.pop() {
+            if let Some(notification) = self.connection.inbox.pop() {
                 return Ok(Some(notification));
             }
-            self.session.check_open()?;
+            self.connection.session.check_open()?;
             if began.elapsed() >= timeout {
                 return Ok(None);
             }
         }
     }
 
-    fn ping_request(&self) -> Request {
-        Request::Ping(protocol::Ping { client_time_ms: self.clock_ms() })
-    }
-
-    /// Starts at 1, because a move's time of zero means that it has none.
-    fn clock_ms(&self) -> u64 {
-        self.connected_at.elapsed().as_millis() as u64 + 1
-    }
-
     fn wrong_reply(&mut self, request: &str) -> Error {
-        self.session.end(Error::breach(format_args!("the wrong kind of reply to a {request}")))
+        self.connection.session.end(Error::breach(format_args!("the wrong kind of reply to a {request}")))
     }
 }
 
 impl Drop for Client {
     /// Closing the socket would leave a resumable player standing in the world.
     fn drop(&mut self) {
-        if self.session.is_logged_in() && self.session.can_resume() {
+        if self.connection.session.is_logged_in() && self.connection.session.can_resume() {
             let _ = self.request(Request::Logout(protocol::Logout {}), FAREWELL);
         }
     }
 }
 
-/// By hand, because replies in the inbox can hold tokens.
+/// This is written by hand, because replies in the inbox can hold tokens.
 impl fmt::Debug for Client {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Client")
             .field("server", &self.server())
-            .field("session", &self.session)
+            .field("session", &self.connection.session)
             .finish_non_exhaustive()
     }
 }

@@ -67,7 +67,14 @@ fn a_join_goes_again_on_the_other_node_whether_or_not_the_login_was_resumable() 
         assert_eq!(end_with(&mut session, 1, transfer("a", "tcp://s:1", false)), []);
         assert_eq!((session.address(), session.back_off().as_nanos()), (Some("tcp://s:1"), 0));
         let credential = Some(Credential::Token(vec![9]));
-        let login = Login { resumable, game_version: "2".into(), credential, attempt: 1, ..Default::default() };
+        let login = Login {
+            resumable,
+            game_version: "2".into(),
+            credential,
+            attempt: 1,
+            exact_resume: true,
+            ..Default::default()
+        };
         assert_eq!(sent(&mut session)[0].body, Some(Request::Login(login)));
         assert_eq!(told(&mut session, logged_in("a", 1)), []);
         assert_eq!(sent(&mut session), [ClientMessage { request_id: 1, body: Some(join) }]);
@@ -88,43 +95,11 @@ fn an_unasked_transfer_looks_local_and_voids_only_the_zones_requests() {
 }
 
 #[test]
-fn a_move_of_only_the_connection_is_silent() {
-    let mut session = in_lobby(&["n:1"], false);
-    assert_eq!(end_with(&mut session, 0, transfer("a", "tcp://s:1", true)), []);
-    assert_eq!(told(&mut session, logged_in("a", 0)), []);
-    assert_eq!(sent_ids(&mut session), [0]);
-}
-
-#[test]
 fn a_transfer_that_crosses_a_join_asks_for_no_second_one() {
     let mut session = in_lobby(&["n:1"], false);
     session.request(Request::Join(Join::default())).unwrap();
     end_with(&mut session, 0, transfer("a", "tcp://s:1", false));
     assert_eq!((told(&mut session, logged_in("a", 0)), sent_ids(&mut session)), (vec![], vec![0, 1]));
-}
-
-#[test]
-fn a_join_is_given_up_after_eight_hops_and_the_session_goes_on() {
-    let mut session = in_lobby(&["n:1"], false);
-    session.request(Request::Join(Join::default())).unwrap();
-    for hop in 1..=9 {
-        let heard = end_with(&mut session, 1, transfer("a", "tcp://s:1", false));
-        assert_eq!(heard.first().map(refused), (hop == 9).then_some((1, Code::Unavailable)));
-        told(&mut session, logged_in("a", 1));
-        assert_eq!(sent_ids(&mut session).contains(&1), hop < 9);
-    }
-}
-
-#[test]
-fn a_resume_on_another_node_is_led_back_to_the_same_entity() {
-    let mut session = playing(&["n:1", "s:1"]);
-    fail(&mut session, ErrorKind::TimedOut);
-    session.request(EMIT).unwrap();
-    told(&mut session, logged_in("a", 0));
-    assert_eq!(end_with(&mut session, 0, transfer("a", "tcp://n:1", false)), []);
-    assert_eq!((told(&mut session, logged_in("a", 1)), session.address()), (vec![], Some("n:1")));
-    assert_eq!(told(&mut session, joined(1)), [Notification::Resumed { events_lost: false, anew: false }]);
-    assert_eq!(sent_ids(&mut session), [0, 0, 1]);
 }
 
 #[test]
@@ -152,7 +127,7 @@ fn a_join_on_the_way_back_is_repeated_for_a_while() {
     fail(&mut session, ErrorKind::TimedOut);
     told(&mut session, logged_in("a", 0));
     sent(&mut session);
-    for _ in 0..follow::JOIN_RETRIES {
+    for _ in 0..resume::JOIN_RETRIES {
         assert_eq!((told(&mut session, refusal(Code::Unavailable)), sent_ids(&mut session)), (vec![], vec![]));
         told(&mut session, Body::Pong(Default::default()));
         assert_eq!(sent_ids(&mut session), [0]);

@@ -1,20 +1,16 @@
 //! What each message from the server does to a session.
 
 use prost::Message;
-use sightgrid_protocol as protocol;
-use sightgrid_protocol::{
-    ServerMessage, framing,
-    server_message::Body,
-    view::{Change, View},
-};
+use sightgrid_protocol::{Reservation, ServerMessage, error::Code, framing, server_message::Body};
 
-use super::Session;
+use super::{Session, resume::Phase};
 use crate::{Error, Notification};
 
-/// Far above the largest update of a crowded zone, and all that a broken server can make a client buffer.
+/// This is far above the largest update of a crowded zone, and is all that a broken server can make a client buffer.
 const MAX_MESSAGE: usize = 8 << 20;
 
 impl Session {
+    /// Returns how many bytes of `input` it has used.
     pub(super) fn handle_whole_messages(
         &mut self,
         input: &[u8],
@@ -32,123 +28,102 @@ impl Session {
     }
 
     fn handle(&mut self, request_id: u32, body: Body, notify: &mut impl FnMut(Notification)) -> Result<(), Error> {
-        match &body {
-            Body::LoggedIn(logged_in) => self.note_token(logged_in),
-            Body::Pong(pong) if !self.is_reconnecting() => self.unconfirmed.expire(pong.zone_time_ms, notify),
-            Body::Transfer(transfer) if !transfer.address.is_empty() => {
-                return Err(self.follow(request_id, transfer, notify));
-            }
-            Body::Error(refusal) if self.should_try_elsewhere(request_id, refusal) => {
-                return Err(Error::Refused(refusal.clone()));
-            }
-            _ => {}
-        }
-        if self.mind_join(request_id, &body) {
+        if self.retry_join(request_id, &body) {
             return Ok(());
         }
-        if request_id != 0 {
-            self.ledger.forget(request_id);
-        } else if self.advance(&body, notify)? {
-            return Ok(());
-        }
-        let notification = match body {
-            Body::Update(update) => return self.apply(update, notify),
-            Body::LastEvents(last) => {
-                if self.view.is_some() && last.zone_id == self.zone_id {
-                    let heard = self.last_sequence;
-                    self.hear(last.events.into_iter().filter(|event| event.sequence > heard), notify);
-                }
-                return Ok(());
+        match (self.phase, body) {
+            (_, Body::Update(update)) => self.presence.apply(update, notify)?,
+            (_, Body::ViewComplete(_)) => self.presence.complete_view(notify),
+            (_, Body::LastEvents(last)) => self.presence.hear_last_events(last, notify),
+            (Phase::Live, Body::Matched(seat)) => self.tell_match(seat, notify),
+            (_, Body::Matched(seat)) => self.outage.matched = Some(seat),
+            (_, Body::Disconnect(disconnect)) => return Err(Error::Disconnected(disconnect)),
+            (_, Body::Transfer(transfer)) if !transfer.address.is_empty() => return Err(self.hop(transfer, notify)),
+
+            (Phase::LoggingIn, Body::LoggedIn(logged_in)) => self.logged_in_again(&logged_in, notify)?,
+            (Phase::LoggingIn, Body::Error(refusal)) => return Err(self.explain_refused_login(refusal)),
+
+            (Phase::Rejoining { has_entity }, Body::Joined(joined)) => {
+                let goes_on = self.presence.rejoin(&joined, has_entity, notify)?;
+                self.outage.events_lost |= joined.events_lost || !goes_on;
+                self.go_live(notify);
             }
-            Body::Disconnect(disconnect) => return Err(Error::Disconnected(disconnect)),
-            Body::Joined(ref joined) => Some(self.enter_zone(joined)?),
-            Body::Correction(ref correction) => Some(self.correct(correction)?),
-            Body::Left(ref left) => Some(self.leave_zone(Notification::Left(left.clone()))),
-            Body::Matched(seat) => {
-                self.note_match(seat, notify);
-                return Ok(());
+            (Phase::Rejoining { .. }, Body::Error(refusal)) => {
+                self.shut_out(&refusal, notify);
+                self.go_live(notify);
             }
-            Body::Transfer(ref transfer) => Some(self.leave_zone(Notification::Transferred(transfer.clone()))),
-            _ => None,
-        };
-        let is_reply = request_id != 0 || notification.is_none();
-        notification.into_iter().for_each(&mut *notify);
-        if is_reply {
-            let result = if let Body::Error(refusal) = body { Err(refusal) } else { Ok(Box::new(body)) };
-            notify(Notification::Reply { request_id, result });
+            (Phase::Rejoining { .. }, body @ (Body::Left(_) | Body::Transfer(_))) => {
+                self.change_place(request_id, &body, notify)?;
+                self.outage.events_lost = true;
+                self.go_live(notify);
+            }
+
+            // The first login has been turned away, and there is another node to try.
+            (_, Body::Error(refusal))
+                if !self.is_logged_in
+                    && request_id != 0
+                    && refusal.code() == Code::Unavailable
+                    && self.route.untried > 0 =>
+            {
+                return Err(Error::Refused(refusal));
+            }
+            (_, body) => self.handle_reply(request_id, body, notify)?,
         }
         Ok(())
     }
 
-    fn note_match(&mut self, seat: protocol::Reservation, notify: &mut impl FnMut(Notification)) {
-        let id = seat.zone.as_ref().map(|zone| zone.id.clone()).unwrap_or_default();
-        if self.matched_id.as_ref() != Some(&id) {
-            self.matched_id = Some(id);
+    /// Handles a message that answers one of the caller's. A change of place or pose may also come unasked.
+    fn handle_reply(
+        &mut self,
+        request_id: u32,
+        body: Body,
+        notify: &mut impl FnMut(Notification),
+    ) -> Result<(), Error> {
+        let is_notified = match &body {
+            Body::LoggedIn(logged_in) => {
+                self.note_token(&logged_in.token);
+                self.presence.locate(logged_in);
+                // After a takeover, ids must rise above those of the earlier client.
+                self.last_request_id = self.last_request_id.max(logged_in.last_request_id);
+                false
+            }
+            Body::Correction(correction) => {
+                notify(self.presence.correct(correction)?);
+                true
+            }
+            _ => self.change_place(request_id, &body, notify)?,
+        };
+        self.ledger.remove(request_id);
+        if request_id != 0 || !is_notified {
+            notify(Notification::reply(request_id, body));
+        }
+        Ok(())
+    }
+
+    pub(super) fn tell_match(&mut self, seat: Reservation, notify: &mut impl FnMut(Notification)) {
+        let room_id = Some(seat.zone.as_ref().map(|zone| zone.id.clone()).unwrap_or_default());
+        if self.matched_id != room_id {
+            self.matched_id = room_id;
             notify(Notification::Matched(Box::new(seat)));
         }
     }
 
-    fn enter_zone(&mut self, joined: &protocol::Joined) -> Result<Notification, Error> {
-        if joined.zone.as_ref().is_some_and(|zone| zone.id != self.zone_id) {
-            self.last_sequence = 0;
-        }
-        self.unconfirmed.entities.clear();
-        self.start_view(joined).map(|()| Notification::Joined)
-    }
-
-    pub(super) fn start_view(&mut self, joined: &protocol::Joined) -> Result<(), Error> {
-        let view = View::new(joined);
-        let zone = view.zone();
-        if zone.steps_per_metre == 0 || zone.steps_per_turn == 0 || zone.min_x > zone.max_x || zone.min_z > zone.max_z {
-            return Err(Error::breach("a Joined whose zone has no steps or no bounds"));
-        }
-        self.pose = view.avatar().map(|avatar| avatar.pose);
-        self.epoch = joined.epoch;
-        self.zone_id.clone_from(&zone.id);
-        self.view = Some(view);
-        Ok(())
-    }
-
-    pub(super) fn leave_zone(&mut self, notification: Notification) -> Notification {
-        (self.view, self.pose, self.last_sequence) = (None, None, 0);
-        self.unconfirmed.entities.clear();
-        notification
-    }
-
-    fn correct(&mut self, correction: &protocol::Correction) -> Result<Notification, Error> {
-        let view = self.view.as_mut().ok_or_else(|| Error::breach("a Correction outside a zone"))?;
-        let pose = correction.pose.unwrap_or_default();
-        view.correct(pose);
-        self.pose = view.avatar().map(|avatar| avatar.pose);
-        self.epoch = correction.epoch;
-        Ok(Notification::Corrected { pose, cause: correction.cause() })
-    }
-
-    fn apply(&mut self, update: protocol::Update, notify: &mut impl FnMut(Notification)) -> Result<(), Error> {
-        let view = self.view.as_mut().ok_or_else(|| Error::breach("an Update outside a zone"))?;
-        let own_id = view.avatar().map(|avatar| avatar.id);
-        view.apply(&update, |change, seen| {
-            if Some(seen.id) == own_id && matches!(change, Change::Moved | Change::Snapped) {
-                self.pose = Some(seen.pose);
+    /// Returns false, and does nothing, unless the message is a `Joined`, a `Left` or a `Transfer`.
+    pub(super) fn change_place(
+        &mut self,
+        request_id: u32,
+        body: &Body,
+        notify: &mut impl FnMut(Notification),
+    ) -> Result<bool, Error> {
+        notify(match body {
+            Body::Joined(joined) => {
+                let join_message = self.ledger.join(request_id).and_then(|join| join.message.clone());
+                self.presence.enter(joined, join_message)?
             }
-            match change {
-                Change::Entered => self.unconfirmed.enter(seen, update.zone_time_ms, notify),
-                _ => notify(Notification::sight(change, seen)),
-            }
-        })
-        .map_err(|breach| Error::Protocol(breach.to_string()))?;
-        self.unconfirmed.expire(update.zone_time_ms, notify);
-        if update.room.is_some() {
-            notify(Notification::RoomChanged);
-        }
-        self.hear(update.events, notify);
-        Ok(())
-    }
-
-    fn hear(&mut self, events: impl IntoIterator<Item = protocol::Event>, notify: &mut impl FnMut(Notification)) {
-        for event in events {
-            self.last_sequence = event.sequence;
-            notify(Notification::Event(event));
-        }
+            Body::Left(left) => self.presence.leave(left.clone()),
+            Body::Transfer(transfer) => self.presence.transfer(transfer.zone.clone()),
+            _ => return Ok(false),
+        });
+        Ok(true)
     }
 }

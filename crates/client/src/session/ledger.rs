@@ -1,108 +1,173 @@
-//! The requests that a new connection may have to send again.
+//! The requests that have had no answer yet, and what has become of each.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, mem};
 
 use prost::Message;
-use sightgrid_protocol::{ClientMessage, client_message::Body};
+use sightgrid_protocol::{ClientMessage, Join, LoggedIn, client_message::Body as Request, server_message::Body};
 
 use super::MAX_UNSENT;
-use crate::Error;
+use crate::{Error, Notification};
 
 const MAX_REQUESTS: usize = 4096;
 
-/// Unanswered requests, and what was queued during a resume, oldest first.
+pub(super) enum Progress {
+    /// The request has had no effect, and is to be written as soon as the session is live.
+    Unsent,
+    /// The request has been written, so it may have taken effect.
+    Sent,
+    /// The outcome was learnt during a resume. The caller is told at its end, when the room and the avatar are current.
+    Settled(Notification),
+}
+
+struct Entry {
+    message: ClientMessage,
+    progress: Progress,
+}
+
+/// The unanswered requests, and whatever was queued during a resume, oldest first.
 #[derive(Default)]
 pub(super) struct Ledger {
-    messages: VecDeque<ClientMessage>,
+    entries: VecDeque<Entry>,
     bytes: usize,
-    /// How many of the oldest have been written, and so may have taken effect.
-    sent: usize,
 }
 
 impl Ledger {
-    pub fn keep(&mut self, message: ClientMessage, is_sent: bool) -> Result<(), Error> {
+    pub fn keep(&mut self, message: ClientMessage, progress: Progress) -> Result<(), Error> {
         let bytes = self.bytes + message.encoded_len();
-        if bytes > MAX_UNSENT || self.messages.len() == MAX_REQUESTS {
+        if bytes > MAX_UNSENT || self.entries.len() == MAX_REQUESTS {
             return Err(Error::Backlog);
         }
         self.bytes = bytes;
-        self.messages.push_back(message);
-        self.sent += usize::from(is_sent);
+        self.entries.push_back(Entry { message, progress });
         Ok(())
     }
 
-    pub fn forget(&mut self, request_id: u32) {
-        if let Some(index) = self.messages.iter().position(|message| message.request_id == request_id) {
-            self.bytes -= self.messages.remove(index).map_or(0, |message| message.encoded_len());
-            self.sent -= usize::from(index < self.sent);
+    pub fn remove(&mut self, request_id: u32) {
+        if let Some(index) = self.entries.iter().position(|entry| entry.has_id(request_id)) {
+            self.bytes -= self.entries[index].message.encoded_len();
+            self.entries.remove(index);
         }
     }
 
-    /// Notes that none of them has taken effect.
-    pub fn unsend(&mut self) {
-        self.sent = 0;
-    }
-
     /// The request with this id, if it is a `Join`.
-    pub fn join(&self, request_id: u32) -> Option<&ClientMessage> {
-        self.messages.iter().find(|message| request_id != 0 && message.request_id == request_id && is_join(message))
+    pub fn join(&self, request_id: u32) -> Option<&Join> {
+        self.entries.iter().find(|entry| entry.has_id(request_id))?.join()
     }
 
-    pub fn has_join(&self) -> bool {
-        self.messages.iter().any(is_join)
+    /// The oldest `Join` that is still to be answered, with its id.
+    pub fn waiting_join(&self) -> Option<(u32, &Join)> {
+        let mut waiting = self.entries.iter().filter(|entry| !matches!(entry.progress, Progress::Settled(_)));
+        waiting.find_map(|entry| Some((entry.message.request_id, entry.join()?)))
     }
 
     pub fn has_logout(&self) -> bool {
-        self.messages.iter().any(|message| matches!(message.body, Some(Body::Logout(_))))
+        self.entries.iter().any(|entry| matches!(entry.message.body, Some(Request::Logout(_))))
     }
 
-    /// Takes out the requests that took effect, and whose replies will never come. Without a `last_request_id`, any
-    /// that was sent may have.
-    pub fn take_lost(&mut self, last_request_id: Option<u32>) -> Vec<ClientMessage> {
-        let sent = self.messages.iter().take(std::mem::take(&mut self.sent));
-        // Ids wrap.
-        let took_effect = |message: &ClientMessage| {
-            last_request_id.is_none_or(|last| last.wrapping_sub(message.request_id).cast_signed() >= 0)
-        };
-        let last_leave = sent.clone().rposition(|message| is_leave(message) && took_effect(message));
-        let is_lost = |(index, message): &(usize, &ClientMessage)| match message.body {
-            // Asking these again does no harm.
-            Some(Body::Ping(_) | Body::ListRooms(_) | Body::Logout(_)) => false,
-            // The new connection needs a Join of its own, and gets the same entity from it.
-            Some(Body::Join(_)) => Some(*index) < last_leave,
-            _ => took_effect(message),
-        };
-        let lost: Vec<_> = sent.enumerate().filter(is_lost).map(|(_, it)| it.clone()).collect();
-        lost.iter().for_each(|message| self.forget(message.request_id));
-        lost
+    /// Notes that nothing which was written on the latest connection has taken effect.
+    pub fn unsend(&mut self) {
+        for entry in &mut self.entries {
+            if matches!(entry.progress, Progress::Sent) {
+                entry.progress = Progress::Unsent;
+            }
+        }
     }
 
-    /// Takes out the requests that only a zone can answer, and returns their ids.
-    pub fn take_zone_requests(&mut self) -> Vec<u32> {
-        let is_for_zone = |message: &&ClientMessage| {
-            use Body::*;
-            let lobby = matches!(message.body, Some(CreateRoom(_) | ListRooms(_) | QuickMatch(_) | CancelMatch(_)));
-            !lobby && !matches!(message.body, Some(Login(_) | Join(_) | Ping(_) | Logout(_))) && message.request_id != 0
-        };
-        let ids: Vec<_> = self.messages.iter().filter(is_for_zone).map(|message| message.request_id).collect();
-        ids.iter().for_each(|&id| self.forget(id));
-        ids
+    /// Answers the oldest `Join` that waits, in the server's place.
+    pub fn answer_join(&mut self, answer: Body) {
+        let is_waiting = |entry: &&mut Entry| entry.join().is_some() && !matches!(entry.progress, Progress::Settled(_));
+        if let Some(entry) = self.entries.iter_mut().find(is_waiting) {
+            entry.progress = Progress::Settled(Notification::reply(entry.message.request_id, answer));
+        }
     }
 
-    /// All that is to be sent now. Those with an id stay until they are answered.
-    pub fn replay(&mut self) -> VecDeque<ClientMessage> {
-        let all = self.messages.clone();
-        self.messages.retain(|message| message.request_id != 0);
-        self.bytes = self.messages.iter().map(Message::encoded_len).sum();
-        self.sent = self.messages.len();
-        all
+    /// Answers the requests for the zone that the player has left. Those behind a `Join` are for the next zone.
+    pub fn void_zone_requests(&mut self, refusal: &Body) {
+        for entry in self.entries.iter_mut().take_while(|entry| entry.join().is_none()) {
+            let needs_no_zone = matches!(
+                entry.message.body,
+                Some(
+                    Request::Login(_)
+                        | Request::Logout(_)
+                        | Request::Ping(_)
+                        | Request::CreateRoom(_)
+                        | Request::ListRooms(_)
+                        | Request::QuickMatch(_)
+                        | Request::CancelMatch(_)
+                )
+            );
+            if !needs_no_zone {
+                entry.progress = Progress::Settled(Notification::reply(entry.message.request_id, refusal.clone()));
+            }
+        }
+    }
+
+    /// Decides what became of each request that an earlier connection sent. Returns the replies that the server has
+    /// repeated for them, oldest first, with their ids.
+    pub fn settle<'a>(&mut self, logged_in: &'a LoggedIn) -> Vec<(u32, &'a Body)> {
+        // Nobody knows what a dead node had handled. The subtraction allows for ids that wrap.
+        let may_have_acted = |entry: &Entry| {
+            !logged_in.resumed || logged_in.last_request_id.wrapping_sub(entry.message.request_id).cast_signed() >= 0
+        };
+        let last_leave = self.entries.iter().rposition(|entry| {
+            matches!((&entry.message.body, &entry.progress), (Some(Request::Leave(_)), Progress::Sent))
+                && may_have_acted(entry)
+        });
+        let mut repeated = Vec::new();
+        for (index, entry) in self.entries.iter_mut().enumerate() {
+            let request_id = entry.message.request_id;
+            let reply = logged_in.replies.iter().find(|reply| reply.request_id == request_id);
+            let is_safe_to_repeat = match entry.message.body {
+                Some(Request::Ping(_) | Request::ListRooms(_) | Request::Logout(_)) => true,
+                // A second Join finds the entity that the first one made, but it would undo a later Leave.
+                Some(Request::Join(_)) => last_leave.is_none_or(|leave| leave < index),
+                _ => false,
+            };
+            entry.progress = match (&entry.progress, reply.and_then(|reply| reply.body.as_ref())) {
+                (Progress::Sent, _) if !may_have_acted(entry) => Progress::Unsent,
+                // A resume that began on another node gets the replies only once it is back on the session's own.
+                (Progress::Sent | Progress::Settled(Notification::ReplyLost { .. }), Some(reply)) => {
+                    repeated.push((request_id, reply));
+                    Progress::Settled(Notification::reply(request_id, reply.clone()))
+                }
+                (Progress::Sent, None) if is_safe_to_repeat => Progress::Unsent,
+                (Progress::Sent, None) if logged_in.resumed => {
+                    Progress::Settled(Notification::ReplyLost { request_id })
+                }
+                (Progress::Sent, None) => Progress::Settled(Notification::OutcomeUnknown { request_id }),
+                _ => continue,
+            };
+        }
+        repeated
+    }
+
+    /// Tells the outcomes that are settled, and returns what is to be written now. Requests with an id stay as sent.
+    pub fn flush(&mut self, notify: &mut impl FnMut(Notification)) -> Vec<ClientMessage> {
+        let mut to_write = Vec::new();
+        self.bytes = 0;
+        for Entry { message, progress } in mem::take(&mut self.entries) {
+            if let Progress::Settled(outcome) = progress {
+                notify(outcome);
+                continue;
+            }
+            if message.request_id != 0 {
+                self.keep(message.clone(), Progress::Sent).expect("the ledger held it a moment ago");
+            }
+            to_write.push(message);
+        }
+        to_write
     }
 }
 
-fn is_join(message: &ClientMessage) -> bool {
-    matches!(message.body, Some(Body::Join(_)))
-}
+impl Entry {
+    fn has_id(&self, request_id: u32) -> bool {
+        request_id != 0 && self.message.request_id == request_id
+    }
 
-pub(super) fn is_leave(message: &ClientMessage) -> bool {
-    matches!(message.body, Some(Body::Leave(_)))
+    fn join(&self) -> Option<&Join> {
+        match &self.message.body {
+            Some(Request::Join(join)) => Some(join),
+            _ => None,
+        }
+    }
 }

@@ -2,15 +2,15 @@
 
 #[cfg(test)]
 mod cluster_tests;
-mod follow;
 mod incoming;
 mod ledger;
-mod reconcile;
-mod reconnect;
+mod presence;
 mod resume;
 #[cfg(test)]
 mod resume_tests;
 mod route;
+#[cfg(test)]
+mod script_tests;
 #[cfg(test)]
 mod tests;
 
@@ -19,15 +19,14 @@ use std::fmt;
 use prost::Message;
 use sightgrid_protocol as protocol;
 use sightgrid_protocol::{
-    ClientMessage, Pose, client_message,
+    ClientMessage, Login, Pose, client_message,
     view::{Seen, View},
 };
 
 use self::{
-    follow::Joining,
-    ledger::Ledger,
-    reconcile::Unconfirmed,
-    resume::{Phase, Trip},
+    ledger::{Ledger, Progress},
+    presence::Presence,
+    resume::{JoinAttempts, Outage, Phase},
     route::Route,
 };
 use crate::{Error, Notification};
@@ -45,22 +44,17 @@ pub struct Session {
     partial: Vec<u8>,
     unsent: Vec<u8>,
     last_request_id: u32,
-    view: Option<View>,
-    pose: Option<Pose>,
-    epoch: u32,
+    /// Why the connection has ended, if it has.
     ended: Option<Error>,
     phase: Phase,
-    trip: Trip,
+    outage: Outage,
     route: Route,
-    joining: Joining,
+    join_attempts: JoinAttempts,
     is_logged_in: bool,
-    /// What a new connection sends. It has the newest token, once one has come.
-    login: Option<protocol::Login>,
+    /// What a new connection sends. It has the newest token, once one has come, and never the first login's secret.
+    login: Login,
     ledger: Ledger,
-    unconfirmed: Unconfirmed,
-    /// The zone of the latest `Joined`, and the last event from it.
-    zone_id: String,
-    last_sequence: u64,
+    presence: Presence,
     /// The room of the latest `matched`, which a resume repeats until the seat is taken.
     matched_id: Option<String>,
 }
@@ -71,35 +65,43 @@ impl Session {
         Self::default()
     }
 
+    /// The state of a connection to the first of `addresses`, which are nodes of one cluster.
+    ///
+    /// A `Login` with a request id tries each of them once, and a resume goes round them.
+    pub fn with_addresses(addresses: impl IntoIterator<Item = impl ToString>) -> Self {
+        Self { route: Route::new(addresses.into_iter().map(|address| address.to_string())), ..Self::default() }
+    }
+
     /// What the player has in sight, while it is in a zone.
     pub fn view(&self) -> Option<&View> {
-        self.view.as_ref()
+        self.presence.stay().map(|stay| &stay.view)
     }
 
     /// The members and settings of the player's zone, if that is a room.
     pub fn room(&self) -> Option<&protocol::Room> {
-        self.view.as_ref()?.room()
+        self.view()?.room()
     }
 
     /// Entities that were in sight before a resume, and are not back in the view yet. Keep showing them: each either
     /// comes back or is notified as having left.
     pub fn unconfirmed(&self) -> impl Iterator<Item = &Seen> {
-        self.unconfirmed.entities.values()
+        self.presence.stay().into_iter().flat_map(|stay| stay.unconfirmed.values())
     }
 
     /// Where the player is: its latest move, or where the server has put it since.
     pub fn pose(&self) -> Option<Pose> {
-        self.pose
+        self.presence.stay()?.latest.pose
     }
 
     /// A move to `pose`, sampled at `client_time_ms` on any monotonic clock, to [`send`](Self::send) or
     /// [`request`](Self::request).
     pub fn movement(&self, pose: Pose, client_time_ms: u32) -> Result<client_message::Body, Error> {
         self.check_open()?;
-        let turn = self.view.as_ref().filter(|_| self.pose.is_some()).ok_or(Error::NotInZone)?.zone().steps_per_turn;
+        let stay = self.presence.stay().filter(|stay| stay.latest.pose.is_some()).ok_or(Error::NotInZone)?;
+        let turn = stay.view.zone().steps_per_turn;
         // The server takes angles modulo a turn, and `pose()` should be what others see.
         let pose = Pose { yaw: pose.yaw % turn, pitch: pose.pitch % turn, roll: pose.roll % turn, ..pose };
-        Ok(client_message::Body::Move(protocol::Move { pose: Some(pose), epoch: self.epoch, client_time_ms }))
+        Ok(client_message::Body::Move(protocol::Move { pose: Some(pose), epoch: stay.latest.epoch, client_time_ms }))
     }
 
     /// Queues a message without a request id, so that plain success goes unanswered.
@@ -142,58 +144,68 @@ impl Session {
         self.ended.clone().map_or(Ok(()), Err)
     }
 
+    pub(crate) fn other_addresses(&self) -> usize {
+        self.route.others()
+    }
+
+    pub(crate) fn is_logged_in(&self) -> bool {
+        self.is_logged_in
+    }
+
     /// Notes why the connection failed, and returns the first reason that it ended for. After an I/O error of the kind
     /// `TimedOut`, [`resume`](Self::resume) prefers other addresses.
     pub fn end(&mut self, error: Error) -> Error {
         self.ended.get_or_insert(error).clone()
     }
 
-    fn queue(&mut self, request_id: u32, body: client_message::Body) -> Result<(), Error> {
+    fn queue(&mut self, request_id: u32, mut body: client_message::Body) -> Result<(), Error> {
         self.check_open()?;
-        let message = ClientMessage { request_id, body: Some(body) };
-        if self.unsent.len() + message.encoded_len() > MAX_UNSENT {
+        if self.unsent.len() + body.encoded_len() > MAX_UNSENT {
             return Err(Error::Backlog);
         }
-        if let Some(client_message::Body::Login(login)) = &message.body {
-            self.note_login(login);
+        if let client_message::Body::Login(login) = &mut body {
+            login.exact_resume = true;
+            if !self.is_logged_in {
+                self.route.untried = self.route.others();
+                self.login = Login { name: String::new(), credential: None, create_account: false, ..login.clone() };
+            }
         }
         let is_live = self.phase == Phase::Live;
-        match (request_id, &message.body) {
-            (0, Some(client_message::Body::Ping(_))) => self.write(message),
-            // It would be stale by the time that it could be sent.
-            (0, Some(client_message::Body::Move(step))) if !is_live => self.note_move(step),
-            _ if !is_live => self.ledger.keep(message, false)?,
-            (1.., _) => {
-                self.ledger.keep(message.clone(), true)?;
-                self.write(message);
+        match (request_id, &body) {
+            (0, client_message::Body::Ping(_)) => self.write(0, body),
+            // Only the newest pose is worth sending when the session is live again.
+            (0, client_message::Body::Move(step)) if !is_live => self.presence.note_move(step),
+            _ if !is_live => self.ledger.keep(ClientMessage { request_id, body: Some(body) }, Progress::Unsent)?,
+            (0, _) => self.write(0, body),
+            _ => {
+                self.ledger.keep(ClientMessage { request_id, body: Some(body.clone()) }, Progress::Sent)?;
+                self.write(request_id, body);
             }
-            _ => self.write(message),
         }
         Ok(())
     }
 
-    fn write(&mut self, mut message: ClientMessage) {
-        match &mut message.body {
-            Some(client_message::Body::Join(join)) if join.after_sequence == 0 => {
-                join.after_sequence = self.last_sequence;
+    fn write(&mut self, request_id: u32, mut body: client_message::Body) {
+        match &mut body {
+            client_message::Body::Join(join) if join.after_sequence == 0 => {
+                join.after_sequence = self.presence.last_sequence;
             }
-            Some(client_message::Body::Move(step)) => self.note_move(step),
+            client_message::Body::Move(step) => self.presence.note_move(step),
             _ => {}
         }
+        let message = ClientMessage { request_id, body: Some(body) };
         message.encode_length_delimited(&mut self.unsent).expect("a Vec grows as needed");
-    }
-
-    fn note_move(&mut self, step: &protocol::Move) {
-        if self.pose.is_some() && step.epoch == self.epoch {
-            self.pose = step.pose.or(self.pose);
-        }
     }
 }
 
-/// By hand, because the buffers hold passwords and tokens.
+/// This is written by hand, because the buffers hold passwords and tokens.
 impl fmt::Debug for Session {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = formatter.debug_struct("Session");
-        fields.field("phase", &self.phase).field("pose", &self.pose).field("ended", &self.ended).finish_non_exhaustive()
+        fields
+            .field("phase", &self.phase)
+            .field("pose", &self.pose())
+            .field("ended", &self.ended)
+            .finish_non_exhaustive()
     }
 }

@@ -1,6 +1,6 @@
 use sightgrid_protocol::{
-    Emit, Entity, Join, Joined, Leave, LoggedIn, Login, Typed, Update, ZoneInfo, client_message::Body as Request,
-    correction::Cause, error::Code, framing, server_message::Body, view::Change,
+    Entity, Join, Joined, Leave, LoggedIn, Login, Typed, Update, ZoneInfo, client_message::Body as Request,
+    error::Code, framing, server_message::Body, view::Change,
 };
 
 use super::{
@@ -20,6 +20,7 @@ pub fn logged_in(zone_id: &str, last_request_id: u32) -> Body {
         zone: zone(zone_id),
         token: vec![7],
         resumed: true,
+        in_zone: true,
         last_request_id,
         ..Default::default()
     })
@@ -70,28 +71,22 @@ fn log_in_again(session: &mut Session, zone_id: &str, last_request_id: u32) -> V
 }
 
 #[test]
-fn a_resume_that_is_cut_short_neither_loses_nor_doubles_a_request() {
-    let emit = Request::Emit(Emit::default());
-    let mut session = playing(&[Request::Ping(Default::default()), emit.clone(), emit.clone()]);
-    let events = vec![protocol::Event { sequence: 9, ..Default::default() }];
-    told(&mut session, Body::Update(Update { events, ..Default::default() }));
-    assert_eq!(log_in_again(&mut session, "a", 2), [Notification::ReplyLost { request_id: 2 }]);
-    session.request(emit).unwrap();
-    let join = Request::Join(Join { after_sequence: 9, ..Default::default() });
-    assert_eq!(sent(&mut session), [ClientMessage { request_id: 0, body: Some(join) }]);
-
-    assert_eq!(log_in_again(&mut session, "a", 2), []);
-    assert_eq!(told(&mut session, joined(1)), [RESUMED]);
-    assert_eq!(sent_ids(&mut session), [0, 1, 3, 4]);
+fn without_their_replies_a_leave_is_not_undone_and_a_join_is_repeated() {
+    let join = Request::Join(Join { zone_id: "b".into(), ..Default::default() });
+    let mut session = playing(&[Request::Leave(Leave {}), join, Request::Ping(Default::default())]);
+    let heard = log_in_again(&mut session, "b", 3);
+    let left = Notification::Left(Default::default());
+    assert_eq!(heard, [left, Notification::ReplyLost { request_id: 1 }, RESUMED_WITH_LOSS]);
+    assert_eq!(sent_ids(&mut session), [2, 3]);
 }
 
 #[test]
-fn a_leave_that_took_effect_is_not_undone_and_a_join_is_repeated() {
-    let mut session = playing(&[Request::Leave(Leave {}), Request::Join(Join::default())]);
-    let heard = log_in_again(&mut session, "b", 2);
-    let left = Notification::Left(Default::default());
-    assert_eq!(heard, [left, Notification::ReplyLost { request_id: 1 }, RESUMED_WITH_LOSS]);
-    assert_eq!(sent_ids(&mut session), [2]);
+fn a_repeated_match_follows_the_answer_to_its_request() {
+    let mut session = playing(&[Request::QuickMatch(Default::default())]);
+    log_in_again(&mut session, "a", 1);
+    assert_eq!(told(&mut session, Body::Matched(Default::default())), []);
+    let expected = [Notification::ReplyLost { request_id: 1 }, Notification::Matched(Box::default()), RESUMED];
+    assert_eq!(told(&mut session, joined(1)), expected);
 }
 
 #[test]
@@ -117,13 +112,22 @@ fn a_seat_that_has_gone_ends_the_old_view() {
 }
 
 #[test]
-fn a_move_made_meanwhile_is_corrected() {
+fn a_move_made_meanwhile_is_sent_afterwards() {
     let mut session = playing(&[]);
     log_in_again(&mut session, "a", 0);
-    session.send(session.movement(at(3), 1).unwrap()).unwrap();
-    let corrected = Notification::Corrected { pose: at(0), cause: Cause::Unspecified };
-    assert_eq!(told(&mut session, joined(1)), [corrected, RESUMED]);
-    assert_eq!(sent_ids(&mut session), [0]);
+    let step = session.movement(at(3), 1).unwrap();
+    session.send(step.clone()).unwrap();
+    assert_eq!(told(&mut session, joined(1)), [RESUMED]);
+    assert_eq!(sent(&mut session)[1].body, Some(step));
+}
+
+#[test]
+fn text_that_is_no_resume_point_is_refused_and_nothing_is_sent() {
+    for text in ["", "0", "zz", "+a", "é", "0a05", "1001"] {
+        let mut session = Session::new();
+        assert!(matches!(session.login_with_resume_point(text, ""), Err(Error::BadResumePoint)), "{text}");
+        assert!(session.unsent().is_empty());
+    }
 }
 
 #[test]
@@ -141,8 +145,7 @@ fn only_differences_are_told_however_slowly_the_view_returns() {
     let heard = told(&mut session, update(3000, vec![changed]));
     assert_eq!(heard, [sight(2, Change::Moved, 6), sight(2, Change::Component(8), 6)]);
     assert_eq!(session.unconfirmed().map(|seen| seen.id).collect::<Vec<_>>(), [4]);
-    let pong = Body::Pong(protocol::Pong { zone_time_ms: 5000, ..Default::default() });
-    assert_eq!(told(&mut session, pong)[0], sight(4, Change::Left, 0));
+    assert_eq!(told(&mut session, Body::ViewComplete(Default::default())), [sight(4, Change::Left, 0)]);
 }
 
 #[test]

@@ -13,12 +13,13 @@ const MAX_ADDRESSES: usize = 64;
 pub(super) struct Route {
     addresses: Vec<String>,
     current: usize,
-    /// Since the session was last live.
+    /// How many connections have failed since the session was last live.
     failures: usize,
+    /// The address that last failed by not answering.
     silent: Option<usize>,
     /// How many more addresses the first login may try.
     pub untried: usize,
-    /// Before the next connection.
+    /// How long to wait before the next connection.
     pub wait: Duration,
 }
 
@@ -72,7 +73,8 @@ impl Route {
     }
 
     pub fn arrive(&mut self) {
-        (self.failures, self.silent) = (0, None);
+        self.failures = 0;
+        self.silent = None;
     }
 
     fn find(&self, address: &str) -> Option<usize> {

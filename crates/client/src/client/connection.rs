@@ -1,35 +1,109 @@
 //! Moves bytes between the session and its link, and gets a new link when that one dies.
 
 use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::link::{Dialler, Link};
-use super::{Client, RESUME_TIMEOUT, Reply};
-use crate::{Error, Notification};
+use sightgrid_protocol::Ping;
 
+use super::link::{Dialler, Link, first_success};
+use super::{Reply, Request, TIMEOUT};
+use crate::{Error, Notification, Session, inbox::Inbox};
+
+const RESUME_TIMEOUT: Duration = Duration::from_secs(30);
 const PING_EVERY: Duration = Duration::from_secs(1);
-/// A link is dead when nothing has come for this long after a ping. Well within the server's usual `resume_grace`.
+/// A link is dead when nothing has come for this long after a ping, which is well within the server's usual `resume_grace`.
 const SILENCE: Duration = Duration::from_secs(5);
 /// A node may hold a login for 6 seconds, while the lease of the session's dead node runs out.
 const LOGIN_SILENCE: Duration = Duration::from_secs(7);
-/// Small enough that one read's notifications fit in the inbox.
+/// A read is small enough that its notifications fit in the inbox.
 const READ_BYTES: usize = 16 << 10;
 
 /// The request that the caller is waiting for, and its outcome once there is one.
 type Awaited = Option<(u32, Option<Result<Reply, Error>>)>;
 
-/// From a drop or a `Transfer` until the session is live again, over any number of attempts.
-pub(super) struct Outage {
+/// An outage lasts from a drop or a `Transfer` until the session is live again, over any number of attempts.
+struct Outage {
     began: Instant,
     last_failure: Error,
     dialled: Receiver<io::Result<Link>>,
 }
 
-impl Client {
+/// Gives a [`Session`] its sockets and its clock, over as many links as it takes.
+pub(super) struct Connection {
+    pub session: Session,
+    pub inbox: Inbox,
+    pub server: SocketAddr,
+    pub resume_timeout: Duration,
+    dialler: Dialler,
+    link: Option<Link>,
+    outage: Option<Outage>,
+    /// The latest `QuickMatch` or `CancelMatch`. Once it takes effect, a match from before it is void.
+    match_request_id: Option<u32>,
+    connected_at: Instant,
+    pinged_at: Instant,
+    /// When the first ping since the server was last heard went out.
+    unheard_since: Option<Instant>,
+}
+
+impl Connection {
+    pub fn open(mut addresses: Vec<String>, trusted_pem: Option<&str>) -> io::Result<Self> {
+        let dialler = Dialler::new(trusted_pem);
+        let dial = |(index, address): (usize, &String)| Ok((index, dialler.dial(address, TIMEOUT)?));
+        let (index, link) = first_success(addresses.iter().enumerate(), dial)?;
+        addresses.rotate_left(index);
+        Ok(Self {
+            session: Session::with_addresses(addresses),
+            inbox: Inbox::default(),
+            server: link.peer,
+            resume_timeout: RESUME_TIMEOUT,
+            dialler,
+            link: Some(link),
+            outage: None,
+            match_request_id: None,
+            connected_at: Instant::now(),
+            pinged_at: Instant::now(),
+            unheard_since: None,
+        })
+    }
+
+    /// The clock starts at 1, because a move's time of zero means that it has none.
+    pub fn clock_ms(&self) -> u64 {
+        self.connected_at.elapsed().as_millis() as u64 + 1
+    }
+
+    pub fn ping_request(&self) -> Request {
+        Request::Ping(Ping { client_time_ms: self.clock_ms() })
+    }
+
+    pub fn request(&mut self, request: Request, timeout: Duration) -> Result<Reply, Error> {
+        let is_about_a_match = matches!(request, Request::QuickMatch(_) | Request::CancelMatch(_));
+        let request_id = self.session.request(request)?;
+        if is_about_a_match {
+            self.match_request_id = Some(request_id);
+        }
+        self.await_reply(request_id, timeout)
+    }
+
+    pub fn await_reply(&mut self, request_id: u32, timeout: Duration) -> Result<Reply, Error> {
+        let asked_at = Instant::now();
+        let mut awaited = Some((request_id, None));
+        loop {
+            self.pump(timeout.saturating_sub(asked_at.elapsed()), &mut awaited);
+            if let Some((_, Some(reply))) = awaited {
+                return reply;
+            }
+            self.session.check_open()?;
+            if asked_at.elapsed() >= timeout {
+                return Err(Error::TimedOut);
+            }
+        }
+    }
+
     /// Makes what progress it can within `patience`. A failure for good ends the session, which remembers it.
-    pub(super) fn pump(&mut self, patience: Duration, awaited: &mut Awaited) {
+    pub fn pump(&mut self, patience: Duration, awaited: &mut Awaited) {
         self.flush(awaited);
         if self.session.check_open().is_err() {
             return;
@@ -40,10 +114,15 @@ impl Client {
         let patience = patience.min(left.unwrap_or(patience));
         if self.link.is_some() {
             let outcome = self.read(patience.min(PING_EVERY.saturating_sub(self.pinged_at.elapsed())), awaited);
-            outcome.unwrap_or_else(|error| self.lose_link(error));
+            if let Err(error) = outcome {
+                self.lose_link(error);
+            }
         } else if let Some(dialled) = self.outage.as_ref().and_then(|it| it.dialled.recv_timeout(patience).ok()) {
             match dialled {
-                Ok(link) => (self.server, self.link) = (link.peer, Some(link)),
+                Ok(link) => {
+                    self.server = link.peer;
+                    self.link = Some(link);
+                }
                 Err(error) => self.lose_link(error.into()),
             }
         }
@@ -60,7 +139,7 @@ impl Client {
     }
 
     /// Writes what is queued, and a ping if one is due.
-    pub(super) fn flush(&mut self, awaited: &mut Awaited) {
+    pub fn flush(&mut self, awaited: &mut Awaited) {
         if self.link.is_some() && self.pinged_at.elapsed() >= PING_EVERY {
             self.pinged_at = Instant::now();
             if self.session.send(self.ping_request()).is_ok() {
@@ -111,7 +190,9 @@ impl Client {
                 }
                 (Notification::Reply { result: Ok(body), .. }, _) if matches!(*body, Reply::Pong(_)) => {}
                 (other, _) => {
-                    self.outage.take_if(|_| matches!(other, Notification::Resumed { .. }));
+                    if matches!(other, Notification::Resumed { .. }) {
+                        self.outage = None;
+                    }
                     self.inbox.push(other);
                 }
             }
@@ -123,7 +204,8 @@ impl Client {
     }
 
     fn lose_link(&mut self, error: Error) {
-        (self.link, self.unheard_since) = (None, None);
+        self.link = None;
+        self.unheard_since = None;
         let last_failure = self.session.end(error);
         let earlier = self.outage.take();
         if self.will_resume() && self.session.resume(|notification| self.inbox.push(notification)) {
@@ -136,7 +218,7 @@ impl Client {
     }
 }
 
-/// On a short-lived thread, because connecting blocks for longer than a `poll` may.
+/// This dials on a short-lived thread, because connecting blocks for longer than a `poll` may.
 fn dial_after(wait: Duration, dialler: Dialler, address: String) -> Receiver<io::Result<Link>> {
     let (sender, receiver) = mpsc::sync_channel(1);
     thread::spawn(move || {

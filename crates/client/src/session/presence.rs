@@ -1,0 +1,234 @@
+//! Where the player is, and what it has in sight.
+
+use std::{collections::BTreeMap, mem};
+
+use sightgrid_protocol::{
+    Correction, Event, Join, Joined, LastEvents, Left, LoggedIn, Move, Pose, Transfer, Typed, Update, ZoneInfo,
+    correction::Cause,
+    view::{Change, Seen, View},
+};
+
+use crate::{Error, Notification};
+
+#[derive(Default)]
+pub(super) enum Place {
+    #[default]
+    Outside,
+    /// The caller has been told of a transfer, and has yet to join.
+    InTransit,
+    Inside(Box<Stay>),
+}
+
+/// One stay in one zone. It lasts through any number of resumes.
+pub(super) struct Stay {
+    pub view: View,
+    /// The entities that were in sight before a resume, and have not been sent since.
+    pub unconfirmed: BTreeMap<u64, Seen>,
+    /// The player's latest move, or where the server has put it since. A spectator's has no pose.
+    pub latest: Move,
+    /// What the `Join` told the rules, which a zone that starts again must be told too.
+    join_message: Option<Typed>,
+}
+
+/// Follows the server's word on the player's place, and turns it into notifications.
+#[derive(Default)]
+pub(super) struct Presence {
+    pub place: Place,
+    /// The zone that a `Join` without an id leads to. It is unknown once the player has left an instance.
+    pub next_zone_id: Option<String>,
+    /// The last event that was heard in that zone.
+    pub last_sequence: u64,
+}
+
+impl Presence {
+    pub fn stay(&self) -> Option<&Stay> {
+        match &self.place {
+            Place::Inside(stay) => Some(stay),
+            _ => None,
+        }
+    }
+
+    fn stay_mut(&mut self, message: &str) -> Result<&mut Stay, Error> {
+        match &mut self.place {
+            Place::Inside(stay) => Ok(stay),
+            _ => Err(Error::breach(format_args!("{message} outside a zone"))),
+        }
+    }
+
+    /// Whether the caller is ready for this zone, as far as anyone knows.
+    pub fn expects(&self, zone: Option<&ZoneInfo>) -> bool {
+        self.next_zone_id.as_ref().is_none_or(|id| zone.is_some_and(|zone| zone.id == *id))
+    }
+
+    pub fn expect(&mut self, zone: Option<&ZoneInfo>) {
+        if !self.expects(zone) {
+            self.last_sequence = 0;
+        }
+        self.next_zone_id = zone.map(|zone| zone.id.clone());
+    }
+
+    /// Takes note of where a login has found the player. A new entity's events are numbered afresh.
+    pub fn locate(&mut self, logged_in: &LoggedIn) {
+        self.expect(logged_in.zone.as_ref());
+        if !logged_in.in_zone {
+            self.last_sequence = 0;
+        }
+    }
+
+    pub fn enter(&mut self, joined: &Joined, join_message: Option<Typed>) -> Result<Notification, Error> {
+        let view = checked_view(joined)?;
+        let latest = Move { pose: view.avatar().map(|avatar| avatar.pose), epoch: joined.epoch, client_time_ms: 0 };
+        self.expect(joined.zone.as_ref());
+        self.place = Place::Inside(Box::new(Stay { view, unconfirmed: BTreeMap::new(), latest, join_message }));
+        Ok(Notification::Joined)
+    }
+
+    pub fn leave(&mut self, left: Left) -> Notification {
+        if self.stay().is_some_and(|stay| stay.view.zone().is_instance()) {
+            self.next_zone_id = None;
+        }
+        self.place = Place::Outside;
+        self.last_sequence = 0;
+        Notification::Left(left)
+    }
+
+    pub fn transfer(&mut self, zone: Option<ZoneInfo>) -> Notification {
+        self.expect(zone.as_ref());
+        self.place = Place::InTransit;
+        self.last_sequence = 0;
+        Notification::Transferred(Transfer { zone, ..Transfer::default() })
+    }
+
+    /// The `Join` that puts the player back after a resume. It names no zone, which could undo a transfer just now.
+    pub fn rejoin_request(&self, has_entity: bool) -> Join {
+        let message = self.stay().filter(|_| !has_entity).and_then(|stay| stay.join_message.clone());
+        Join { message, ..Join::default() }
+    }
+
+    /// Takes the answer to that `Join`. Returns whether the stay goes on. If not, the view has started afresh.
+    pub fn rejoin(
+        &mut self,
+        joined: &Joined,
+        has_entity: bool,
+        notify: &mut impl FnMut(Notification),
+    ) -> Result<bool, Error> {
+        let view = checked_view(joined)?;
+        let stay = self.stay_mut("a resume's Joined")?;
+        // A zone that has started again may give out the same ids, so those alone prove nothing.
+        let avatar_id = |view: &View| view.avatar().map(|avatar| avatar.id);
+        if !has_entity || view.zone().id != stay.view.zone().id || avatar_id(&view) != avatar_id(&stay.view) {
+            let join_message = stay.join_message.take();
+            self.last_sequence = 0;
+            notify(self.enter(joined, join_message)?);
+            return Ok(false);
+        }
+        let old = mem::replace(&mut stay.view, view);
+        stay.unconfirmed.extend(old.others().map(|seen| (seen.id, seen.clone())));
+        stay.latest.epoch = joined.epoch;
+        if let Some((before, now)) = old.avatar().zip(stay.view.avatar()) {
+            let was_placed = joined.last_move_time_ms.is_none() && now.pose != before.pose;
+            if was_placed && stay.latest.pose != Some(now.pose) {
+                stay.latest.pose = Some(now.pose);
+                notify(Notification::Corrected { pose: now.pose, cause: Cause::Unspecified });
+            }
+            compare_components(before, now, notify);
+        }
+        if old.room() != stay.view.room() {
+            notify(Notification::RoomChanged);
+        }
+        Ok(true)
+    }
+
+    pub fn note_move(&mut self, step: &Move) {
+        if let Place::Inside(stay) = &mut self.place
+            && stay.latest.pose.is_some()
+            && step.pose.is_some()
+            && step.epoch == stay.latest.epoch
+        {
+            stay.latest = *step;
+        }
+    }
+
+    pub fn correct(&mut self, correction: &Correction) -> Result<Notification, Error> {
+        let stay = self.stay_mut("a Correction")?;
+        let pose = correction.pose.unwrap_or_default();
+        stay.view.correct(pose);
+        stay.latest.pose = stay.avatar_pose();
+        stay.latest.epoch = correction.epoch;
+        Ok(Notification::Corrected { pose, cause: correction.cause() })
+    }
+
+    pub fn apply(&mut self, update: Update, notify: &mut impl FnMut(Notification)) -> Result<(), Error> {
+        let Stay { view, unconfirmed, latest, .. } = self.stay_mut("an Update")?;
+        let own_id = view.avatar().map(|avatar| avatar.id);
+        view.apply(&update, |change, seen| {
+            if Some(seen.id) == own_id && matches!(change, Change::Moved | Change::Snapped) {
+                latest.pose = Some(seen.pose);
+            }
+            if change == Change::Entered
+                && let Some(before) = unconfirmed.remove(&seen.id)
+            {
+                // The caller still shows the entity, so it hears only of what differs.
+                if before.pose != seen.pose {
+                    notify(Notification::sight(Change::Moved, seen));
+                }
+                compare_components(&before, seen, notify);
+            } else {
+                notify(Notification::sight(change, seen));
+            }
+        })
+        .map_err(|breach| Error::Protocol(breach.to_string()))?;
+        if update.room.is_some() {
+            notify(Notification::RoomChanged);
+        }
+        self.hear(update.events, notify);
+        Ok(())
+    }
+
+    /// Lets go of the entities from before a resume that the server has not sent again.
+    pub fn complete_view(&mut self, notify: &mut impl FnMut(Notification)) {
+        if let Place::Inside(stay) = &mut self.place {
+            for seen in mem::take(&mut stay.unconfirmed).values() {
+                notify(Notification::sight(Change::Left, seen));
+            }
+        }
+    }
+
+    pub fn hear_last_events(&mut self, mut last: LastEvents, notify: &mut impl FnMut(Notification)) {
+        if self.stay().is_some_and(|stay| stay.view.zone().id == last.zone_id) {
+            last.events.retain(|event| event.sequence > self.last_sequence);
+            self.hear(last.events, notify);
+        }
+    }
+
+    fn hear(&mut self, events: Vec<Event>, notify: &mut impl FnMut(Notification)) {
+        for event in events {
+            self.last_sequence = event.sequence;
+            notify(Notification::Event(event));
+        }
+    }
+}
+
+impl Stay {
+    /// Where the server last said that the player is.
+    pub fn avatar_pose(&self) -> Option<Pose> {
+        self.view.avatar().map(|avatar| avatar.pose)
+    }
+}
+
+fn checked_view(joined: &Joined) -> Result<View, Error> {
+    let view = View::new(joined);
+    let zone = view.zone();
+    if zone.steps_per_metre == 0 || zone.steps_per_turn == 0 || zone.min_x > zone.max_x || zone.min_z > zone.max_z {
+        return Err(Error::breach("a Joined whose zone has no steps or no bounds"));
+    }
+    Ok(view)
+}
+
+fn compare_components(old: &Seen, new: &Seen, notify: &mut impl FnMut(Notification)) {
+    let set = new.components.iter().filter(|component| !old.components.contains(component));
+    let removed = old.components.iter().filter(|gone| new.components.iter().all(|kept| kept.r#type != gone.r#type));
+    for component in set.chain(removed) {
+        notify(Notification::sight(Change::Component(component.r#type), new));
+    }
+}

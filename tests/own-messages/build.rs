@@ -1,0 +1,5 @@
+//! Generates Rust for `proto/wave.proto`.
+
+fn main() {
+    sightgrid_codegen::build("proto");
+}
