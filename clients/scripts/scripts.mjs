@@ -24,7 +24,7 @@ const done = { done: {} };
 
 // These make the client's messages.
 const LOGIN = { protocolVersion: 1, resumable: true, exactResume: true };
-const tokenLogin = (number, attempt) => ({ login: { ...LOGIN, token: token(number), attempt } });
+const tokenLogin = (number, attempt, more) => ({ login: { ...LOGIN, token: token(number), attempt, ...more } });
 const emitted = (requestId, text) => ({ requestId, emit: { message: typed(text) } });
 const moved = (x, epoch = 0) => ({ move: { pose: { x }, epoch } });
 const REJOIN = { join: {} };
@@ -36,8 +36,9 @@ const expect = (what) => ({ expect: what });
 const emit = (text) => ({ call: "emit", message: say(text), as: text });
 const join = (zoneId) => ({ call: "join", zone: zoneId, as: "join" });
 const move = (x) => ({ call: "move", x });
-const dial = (address, number, attempt) => [{ dial: address }, sent(tokenLogin(number, attempt))];
+const dial = (address, number, attempt, more) => [{ dial: address }, sent(tokenLogin(number, attempt, more))];
 const reconnect = (number = 1, attempt = 1) => [{ drop: true }, dial(A, number, attempt)];
+const reconnectMissing = (repliesFrom) => [{ drop: true }, dial(A, 1, 1, { repliesFrom })];
 
 /** After these steps the client has token 1, has used request 1, and is in no zone. */
 const inLobby = [
@@ -86,7 +87,7 @@ export const scripts = {
       inTown,
       ["forgotten", "granted", "refused", "unheard"].map(emit),
       sent(emitted(3, "forgotten"), emitted(4, "granted"), emitted(5, "refused"), emitted(6, "unheard")),
-      reconnect(),
+      reconnectMissing(3),
       emit("meanwhile"),
       backInTown({
         lastRequestId: 5,
@@ -111,7 +112,7 @@ export const scripts = {
       inTown,
       ["granted", "unheard"].map(emit),
       sent(emitted(3, "granted"), emitted(4, "unheard")),
-      reconnect(),
+      reconnectMissing(3),
       backInTown({ lastRequestId: 3, replies: [{ requestId: 3, ...done }] }),
       reconnect(2, 2),
       receive(resumed("town", 3, { inZone: true, lastRequestId: 3, replies: [{ requestId: 3, ...done }] })),
@@ -127,7 +128,7 @@ export const scripts = {
       inTown,
       { call: "leave", as: "leave" },
       sent({ requestId: 3, leave: {} }),
-      reconnect(),
+      reconnectMissing(3),
       receive(resumed("town", 2, { left: {}, lastRequestId: 3, replies: [{ requestId: 3, left: {} }] })),
       sent(),
       expect({ notifications: ["reconnecting", "left", "resumed"], outcomes: { leave: "ok" }, zone: null }),
@@ -139,7 +140,7 @@ export const scripts = {
       inTown,
       { call: "leave", as: "leave" },
       sent({ requestId: 3, leave: {} }),
-      reconnect(),
+      reconnectMissing(3),
       backInTown({ lastRequestId: 3, replies: [{ requestId: 3, ...refusal("REFUSED") }] }),
       receive(joined("town")),
       expect({ notifications: ["reconnecting", "resumed"], outcomes: { leave: "REFUSED" }, zone: "town" }),
@@ -151,7 +152,7 @@ export const scripts = {
       inLobby,
       join("cave"),
       sent({ requestId: 2, join: { zoneId: "cave" } }),
-      reconnect(),
+      reconnectMissing(2),
       receive(resumed("cave", 2, { inZone: true, lastRequestId: 2, replies: [{ requestId: 2, ...joined("cave") }] })),
       sent(REJOIN),
       receive(joined("cave")),
@@ -164,7 +165,7 @@ export const scripts = {
       inLobby,
       join("cave"),
       sent({ requestId: 2, join: { zoneId: "cave" } }),
-      reconnect(),
+      reconnectMissing(2),
       receive(resumed("cave", 2, { inZone: true, lastRequestId: 2 })),
       sent({ requestId: 2, join: { zoneId: "cave" } }),
       receive(joined("cave"), 2),
@@ -222,7 +223,7 @@ export const scripts = {
       emit("doubtful"),
       sent(emitted(3, "doubtful")),
       expect({ notifications: ["entered 2", "event 7"] }),
-      reconnect(),
+      reconnectMissing(3),
       receive(loggedIn("town", 2)),
       sent({ join: { message: typed("red") } }),
       receive(joined("town")),
@@ -320,7 +321,7 @@ export const scripts = {
       inLobby,
       { call: "logout", as: "logout" },
       sent({ requestId: 2, logout: {} }),
-      reconnect(),
+      reconnectMissing(2),
       receive(refusal("BAD_CREDENTIALS")),
       expect({ outcomes: { logout: "ok" } }),
     ],
@@ -408,10 +409,10 @@ export const scripts = {
       inTown,
       emit("granted"),
       sent(emitted(3, "granted")),
-      reconnect(),
+      reconnectMissing(3),
       backInTown({ lastRequestId: 3 }),
       receive(hop("town", B, 10)),
-      dial(B, 10, 2),
+      dial(B, 10, 2, { repliesFrom: 3 }),
       receive(resumed("town", 3, { inZone: true, lastRequestId: 3, replies: [{ requestId: 3, ...done }] })),
       sent(REJOIN),
       receive(joined("town")),

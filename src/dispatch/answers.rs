@@ -97,9 +97,9 @@ impl Dispatcher {
             return logged_in;
         }
         let owner = (player, logged_in.player_id.clone());
-        let parked = self.parked_replies.take(&owner).filter(|_| session.showed_token);
+        let parked = self.parked_replies.take(&owner);
         let cache = session.replies.insert(parked.unwrap_or_else(|| ReplyCache::new(owner)));
-        LoggedIn { replies: cache.to_wire(), ..logged_in }
+        LoggedIn { replies: cache.since(session.replies_from), ..logged_in }
     }
 
     fn halt(&mut self, session: &mut Session, link: &mut Link<'_>, urgency: Urgency) {

@@ -50,13 +50,17 @@ impl ReplyCache {
         self.replies.push_back(reply.into());
     }
 
-    /// A client may send a `Join` again under its old id, so only the newest reply to each id is given.
-    pub(super) fn to_wire(&self) -> Vec<ServerMessage> {
+    /// The replies to `first_id` and later requests, or none if that is zero.
+    pub(super) fn since(&self, first_id: u32) -> Vec<ServerMessage> {
         let mut replies: Vec<ServerMessage> = Vec::new();
         for bytes in &self.replies {
             let reply = ServerMessage::decode(&**bytes).expect("the server has encoded it");
-            replies.retain(|earlier| earlier.request_id != reply.request_id);
-            replies.push(reply);
+            // The subtraction allows for ids that wrap.
+            if first_id != 0 && reply.request_id.wrapping_sub(first_id).cast_signed() >= 0 {
+                // A client may send a `Join` again under its old id, and then only the newer reply counts.
+                replies.retain(|earlier| earlier.request_id != reply.request_id);
+                replies.push(reply);
+            }
         }
         replies
     }

@@ -29,7 +29,7 @@ impl Dispatcher {
         let request_id = message.request_id;
         if let (Some(Body::Login(login)), Stage::Anonymous) = (&message.body, &session.stage) {
             session.exact_resume = login.exact_resume;
-            session.showed_token = matches!(login.credential, Some(Proof::Token(_)));
+            session.replies_from = login.replies_from;
         }
         let route = self.choose(session, link, message);
         if request_id != 0

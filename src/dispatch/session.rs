@@ -37,8 +37,8 @@ pub(crate) struct Session {
     pub(super) last_request_id: Option<u32>,
     /// The latest `Login` asked for `exact_resume`.
     pub(super) exact_resume: bool,
-    /// The latest `Login` showed a token, so its client is the one that made the session's earlier requests.
-    pub(super) showed_token: bool,
+    /// The latest `Login` asked for the replies from this id on.
+    pub(super) replies_from: u32,
     /// A session has this if it asked for `exact_resume` and was given a token to resume with.
     pub(super) replies: Option<ReplyCache>,
     /// The player was taken out of its zone unasked, so moves that were on their way are no mistake of the client's.

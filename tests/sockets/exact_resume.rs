@@ -9,16 +9,24 @@ use sightgrid::{
 
 use crate::support::*;
 
-fn log_in(server: &Running, credential: Option<Credential>, exact_resume: bool) -> (Peer, LoggedIn) {
+fn log_in(server: &Running, credential: Option<Credential>, exact_resume: bool, replies_from: u32) -> (Peer, LoggedIn) {
     let name = "ann".into();
-    let login = Login { protocol_version: 1, name, credential, resumable: true, exact_resume, ..Login::default() };
+    let login = Login {
+        protocol_version: 1,
+        name,
+        credential,
+        resumable: true,
+        exact_resume,
+        replies_from,
+        ..Login::default()
+    };
     let mut peer = Peer::connect(server.tcp());
     let Say::LoggedIn(logged_in) = peer.ask(Ask::Login(login)) else { panic!("the login was refused") };
     (peer, logged_in)
 }
 
 fn resume(server: &Running, earlier: &LoggedIn, exact_resume: bool) -> (Peer, LoggedIn) {
-    log_in(server, Some(Credential::Token(earlier.token.clone())), exact_resume)
+    log_in(server, Some(Credential::Token(earlier.token.clone())), exact_resume, 1)
 }
 
 fn enter(peer: &mut Peer) -> Joined {
@@ -33,7 +41,7 @@ fn step_at(x: i32, client_time_ms: u32) -> Ask {
 #[test]
 fn a_resume_repeats_the_replies_that_were_still_due_when_the_connection_ended() {
     let server = serve("", "tick_rate = 5");
-    let (mut old, first) = log_in(&server, None, true);
+    let (mut old, first) = log_in(&server, None, true, 0);
     assert!(!first.in_zone && first.replies.is_empty());
     let joined = enter(&mut old);
     let empty_emit = Ask::Emit(protocol::Emit::default());
@@ -56,33 +64,25 @@ fn a_resume_repeats_the_replies_that_were_still_due_when_the_connection_ended() 
 }
 
 #[test]
-fn only_the_latest_replies_are_kept() {
+fn only_the_latest_replies_are_kept_and_only_those_asked_for_are_sent() {
     let server = serve("", "");
-    let (mut old, first) = log_in(&server, None, true);
+    let (mut old, first) = log_in(&server, None, true, 0);
     for id in 1..=150 {
         old.write(&frame(id, step(0, 0)));
         old.next();
     }
-    let ids: Vec<_> = resume(&server, &first, true).1.replies.iter().map(|reply| reply.request_id).collect();
-    assert_eq!(ids, Vec::from_iter(23..=150));
-}
-
-#[test]
-fn a_password_login_is_not_given_another_devices_replies() {
-    let server = serve("", "");
-    try_login(server.tcp(), password("ann", "a long password", true)).unwrap();
-    let credential = Some(Credential::Password("a long password".into()));
-    let (mut old, _) = log_in(&server, credential.clone(), true);
-    enter(&mut old);
-    let (_, second) = log_in(&server, credential, true);
-    assert!(second.resumed && second.in_zone && second.replies.is_empty());
+    for (replies_from, first_id) in [(1, 23), (149, 149), (0, 151)] {
+        let (_, again) = log_in(&server, Some(Credential::Token(first.token.clone())), true, replies_from);
+        let ids: Vec<_> = again.replies.iter().map(|reply| reply.request_id).collect();
+        assert_eq!(ids, Vec::from_iter(first_id..=150));
+    }
 }
 
 #[test]
 fn a_view_is_complete_only_when_the_cap_has_let_all_of_it_through() {
     let server = serve("", "bandwidth = 1000");
     let crowd: Vec<_> = (0..20).map(|n| Peer::player(server.tcp(), &format!("a rather long name {n}"), n)).collect();
-    let (mut ann, _) = log_in(&server, None, true);
+    let (mut ann, _) = log_in(&server, None, true, 0);
     enter(&mut ann);
     let mut updates = 0;
     let held = ann.until(|peer, _, body| {
@@ -96,7 +96,7 @@ fn a_view_is_complete_only_when_the_cap_has_let_all_of_it_through() {
 #[test]
 fn a_client_that_does_not_ask_gets_none_of_it() {
     let server = serve("", "");
-    let (mut old, first) = log_in(&server, None, false);
+    let (mut old, first) = log_in(&server, None, false, 0);
     enter(&mut old);
     old.ask(step_at(5, 77));
     let (mut new, second) = resume(&server, &first, false);

@@ -35,7 +35,15 @@ fn scripted<T: Send + 'static>(script: fn(TcpListener) -> T) -> (Client, thread:
 
 fn login(name: &str, credential: Credential) -> Login {
     let (name, credential, game_version) = (name.into(), Some(credential), "1.2".into());
-    Login { protocol_version: 1, name, credential, game_version, resumable: true, ..Login::default() }
+    Login {
+        protocol_version: 1,
+        name,
+        credential,
+        game_version,
+        resumable: true,
+        exact_resume: true,
+        ..Login::default()
+    }
 }
 
 #[test]

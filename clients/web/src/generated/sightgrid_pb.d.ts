@@ -73,6 +73,9 @@ export interface Login extends $.Message {
    * resume: LoggedIn.in_zone, LoggedIn.replies, Joined.last_move_time_ms and
    * ViewComplete. A client that leaves this unset is sent none of them. */
   exactResume: boolean;
+  /** With exact_resume, this is the id of the oldest request whose reply the client
+   * may have missed. Zero asks for no replies. */
+  repliesFrom: number;
 }
 export declare const Login: $.MessageType<Login>;
 
@@ -93,9 +96,9 @@ export interface LoggedIn extends $.Message {
   /** With exact_resume, this says that the player is in `zone` now, so a Join
    * returns to its entity. With `zone` and `left` it tells where the player is. */
   inZone: boolean;
-  /** With exact_resume and a token, these are the latest replies to the session's
-   * earlier connections to this node, oldest first. The client ignores those that
-   * it has had. Pong, RoomList and a Transfer with an address are never repeated. */
+  /** These are the replies from Login.replies_from on that this node still has,
+   * oldest first. The client ignores those that it has had. Pong, RoomList and a
+   * Transfer with an address are never repeated. */
   replies: ServerMessage[];
 }
 export declare const LoggedIn: $.MessageType<LoggedIn>;

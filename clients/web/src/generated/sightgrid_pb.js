@@ -52,6 +52,7 @@ export const Login = $.message("sightgrid.v1.Login", 0x98eeb1da, () => [
   { number: 8, name: "gameVersion", type: "string" },
   { number: 9, name: "attempt", type: "uint32" },
   { number: 10, name: "exactResume", type: "bool" },
+  { number: 11, name: "repliesFrom", type: "uint32" },
 ]);
 
 export const LoggedIn = $.message("sightgrid.v1.LoggedIn", 0xd02751f8, () => [

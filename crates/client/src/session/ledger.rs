@@ -60,6 +60,14 @@ impl Ledger {
         waiting.find_map(|entry| Some((entry.message.request_id, entry.join()?)))
     }
 
+    /// The id of the oldest request whose reply may have been missed, or zero.
+    pub fn oldest_in_doubt(&self) -> u32 {
+        let is_in_doubt = |entry: &&Entry| {
+            matches!(entry.progress, Progress::Sent | Progress::Settled(Notification::ReplyLost { .. }))
+        };
+        self.entries.iter().find(is_in_doubt).map_or(0, |entry| entry.message.request_id)
+    }
+
     pub fn has_logout(&self) -> bool {
         self.entries.iter().any(|entry| matches!(entry.message.body, Some(Request::Logout(_))))
     }

@@ -118,6 +118,7 @@ impl Session {
         }
         self.phase = Phase::LoggingIn;
         self.login.attempt = self.login.attempt.saturating_add(1);
+        self.login.replies_from = self.ledger.oldest_in_doubt();
         self.write(0, Request::Login(self.login.clone()));
         true
     }

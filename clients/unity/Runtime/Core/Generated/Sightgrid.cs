@@ -1017,6 +1017,11 @@ namespace Sightgrid.Protocol
         public bool ExactResume { get => __10; set => __10 = value; }
         private bool __10;
 
+        /// <summary>With exact_resume, this is the id of the oldest request whose reply the client
+        /// may have missed. Zero asks for no replies.</summary>
+        public uint RepliesFrom { get => __11; set => __11 = value; }
+        private uint __11;
+
         /// <summary>How this type is known on the wire.</summary>
         public const uint TypeHash = 0x98eeb1da;
 
@@ -1074,6 +1079,7 @@ namespace Sightgrid.Protocol
             __8 = default;
             __9 = default;
             __10 = default;
+            __11 = default;
             ClearCredential();
             __unknown?.Clear();
         }
@@ -1091,6 +1097,7 @@ namespace Sightgrid.Protocol
             if (GameVersion.Length != 0) text.Add("GameVersion", GameVersion);
             if (Attempt != 0) text.Add("Attempt", Attempt);
             if (ExactResume) text.Add("ExactResume", ExactResume);
+            if (RepliesFrom != 0) text.Add("RepliesFrom", RepliesFrom);
             return text.Finish();
         }
 
@@ -1110,6 +1117,7 @@ namespace Sightgrid.Protocol
                     case 66: GameVersion = r.String(); break;
                     case 72: Attempt = r.UInt32(); break;
                     case 80: ExactResume = r.Bool(); break;
+                    case 88: RepliesFrom = r.UInt32(); break;
                     default: r.Keep(__unknown ??= new()); break;
                 }
             }
@@ -1129,6 +1137,7 @@ namespace Sightgrid.Protocol
             if (GameVersion.Length != 0) { size += 1 + Wire::Size.String(GameVersion); }
             if (Attempt != 0) { size += 1 + Wire::Size.UInt32(Attempt); }
             if (ExactResume) { size += 1 + Wire::Size.Bool(ExactResume); }
+            if (RepliesFrom != 0) { size += 1 + Wire::Size.UInt32(RepliesFrom); }
             return size;
         }
 
@@ -1145,6 +1154,7 @@ namespace Sightgrid.Protocol
             if (GameVersion.Length != 0) { w.UInt32(66); w.String(GameVersion); }
             if (Attempt != 0) { w.UInt32(72); w.UInt32(Attempt); }
             if (ExactResume) { w.UInt32(80); w.Bool(ExactResume); }
+            if (RepliesFrom != 0) { w.UInt32(88); w.UInt32(RepliesFrom); }
             return w.Finish(__unknown);
         }
     }
@@ -1183,9 +1193,9 @@ namespace Sightgrid.Protocol
         public bool InZone { get => __8; set => __8 = value; }
         private bool __8;
 
-        /// <summary>With exact_resume and a token, these are the latest replies to the session's
-        /// earlier connections to this node, oldest first. The client ignores those that
-        /// it has had. Pong, RoomList and a Transfer with an address are never repeated.</summary>
+        /// <summary>These are the replies from Login.replies_from on that this node still has,
+        /// oldest first. The client ignores those that it has had. Pong, RoomList and a
+        /// Transfer with an address are never repeated.</summary>
         public global::System.Collections.Generic.List<global::Sightgrid.Protocol.ServerMessage> Replies => __9 ??= new();
         private global::System.Collections.Generic.List<global::Sightgrid.Protocol.ServerMessage> __9;
 
