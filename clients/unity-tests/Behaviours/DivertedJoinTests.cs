@@ -47,7 +47,7 @@ internal static class DivertedJoinTests
         Task join = script.Client.Join();
         script.SendTo("b", "field", answering: 2);
         script.Welcome();
-        script.SeatIn("field");
+        script.SeatIn("field", answering: 2);
         join.Ended();
         Check.Sequence("joined duel, left, joined field", script.Log);
     }

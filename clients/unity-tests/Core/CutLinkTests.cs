@@ -82,6 +82,32 @@ internal static class CutLinkTests
         Check.Equal(new WorldPose(3, 0, 3), ann.Avatar.Pose);
     }
 
+    public static void ARestartedGameCarriesOnFromItsResumePoint(string scheme)
+    {
+        using var server = new Server("resume_grace = 600\n" + Server.Field);
+        using var players = new Players();
+        Client before = players.Enter(server.Address(scheme), "ann");
+        Client bob = players.Enter(server.Address(scheme), "bob");
+        var heard = new List<string>();
+        before.OnEvent<Chat>((chat, _) => heard.Add(chat.Text));
+        bob.Emit(new Chat { Text = "seen" }, Audience.Zone);
+        players.Until(() => heard.Count == 1);
+        string point = before.ResumePoint;
+        ulong avatar = before.Avatar.Id;
+        players.Await(bob.Emit(new Chat { Text = "missed" }, Audience.Zone));
+
+        Client after = players.Add();
+        var heardAfter = new List<string>();
+        after.OnEvent<Chat>((chat, _) => heardAfter.Add(chat.Text));
+        players.Await(after.Connect(server.Address(scheme)));
+        Session session = players.Await(after.Login("", Credentials.Resume(point)));
+        players.Await(after.Join());
+        players.Await(after.Emit(new Chat { Text = "back" }, Audience.Zone, echo: true));
+        players.Until(() => heardAfter.Contains("back"));
+        Check.Equal(("ann", true, avatar), (session.Name, session.WasInZone, after.Avatar.Id));
+        Check.Sequence("missed, back", heardAfter);
+    }
+
     public static void JoinsLeavesAndTransfersSurviveLostReplies()
     {
         using var server = new Server(Server.Arenas);
@@ -101,12 +127,12 @@ internal static class CutLinkTests
         }
         Unanswered(() => ann.Join(), isThenSeen: true).Ended();
         Check.Equal("ann", bob.Find(ann.Avatar.Id).Name);
-        Check.Throws<ReplyLostException>(Unanswered(ann.Leave, isThenSeen: false).Ended);
+        Unanswered(ann.Leave, isThenSeen: false).Ended();
         players.Await(ann.Join());
         players.Until(() => bob.Find(ann.Avatar.Id) != null);
         string sentTo = null;
         ann.Transferred += transfer => sentTo = transfer.Zone.Name;
-        Check.Throws<ReplyLostException>(Unanswered(() => ann.Emit(new Arena.V1.Travel()), isThenSeen: false).Ended);
+        Unanswered(() => ann.Emit(new Arena.V1.Travel()), isThenSeen: false).Ended();
         Check.Equal(("cave", "cave"), (sentTo, players.Await(ann.Join()).Name));
     }
 }

@@ -76,13 +76,28 @@ internal static class FailoverTests
         script.AwaitLoginAt("b");
         script.Client.SetComponent(new Colour());
         script.Revive();
-        Check.Throws<ReplyLostException>(unanswered.Ended, "may or may not");
         script.Refuse();
         script.Pass(0.6);
         script.Seat();
+        Check.Throws<ReplyLostException>(unanswered.Ended, "may or may not");
         Check.Sequence("Login 0, Join 0, Join 0, SetComponent 3", script.Asked);
         Check.That(script.Sent.All(each => each.Join is not { AfterSequence: > 0 }), "the old zone's count is dropped");
         Check.Sequence("reconnecting Lost, left, joined field, resumed with loss", script.Log);
+    }
+
+    public static void TheJoinsMessageIsSentAgainAfterEachDeath()
+    {
+        var script = Nodes.LoggedIn("ab");
+        script.Client.Join(message: Typed.Pack(new Chat { Text = "red" }));
+        script.SeatIn("field", answering: 2);
+        foreach (var (dead, next) in new[] { ("a", "b"), ("b", "a") })
+        {
+            script.Dead = dead;
+            script.AwaitLoginAt(next);
+            script.Revive();
+            Check.Equal("red", Chat.Parse(script.Sent.Single(each => each.Join != null).Join.Message.Payload).Text);
+            script.SeatIn("field");
+        }
     }
 
     public static void AnotherZoneIsATransferWhoseJoinWaitsForAHost()
@@ -110,8 +125,7 @@ internal static class FailoverTests
         script.Revive("town");
         Check.Sequence("reconnecting Lost, resumed with loss", script.Log);
         Check.Equal("town", script.Client.Zone.Id);
-        script.Reply(new() { Pong = new() });
-        Check.Sequence("Login, CancelMatch, QuickMatch", script.Deeds);
+        Check.Sequence("Login, QuickMatch", script.Deeds);
     }
 
     public static void ALoginMayWaitOutALease()

@@ -19,13 +19,13 @@ internal static class FollowTests
         Proto.Login login = script.Sent.Last().Login;
         Check.Equal((9, true, "7"), ((int)login.Token.Single(), login.Resumable, login.GameVersion));
         script.Welcome(lastRequestId: 3, zone: "den");
-        script.SendTo("c", "den");
+        script.SendTo("c", "den", answering: 2);
         script.Client.ListRooms();
         Check.That(script.Client is { IsConnected: true, IsReconnecting: false } && !join.IsCompleted, "it only waits");
         script.Welcome(zone: "den");
-        script.SeatIn("den");
+        script.SeatIn("den", answering: 2);
         join.Ended();
-        Check.Sequence("Login 0, Join 0, Emit 3, ListRooms 4", script.Asked);
+        Check.Sequence("Login 0, Join 2, Emit 3, ListRooms 4", script.Asked);
         Check.Equal("sesame", script.Sent.Single(each => each.Join != null).Join.Password);
         Check.Sequence("a, b, c, joined den", script.Dialed.Concat(script.Log));
     }
@@ -38,8 +38,8 @@ internal static class FollowTests
             Task join = script.Client.Join("den");
             script.SendTo("b", "den", answering: 2);
             script.Welcome(zone: "den");
-            if (isFull) script.Refuse(Code.Full);
-            else script.Say(new Proto.ServerMessage { Transfer = new() { Zone = Script.Zone("town") } });
+            if (isFull) script.Refuse(Code.Full, answering: 2);
+            else script.Reply(new() { Transfer = new() { Zone = Script.Zone("town") } });
             Check.Equal(isFull ? ErrorCode.Full : ErrorCode.NotFound, Refusal(join));
             Check.Sequence(isFull ? "" : "transferred town", script.Log);
         }
@@ -52,7 +52,7 @@ internal static class FollowTests
         for (int hop = 0; hop < 9; hop++)
         {
             Check.That(!join.IsCompleted, "it goes on");
-            script.SendTo(hop % 2 == 0 ? "b" : "a", answering: hop == 0 ? 2u : 0);
+            script.SendTo(hop % 2 == 0 ? "b" : "a", answering: 2);
             script.Welcome(zone: "cave");
         }
         script.Client.ListRooms();
@@ -117,16 +117,16 @@ internal static class FollowTests
         script.Dead = "b";
         Task join = script.Client.Join("cave");
         int bounces = 0;
-        for (uint id = 2; script.Now < 10; id = 0, bounces++)
+        for (; script.Now < 10; bounces++)
         {
-            script.SendTo("b", answering: id);
+            script.SendTo("b", answering: 2);
             script.AwaitLoginAt("a");
             script.Welcome(zone: "cave");
         }
-        script.SeatIn("cave");
+        script.SeatIn("cave", answering: 2);
         join.Ended();
         Check.That(bounces is > 8 and < 30, "it backs off");
-        Check.Sequence("reconnecting Lost, joined cave, resumed", script.Log);
+        Check.Sequence("reconnecting Lost, resumed, joined cave", script.Log.Distinct());
     }
 
     public static void ATransferWithoutATokenBreaksTheProtocol()

@@ -116,7 +116,11 @@ internal static class FramingTests
     {
         using var server = new FakeServer(scheme);
         var chat = new Chat { Text = new string('x', 60_000) };
-        for (int sent = 0; sent < 2000 && server.Client.IsConnected; sent++) server.Client.Emit(chat);
+        for (int sent = 0; sent < 2000 && server.Client.IsConnected; sent++)
+        {
+            server.Client.Emit(chat);
+            server.Client.Poll();
+        }
         Check.Throws<DisconnectedException>(server.Client.Ping().Ended, "waiting to be sent");
     }
 

@@ -92,18 +92,16 @@ internal static class MatchTests
         Check.Sequence("Login 1, QuickMatch 2, CancelMatch 3", script.Asked);
     }
 
-    public static void AfterALostReplyARepeatedMatchIsTaken()
+    public static void AMatchThatOvertakesTheRejoinIsTaken()
     {
-        var script = Script.Resumable();
+        var script = Script.Resumable().Join();
         Task<Reservation> match = script.Client.QuickMatch();
         script.Cut();
-        script.AnswersPings = false;
-        script.Welcome(lastRequestId: 2);
-        script.Pass(1);
+        script.Welcome(lastRequestId: 2, replies: new Proto.ServerMessage { RequestId = 2, Done = new() });
         script.Match("a");
-        script.Reply(new() { Pong = new() });
+        script.Seat();
         Check.Equal("a", match.Seat());
-        Check.Sequence("Login 0", script.Asked);
+        Check.Sequence("Login 0, Join 0", script.Asked);
     }
 
     public static void AfterALostReplyARefusalIsFoundByAskingAgain()
@@ -112,8 +110,7 @@ internal static class MatchTests
         Task match = script.Client.QuickMatch(new() { Template = "nowhere" });
         script.Cut();
         script.Welcome(lastRequestId: 2);
-        script.Reply(new() { Pong = new() });
-        Check.Sequence("Login 0, CancelMatch 4, QuickMatch 5", script.Asked);
+        Check.Sequence("Login 0, QuickMatch 3", script.Asked);
         Check.Equal("nowhere", script.Sent.Last().QuickMatch.Template);
         script.Reply(new() { Error = new() { Code = Proto.Error.Types.Code.NotFound } });
         Check.Equal(ErrorCode.NotFound, Check.Throws<RefusedException>(match.Ended).Code);

@@ -22,7 +22,7 @@ internal static class ReconcileTests
         return entity;
     }
 
-    public static void EntitiesKeepTheirObjectsAndTheRestLeaveAfterAQuietSpell()
+    public static void EntitiesKeepTheirObjectsAndTheRestLeaveWhenTheViewIsComplete()
     {
         var script = Script.Resumable().Join();
         script.Say(new Proto.Update
@@ -33,29 +33,15 @@ internal static class ReconcileTests
         foreach (Proto.Entity entity in
             new[] { Script.Entity(1, "dee"), Script.Entity(2, "cy"), Script.Entity(3, "bob", 50) })
         {
-            script.Pass(0.8);
+            script.Pass(8);
             script.Say(new Proto.Update { EnterSight = { entity } });
         }
         script.Say(new Proto.Moves { Dslot = { 3 }, Dx = { 25 } });
         Check.Sequence("reconnecting Lost, resumed, +dee", script.Log);
-        script.Pass(1.5);
+        script.Say(new Proto.ServerMessage { ViewComplete = new() });
         Check.Sequence("reconnecting Lost, resumed, +dee, -ann", script.Log);
-        Check.Equal((bob, 0.75f, 3), (script.Client.Find(bob.Id), bob.Pose.X, script.Client.Others.Count));
-    }
-
-    public static void AStalledLinkIsNotQuietAndABusyZoneStillSettles()
-    {
-        var script = Script.Resumable().Join();
-        script.Admit();
-        Resume(script).AnswersPings = false;
         script.Pass(3);
-        Check.Equal(1, script.Client.Others.Count);
-        for (uint slot = 1; slot <= 16; slot++)
-        {
-            script.Pass(0.5);
-            script.Say(new Proto.Update { EnterSight = { new() { Id = slot, Slot = slot } } });
-        }
-        Check.That(script.Log.Contains("-ann"), "ann has left");
+        Check.Equal((bob, 0.75f, 3), (script.Client.Find(bob.Id), bob.Pose.X, script.Client.Others.Count));
     }
 
     public static void OnlyComponentsThatDifferAreReported()
@@ -76,7 +62,7 @@ internal static class ReconcileTests
             EnterSight = { Saying("a", 1, "ann"), Saying("new", 2, "bob"), Saying(null, 3, "cy") },
             Changes = { weather },
         });
-        script.Pass(1.5);
+        script.Say(new Proto.ServerMessage { ViewComplete = new() });
         Check.Sequence("reconnecting Lost, me=m, resumed, bob=new, cy=, sky=", script.Log);
         Check.Equal("rain", script.Client.Zone.Get<Chat>().Text);
     }
@@ -87,6 +73,11 @@ internal static class ReconcileTests
         script.Client.Corrected += placed => script.Log.Add($"{placed.Cause}");
         script.Client.MoveTo(new(2, 0, 0));
         Resume(script);
+        Check.Equal((2f, 200), (script.Client.Avatar.Pose.X, script.Moves.Single().Pose.X));
+        script.Cut();
+        script.Welcome();
+        script.Say(new Proto.ServerMessage
+            { Joined = new() { Zone = Script.Zone(), Avatar = Script.Entity(0, "me", 150), LastMoveTimeMs = 1 } });
         Check.Equal((2f, 200), (script.Client.Avatar.Pose.X, script.Moves.Single().Pose.X));
         Resume(script, Script.Entity(0, "me", 900));
         Check.Equal((9f, 0), (script.Client.Avatar.Pose.X, script.Moves.Length));

@@ -99,11 +99,11 @@ internal static class ResumeTests
         script.Client.SetComponent(new Colour());
         script.Welcome(lastRequestId: 3);
         Check.Sequence("Login 0, Join 0", script.Asked);
-        Check.Throws<ReplyLostException>(handled.Ended, "Emit");
         script.Cut();
         script.Welcome(lastRequestId: 3, token: 3);
         script.Seat(eventsLost: true);
         Check.Sequence("Login 0, Join 0, Emit 4, SetComponent 5", script.Asked);
+        Check.Throws<ReplyLostException>(handled.Ended, "Emit");
         Check.Equal((2, 41ul), ((int)script.Sent[1].Login.Token.Single(),
             script.Sent.Single(each => each.Join != null).Join.AfterSequence));
         Check.That(!ping.IsCompleted && script.Sent.Any(each => each.RequestId == 2), "a ping is simply repeated");
@@ -164,6 +164,37 @@ internal static class ResumeTests
         script.Say(new Proto.ServerMessage { Transfer = new() { Zone = Script.Zone("cave") } });
         Check.Sequence("Login 0, Join 0, Join 2", script.Asked);
         Check.Sequence("reconnecting Lost, left, resumed with loss", script.Log);
+    }
+
+    public static void ARepeatedReplyEndsItsTaskOnceThePlayerIsBack()
+    {
+        var script = Script.Resumable().Join();
+        Task<Chat> ask = script.Client.Ask<Chat>(new Chat());
+        script.Cut();
+        script.Welcome(lastRequestId: 2, replies: new Proto.ServerMessage
+            { RequestId = 2, Done = new() { Result = Script.Typed(new() { Text = "yes" }) } });
+        Check.That(!ask.IsCompleted, "it waits for the view");
+        script.Seat();
+        ask.Ended();
+        Check.Equal("yes", ask.Result.Text);
+    }
+
+    public static void ARefusedRejoinLeavesTheZoneAndKeepsTheSession()
+    {
+        var script = Script.Resumable().Join();
+        script.Client.LogDismissals(script.Log);
+        script.Cut();
+        script.Welcome();
+        script.Say(new Proto.ServerMessage { Error = new() { Code = Code.Refused, Detail = "no team" } });
+        Check.Sequence("reconnecting Lost, left, Dismissed no team, resumed with loss", script.Log);
+        Check.That(script.Client.IsConnected, "the session goes on");
+    }
+
+    public static void TextThatIsNoResumePointIsNamed()
+    {
+        foreach (string text in new[] { null, "", "abc", "zz", "ff", "1001" })
+            Check.Throws<ArgumentException>(() => Credentials.Resume(text), "not a Client.ResumePoint");
+        Check.Equal(null, Script.Resumable(new() { Resume = false }).Client.ResumePoint);
     }
 
     public static void ALogoutWhoseReplyWasLostSucceeds()

@@ -35,9 +35,9 @@ internal static class RoomStateTests
         return script;
     }
 
-    private static void WelcomeWith(this Script script, Proto.Left left, uint lastId = 1, string zone = "town") =>
+    private static void WelcomeWith(this Script script, Proto.Left left) =>
         script.Say(new Proto.ServerMessage
-            { LoggedIn = new() { Zone = Script.Zone(zone), Resumed = true, LastRequestId = lastId, Left = left } });
+            { LoggedIn = new() { Zone = Script.Zone("town"), Resumed = true, LastRequestId = 1, Left = left } });
 
     public static void TheRoomChangesAfterTheEntitiesAndBeforeTheEvents()
     {
@@ -131,11 +131,15 @@ internal static class RoomStateTests
     public static void AJoinWhoseRoomWasLostWithItsReplyIsNotRepeated()
     {
         var script = Script.Resumable();
-        Task join = script.Client.Join("den");
+        Task join = script.Client.Join("field");
         script.Cut();
-        script.WelcomeWith(Kick, lastId: 2, zone: "den");
-        Check.Throws<ReplyLostException>(join.Ended);
+        var loggedIn = new Proto.LoggedIn
+            { Zone = Script.Zone("town"), Resumed = true, LastRequestId = 2, Left = Kick };
+        loggedIn.Replies.Add(new() { RequestId = 2, Joined = Joined(script, Room()).Joined });
+        script.Say(new Proto.ServerMessage { LoggedIn = loggedIn });
+        join.Ended();
         Check.Sequence("Login 0", script.Asked);
+        Check.Sequence("reconnecting Lost, joined field, left, resumed with loss", script.Log);
     }
 
     public static void ADismissalMayCrossTheResumesJoin()

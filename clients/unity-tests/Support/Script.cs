@@ -32,12 +32,7 @@ internal sealed class Script : ITransport
         Client.Warned += problem => Log.Add(problem.Message);
         Client.Reconnecting += cause => Log.Add($"reconnecting {cause.Reason}");
         Client.Resumed += resumed => Log.Add(resumed.EventsLost ? "resumed with loss" : "resumed");
-        Client.Connect(nodes.Select(node => $"{node}"), node =>
-        {
-            Dialed.Add(node);
-            IsDisposed = false;
-            return this;
-        });
+        Client.Connect(nodes.Select(node => $"{node}"), Dial);
         Client.Poll();
     }
 
@@ -81,6 +76,13 @@ internal sealed class Script : ITransport
     internal IEnumerable<string> Deeds => Sent.Where(message => message.Ping == null)
         .Select(message => message.Move == null ? $"{message.BodyCase}" : $"{message.Move.Pose.Yaw}");
 
+    internal ITransport Dial(string address)
+    {
+        Dialed.Add(address);
+        IsDisposed = false;
+        return this;
+    }
+
     /// <summary>Breaks the link, and waits for the client's next one.</summary>
     internal void Cut()
     {
@@ -91,9 +93,21 @@ internal sealed class Script : ITransport
         for (int frame = 0; frame < 500 && Sent.Count == 0; frame++) Pass(0.01);
     }
 
-    internal void Welcome(uint lastRequestId = 1, string zone = "field", byte token = 2) =>
-        Say(new Proto.ServerMessage { LoggedIn =
-            new() { Zone = Zone(zone), Resumed = true, Token = new[] { token }, LastRequestId = lastRequestId } });
+    /// <summary>Answers a resume's login. The player's entity is there if the client has a view of that zone.</summary>
+    internal void Welcome(uint lastRequestId = 1, string zone = "field", byte token = 2,
+        params Proto.ServerMessage[] replies)
+    {
+        var loggedIn = new Proto.LoggedIn
+        {
+            Zone = Zone(zone),
+            Resumed = true,
+            InZone = Client.IsInZone && Client.Zone.Id == zone,
+            Token = new[] { token },
+            LastRequestId = lastRequestId,
+        };
+        loggedIn.Replies.AddRange(replies);
+        Say(new Proto.ServerMessage { LoggedIn = loggedIn });
+    }
 
     internal void Seat(Proto.Entity avatar = null, bool eventsLost = false) =>
         Say(new Proto.ServerMessage { Joined = new()

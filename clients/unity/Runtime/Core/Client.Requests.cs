@@ -1,31 +1,17 @@
 using System;
+using System.Threading;
 using System.Threading.Tasks;
 using Body = Sightgrid.Protocol.ServerMessage.BodyOneofCase;
 
 namespace Sightgrid
 {
-    // What a player can ask for. Each task fails with a SightgridException.
+    // This part has what a player can ask for. Each task fails with a SightgridException.
     public sealed partial class Client
     {
-        private const uint ProtocolVersion = 1;
-
-        private Task leaving = Task.CompletedTask;
-
-        /// <summary>
-        /// A request that may be judged on the player's pose is about to go: the last chance to call
-        /// <see cref="MoveTo"/>. Unlike other events, it is raised inside the call that makes the request.
-        /// </summary>
-        public event Action PoseWanted;
-
         /// <summary>
         /// Logs in, as a guest unless there are credentials. <see cref="Zone"/> then tells which scene to load.
         /// </summary>
-        public Task<Session> Login(string name, Credentials credentials = null)
-        {
-            Protocol.Login login = NewLogin(name, credentials);
-            mayLinger |= login.Resumable && IsConnected;
-            return Request(new() { Login = login }, Body.LoggedIn, _ => Session);
-        }
+        public Task<Session> Login(string name, Credentials credentials = null) => machine.Login(name, credentials);
 
         /// <summary>Joins a zone or a room.</summary>
         /// <param name="zoneId">
@@ -38,6 +24,7 @@ namespace Sightgrid
             Typed message = null)
         {
             var join = new Protocol.Join { ZoneId = zoneId, Password = password, Message = message?.ToWire() };
+            if (!IsInZone) join.AfterSequence = place.LastSequence ?? 0;
             if (pose.HasValue)
             {
                 if (Zone == null || !string.IsNullOrEmpty(zoneId) && zoneId != Zone.Id)
@@ -45,21 +32,21 @@ namespace Sightgrid
                         nameof(pose));
                 Zone.ToWire(pose.Value).CopyTo(join.Pose = new());
             }
-            return Request(new() { Join = join }, Body.Joined, _ => Zone);
+            return machine.Request(new() { Join = join }, Body.Joined, _ => Zone);
         }
 
         /// <summary>Leaves the zone, and stays logged in.</summary>
-        public Task Leave() => RequestLast(new() { Leave = new() }, Body.Left);
+        public Task Leave() => RequestAfterMove(new() { Leave = new() }, Body.Left, _ => true);
 
         /// <summary>Logs out, which ends the connection.</summary>
-        public Task Logout() => RequestLast(new() { Logout = new() }, Body.Disconnect);
+        public Task Logout() => RequestAfterMove(new() { Logout = new() }, Body.Disconnect, _ => true);
 
         /// <summary>Measures one round trip, in seconds. The client also pings by itself.</summary>
         public Task<double> Ping()
         {
-            double sentAt = Now;
-            return Request(new() { Ping = new() { ClientTimeMs = (ulong)(sentAt * 1000) } }, Body.Pong,
-                _ => Now - sentAt);
+            double sentAt = machine.Now;
+            return machine.Request(new() { Ping = new() { ClientTimeMs = (ulong)(sentAt * 1000) } }, Body.Pong,
+                _ => machine.Now - sentAt);
         }
 
         /// <summary>
@@ -68,11 +55,8 @@ namespace Sightgrid
         /// </summary>
         public void MoveTo(WorldPose pose)
         {
-            if (pacer == null) return;
-            double now = Now;
-            pacer.Want(Zone.ToWire(pose), now);
-            Avatar.Place(pose);
-            SendDueMove(now);
+            place.MoveTo(pose, machine.Now);
+            machine.SendMove(isUrgent: false);
         }
 
         /// <summary>Sends a game message. The result is what the rules answered, if anything.</summary>
@@ -100,8 +84,7 @@ namespace Sightgrid
         {
             uint expected = MessageType<TResult>.Hash;
             var emit = new Protocol.Emit { Message = AnyMessage.Pack(message) };
-            FlushMove();
-            return Request(new() { Emit = emit }, Body.Done, reply =>
+            return RequestAfterMove(new() { Emit = emit }, Body.Done, reply =>
             {
                 var result = new Typed(reply.Done.Result);
                 return result.As<TResult>() ?? throw new WrongResultException(typeof(TResult), expected, result);
@@ -131,53 +114,56 @@ namespace Sightgrid
                 SetComponent = new() { Component = new() { Type = MessageType<T>.Hash }, Removed = true },
             });
 
-        private Protocol.Login NewLogin(string name, Credentials credentials)
-        {
-            Protocol.Login login = credentials?.ToLogin() ?? new();
-            (login.ProtocolVersion, login.Name, login.GameVersion) = (ProtocolVersion, name, options.GameVersion);
-            login.Resumable = options.Resume;
-            return login;
-        }
+        /// <summary>Makes a room that the player owns, and reserves it a seat.</summary>
+        public Task<Reservation> CreateRoom(RoomSettings settings = null) =>
+            machine.Request(new() { CreateRoom = (settings ?? new()).ToCreate() }, Body.RoomCreated,
+                reply => new Reservation(reply.RoomCreated));
 
-        private Task<Typed> RequestDone(Protocol.ClientMessage message)
-        {
-            FlushMove();
-            return Request(message, Body.Done, reply => new Typed(reply.Done.Result));
-        }
+        /// <summary>One page of the rooms of this <see cref="ClientOptions.GameVersion"/>.</summary>
+        public Task<RoomList> ListRooms(RoomFilter filter = null) =>
+            machine.Request(new() { ListRooms = (filter ?? new()).ToWire() }, Body.RoomList,
+                reply => new RoomList(reply.RoomList));
 
-        // Else a strike would overtake the turn before it, and be judged on the old facing.
-        private void FlushMove()
-        {
-            if (pacer != null) PoseWanted?.Invoke();
-            SendDueMove(Now, isUrgent: true);
-        }
+        /// <summary>
+        /// Waits, with no time limit, until enough players ask for the same match. The task is cancelled by
+        /// <see cref="CancelMatch"/>, by another call of this, or by the token.
+        /// </summary>
+        /// <param name="options">Null takes every default.</param>
+        /// <param name="cancellation">It may be cancelled from any thread, and takes effect at the next poll.</param>
+        public Task<Reservation> QuickMatch(MatchOptions options = null, CancellationToken cancellation = default) =>
+            machine.Matchmaker.Begin((options ?? new()).ToWire(), cancellation);
 
-        // A move behind a Leave would find no zone. If the Leave is refused, moves go on.
-        private void SendDueMove(double now, bool isUrgent = false)
-        {
-            if (leaving.IsCompleted && outage == null) Send(pacer?.Take(now, isUrgent));
-        }
+        /// <summary>Ends the wait for a match, or gives up a matched seat that has not been taken.</summary>
+        public Task CancelMatch() => machine.Matchmaker.Cancel();
 
-        // The server saves where the player last stood.
-        private Task RequestLast(Protocol.ClientMessage message, Body answer)
-        {
-            FlushMove();
-            return leaving = Request(message, answer, _ => true);
-        }
+        /// <summary><see cref="Room"/> shows the change before the task ends, as for the owner's requests.</summary>
+        public Task SetReady(bool ready = true) => RequestDone(new() { SetReady = new() { Ready = ready } });
 
-        private Task<T> Request<T>(Protocol.ClientMessage message, Body answer, Func<Protocol.ServerMessage, T> read)
+        /// <summary>For the owner: starts play and the room's clock.</summary>
+        public Task StartPlay() => RequestDone(new() { StartPlay = new() });
+
+        /// <summary>For the owner: finishes play, and clears every ready flag.</summary>
+        public Task FinishPlay() => RequestDone(new() { FinishPlay = new() });
+
+        /// <summary>For the owner: changes the settings that are not null.</summary>
+        public Task EditRoom(RoomSettings changes) =>
+            RequestDone(new() { EditRoom = (changes ?? throw new ArgumentNullException(nameof(changes))).ToEdit() });
+
+        /// <summary>For the owner: sends away the member with this <see cref="Member.Number"/>, for good.</summary>
+        public Task KickMember(uint number, string reason = null) =>
+            RequestDone(new() { KickMember = new() { Number = number, Reason = reason } });
+
+        private Task<Typed> RequestDone(Protocol.ClientMessage message) =>
+            RequestAfterMove(message, Body.Done, reply => new Typed(reply.Done.Result));
+
+        // The latest move goes first. Else a strike would be judged on the old facing, and a Leave would save an old
+        // pose.
+        private Task<T> RequestAfterMove<T>(Protocol.ClientMessage message, Body answer,
+            Func<Protocol.ServerMessage, T> read)
         {
-            if (connecting != null)
-                return Task.FromException<T>(new DisconnectedException(DisconnectReason.Closed,
-                    "still connecting: await Connect first"));
-            if (!IsConnected) return Task.FromException<T>(ended);
-            if (outage != null && !requests.CanHold(message))
-                return Task.FromException<T>(
-                    new BacklogException("Too many requests already wait for the resume, so this one was not sent."));
-            double grace = outage == null ? 0 : options.ResumeTimeout;
-            Task<T> task = requests.Add(message, answer, Now + options.Timeout, grace, read);
-            if (outage == null) Send(message);
-            return task;
+            if (Avatar != null) PoseWanted?.Invoke();
+            machine.SendMove(isUrgent: true);
+            return machine.Request(message, answer, read);
         }
     }
 }

@@ -1,5 +1,6 @@
 using System;
-using System.Diagnostics;
+using System.Collections.Generic;
+using System.Linq;
 using System.Threading.Tasks;
 
 namespace Sightgrid
@@ -10,65 +11,88 @@ namespace Sightgrid
     /// </summary>
     public sealed partial class Client : IDisposable
     {
-        private const double PingInterval = 2, SettlingPingInterval = 0.25;
-
+        // This class is only the public face. The state is in these parts.
         private readonly ClientOptions options;
-        private readonly Func<double> readClock;
-        private readonly double createdAt;
         private readonly Callbacks callbacks = new();
-        private readonly PendingRequests requests;
-        private readonly ZoneClock clock = new();
-        private readonly Protocol.ClientMessage ping = new() { Ping = new() };
-        private Protocol.ServerMessage incoming = new();
-        private byte[] outgoing = new byte[256];
-
-        private ITransport transport;
-        private TaskCompletionSource<bool> connecting;
-        private DisconnectedException ended = new(DisconnectReason.Closed, "not connected: await Connect first");
-        private double nextPingAt, giveUpAt;
-        private long bytesReceived;
+        private readonly Place place;
+        private readonly SessionMachine machine;
 
         public Client(ClientOptions options = null)
         {
             this.options = (options ?? new ClientOptions()).Checked();
-            readClock = this.options.Clock ?? (() => (double)Stopwatch.GetTimestamp() / Stopwatch.Frequency);
-            createdAt = readClock();
-            requests = new PendingRequests(callbacks);
-            Others = new EntityCollection(others);
-            events = new(callbacks, Warn);
-            components = new(callbacks, Warn);
-            zoneComponents = new(callbacks, Warn);
+            place = new Place(this.options, callbacks, this);
+            machine = new SessionMachine(this.options, callbacks, this, place);
         }
-
-        /// <summary>A connection that was open has ended for good, for any reason.</summary>
-        public event Action<DisconnectedException> Disconnected;
-
-        /// <summary>
-        /// Something went wrong that no task reports: a <see cref="RefusedException"/>, as for a transfer that failed,
-        /// or a <see cref="FormatException"/> for a game message that does not parse.
-        /// </summary>
-        public event Action<Exception> Warned;
 
         /// <summary>Stays true while the client is reconnecting.</summary>
-        public bool IsConnected => connecting == null && (transport != null || outage != null);
+        public bool IsConnected => machine.IsConnected;
 
-        /// <summary>Smoothed, in seconds. Zero until the first ping is answered.</summary>
-        public double RoundTripTime => clock.RoundTripTime;
+        /// <summary>From <see cref="Reconnecting"/> to <see cref="Resumed"/> or <see cref="Disconnected"/>.</summary>
+        public bool IsReconnecting => machine.IsReconnecting;
 
-        private double Now => readClock() - createdAt;
+        /// <summary>Null until a login.</summary>
+        public Session Session => machine.Session;
 
         /// <summary>
-        /// Logs out without waiting, ends the connection and fails what awaits it. The client can connect again.
+        /// Text with which a restarted game carries on this session: see <see cref="Credentials.Resume"/>. It changes
+        /// with each event and each resume, and is as secret as a password. Null if the session cannot resume.
         /// </summary>
-        public void Close()
+        public string ResumePoint => machine.ResumePoint;
+
+        /// <summary>
+        /// The zone that the player is in, or else the one that <see cref="Join"/> leads to. Null until a login.
+        /// </summary>
+        public Zone Zone => place.Zone;
+
+        public bool IsInZone => place.View != null;
+
+        /// <summary>Null unless the player is in a zone that is a room.</summary>
+        public Room Room => place.Room;
+
+        /// <summary>The player's own entity. Null outside a zone, and for a spectator.</summary>
+        public Entity Avatar => place.View?.Avatar;
+
+        /// <summary>Every entity in sight but the player's own. A <c>foreach</c> over it allocates nothing.</summary>
+        public EntityCollection Others => place.Others;
+
+        /// <summary>The zone's clock at the latest poll, in seconds. Zero outside a zone.</summary>
+        public double ZoneTime => IsInZone ? place.Clock.Time : 0;
+
+        /// <summary>Smoothed, in seconds. Zero until the first ping is answered.</summary>
+        public double RoundTripTime => place.Clock.RoundTripTime;
+
+        /// <summary>The entity with this id if it is in sight or the player's own, or else null.</summary>
+        public Entity Find(ulong id) => place.View?.Find(id);
+
+        /// <summary>
+        /// Takes <c>host:port</c>, or a URL with <c>tcp</c>, <c>tls</c>, <c>ws</c> or <c>wss</c>. An earlier connection
+        /// is closed.
+        /// </summary>
+        public Task Connect(string address) => Connect(new[] { address });
+
+        /// <summary>Takes nodes of one cluster. Connecting, logging in and resuming try each in turn.</summary>
+        public Task Connect(IEnumerable<string> addresses)
         {
-            End(new DisconnectedException(DisconnectReason.Closed, "the client was closed"));
-            if (callbacks.IsRunning) return;
-            callbacks.Run();
-            callbacks.ThrowFaults();
+            List<string> given = addresses?.ToList();
+            given?.ForEach(address => Transports.Parse(address));
+            return Connect(given, address => Transports.Open(address, options));
         }
 
-        void IDisposable.Dispose() => Close();
+        /// <summary>The same over transports of your own, which are opened for transfers too.</summary>
+        public Task Connect(IEnumerable<string> addresses, Func<string, ITransport> open)
+        {
+            if (open == null) throw new ArgumentNullException(nameof(open));
+            List<string> given = (addresses ?? throw new ArgumentNullException(nameof(addresses))).Distinct().ToList();
+            if (given.Count == 0) throw new ArgumentException("There is no address.", nameof(addresses));
+            return machine.Connect(new Addresses(given, open));
+        }
+
+        /// <summary>Connects over transports of your own: one now, and one for each attempt to resume.</summary>
+        public Task Connect(Func<ITransport> open)
+        {
+            if (open == null) throw new ArgumentNullException(nameof(open));
+            return Connect(new[] { "" }, address => address.Length == 0 ? open() : Transports.Open(address, options));
+        }
 
         /// <summary>
         /// Does all that is due, and never blocks. What a handler throws is thrown from here at the end.
@@ -78,103 +102,44 @@ namespace Sightgrid
             if (callbacks.IsRunning)
                 throw new InvalidOperationException("Poll was called from inside one of the client's own callbacks.");
             callbacks.Run();
-            try
-            {
-                if (transport != null) Exchange(transport);
-                else clock.Advance(Now);
-                Redial();
-            }
-            catch (DisconnectedException error)
-            {
-                Drop(error);
-            }
-            TendMatch();
+            machine.Poll();
             callbacks.Run();
             callbacks.ThrowFaults();
         }
 
-        // Reads before it judges any deadline, so that a long frame does not time out what has already arrived.
-        private void Exchange(ITransport polled)
+        /// <summary>
+        /// Logs out without waiting, ends the connection and fails what awaits it. The client can connect again.
+        /// </summary>
+        public void Close()
         {
-            polled.Poll();
-            double now = Now;
-            clock.Advance(now);
-            if (connecting != null || outage?.Stage == OutageStage.Dialing)
+            machine.End(new DisconnectedException(DisconnectReason.Closed, "the client was closed"));
+            if (callbacks.IsRunning) return;
+            callbacks.Run();
+            callbacks.ThrowFaults();
+        }
+
+        void IDisposable.Dispose() => Close();
+
+        // A browser delivers nothing while the game blocks, so these could never return there.
+#if !UNITY_WEBGL
+        /// <summary>Blocks and polls until the task ends, and throws what it threw. Not for a callback.</summary>
+        public void Wait(Task task)
+        {
+            if (task == null) throw new ArgumentNullException(nameof(task));
+            while (!task.IsCompleted)
             {
-                if (polled.IsOpen) Open(now);
-                else if (now < giveUpAt) return;
-                else throw new DisconnectedException(DisconnectReason.Unreachable,
-                    "the server did not accept the connection in time");
+                Poll();
+                if (!task.IsCompleted) System.Threading.Thread.Sleep(5);
             }
-            if (polled is ICountsBytes counter && counter.BytesReceived != bytesReceived)
-            {
-                bytesReceived = counter.BytesReceived;
-                giveUpAt = double.PositiveInfinity;
-            }
-            // A callback may close this transport, or put another in its place.
-            while (transport == polled && polled.TryReceive(out ArraySegment<byte> bytes))
-            {
-                giveUpAt = double.PositiveInfinity;
-                try { incoming.ReadFrom(bytes.Array, bytes.Offset, bytes.Count); }
-                catch (FormatException error) { throw DisconnectedException.Broken(error.Message); }
-                Handle(incoming, now);
-                callbacks.Run();
-            }
-            if (transport != polled) return;
-            if (now >= giveUpAt)
-                throw new DisconnectedException(DisconnectReason.Lost, "the server has stopped answering");
-            requests.Expire(now);
-            SendDueMove(now);
-            SendDueRepeat(now);
-            if (now >= nextPingAt) Send(NextPing(now));
+            task.GetAwaiter().GetResult();
         }
 
-        private Protocol.ClientMessage NextPing(double now)
+        /// <summary>The same, and returns the task's result.</summary>
+        public T Wait<T>(Task<T> task)
         {
-            // In a still world, only a pong tells a resumed view that nothing more is coming.
-            nextPingAt = now + (view?.IsSettling == true ? SettlingPingInterval : PingInterval);
-            giveUpAt = Math.Min(giveUpAt, now + SilenceAllowed);
-            ping.Ping.ClientTimeMs = (ulong)(now * 1000);
-            return ping;
+            Wait((Task)task);
+            return task.Result;
         }
-
-        private void Send(Protocol.ClientMessage message)
-        {
-            if (TrySend(message) is { } error) Drop(error);
-        }
-
-        private DisconnectedException TrySend(Protocol.ClientMessage message)
-        {
-            if (message == null || transport == null) return null;
-            int size = message.CalculateSize();
-            if (size > outgoing.Length) outgoing = new byte[size];
-            try { transport.Send(new ArraySegment<byte>(outgoing, 0, message.WriteTo(outgoing, 0))); }
-            catch (DisconnectedException error) { return error; }
-            return null;
-        }
-
-        private void End(DisconnectedException error)
-        {
-            if (transport == null && outage == null) return;
-            // An end of this side's choosing must not leave the player standing there, with its name taken.
-            if (mayLinger && error.Reason < 0 && transport != null && outage?.Stage != OutageStage.Dialing)
-            {
-                if (leaving.IsCompleted && outage == null) TrySend(pacer?.Take(Now, isUrgent: true));
-                TrySend(new() { Logout = new() });
-            }
-            transport?.Dispose();
-            TaskCompletionSource<bool> unopened = connecting;
-            (transport, connecting, ended, Session, Zone) = (null, null, error, null, null);
-            (token, outage, repeat, repeatUntil, mayLinger, isInTransit) = (null, null, null, 0, false, false);
-            // Its lists have grown to fit the largest message so far.
-            incoming = new();
-            LeaveZone();
-            requests.FailAll(error);
-            FailMatch(error);
-            if (unopened != null) callbacks.Add(() => unopened.SetException(error));
-            else callbacks.Add(() => Disconnected?.Invoke(error));
-        }
-
-        private void Warn(Exception problem) => callbacks.Add(() => Warned?.Invoke(problem));
+#endif
     }
 }

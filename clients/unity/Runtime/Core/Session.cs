@@ -13,6 +13,16 @@ namespace Sightgrid
         /// <summary>Signed by the game's back end. The login's name is for a new account, and may be empty.</summary>
         public static Credentials Jwt(string jwt) => new(new Protocol.Login { Jwt = jwt });
 
+        /// <summary>
+        /// Carries on the session of a <see cref="Client.ResumePoint"/>. The login's name is ignored. It throws an
+        /// <see cref="System.ArgumentException"/> for text that is not such a point.
+        /// </summary>
+        public static Credentials Resume(string point)
+        {
+            Protocol.ResumePoint parsed = ResumeText.Parse(point);
+            return new(new Protocol.Login { Token = parsed.Token, Attempt = parsed.Attempt + 1 }) { Point = parsed };
+        }
+
         /// <summary>The same proof for an account that now exists, so it does not ask to create one.</summary>
         public Credentials ForNextLogin()
         {
@@ -21,8 +31,8 @@ namespace Sightgrid
             return new Credentials(next);
         }
 
-        internal static Credentials Token(byte[] token, uint attempt) =>
-            new(new Protocol.Login { Token = token, Attempt = attempt });
+        /// <summary>Null unless these are from <see cref="Resume"/>.</summary>
+        internal Protocol.ResumePoint Point { get; private set; }
 
         internal Protocol.Login ToLogin() => login.Clone();
     }
@@ -34,6 +44,7 @@ namespace Sightgrid
         {
             Name = reply.Name;
             PlayerId = reply.PlayerId;
+            WasInZone = reply.InZone;
         }
 
         /// <summary>As the server trimmed it.</summary>
@@ -41,5 +52,10 @@ namespace Sightgrid
 
         /// <summary>The same in every session of an account. A guest's lasts for one session.</summary>
         public string PlayerId { get; }
+
+        /// <summary>
+        /// At the login the player's entity stood in <see cref="Client.Zone"/>, so a join returns to it.
+        /// </summary>
+        public bool WasInZone { get; }
     }
 }

@@ -107,14 +107,11 @@ namespace Sightgrid
                 if (transfers == transfersBefore && joined.Name != loaded?.Name) await (LoadZone ?? LoadScene)(joined);
             }
             // The zone could not take the player, and the server has named another.
-            catch (SightgridException error) when (transfers != transfersBefore && MayBeTransfer(error))
+            catch (RefusedException error) when (transfers != transfersBefore && error.WasTransferred)
             {
                 await following;
             }
         }
-
-        private static bool MayBeTransfer(SightgridException error) =>
-            error is ReplyLostException || error is RefusedException { WasTransferred: true };
 
         private Task LoadScene(Zone zone)
         {

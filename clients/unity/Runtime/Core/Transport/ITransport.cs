@@ -23,7 +23,9 @@ namespace Sightgrid
         bool TryReceive(out ArraySegment<byte> message);
     }
 
-    /// <summary>A transport that sees a message arrive in parts, so that a slow link is not taken for a dead one.</summary>
+    /// <summary>
+    /// A transport that sees a message arrive in parts, so that a slow link is not taken for a dead one.
+    /// </summary>
     internal interface ICountsBytes
     {
         long BytesReceived { get; }

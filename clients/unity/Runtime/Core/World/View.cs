@@ -1,4 +1,5 @@
 using System.Collections.Generic;
+using System.Linq;
 using static Sightgrid.DisconnectedException;
 
 namespace Sightgrid
@@ -19,7 +20,7 @@ namespace Sightgrid
     }
 
     /// <summary>All that is in sight, from one Joined and the updates after it.</summary>
-    internal sealed partial class View
+    internal sealed class View
     {
         private const int MaxEntities = 1 << 15;
 
@@ -29,6 +30,11 @@ namespace Sightgrid
         private readonly Playback playback;
         private readonly IViewObserver observer;
         private ulong? lastTick;
+
+        // After a resume the server sends the view afresh, perhaps over many updates. These entities and components of
+        // the zone are held over from before, and have not yet been sent again.
+        private readonly HashSet<ulong> unconfirmed = new();
+        private readonly HashSet<uint> unconfirmedOfZone = new();
 
         internal View(Protocol.Joined joined, Zone zone, Dictionary<ulong, Entity> others, Playback playback,
             IViewObserver observer)
@@ -42,8 +48,8 @@ namespace Sightgrid
             foreach (Protocol.Typed component in joined.Avatar.Components) Change(Avatar, component, false);
         }
 
-        internal Zone Zone => zone;
         internal Entity Avatar => slots[0];
+        internal ulong LastSequence { get; set; }
 
         internal Entity Find(ulong id) =>
             others.TryGetValue(id, out Entity other) ? other : Avatar?.Id == id ? Avatar : null;
@@ -52,6 +58,30 @@ namespace Sightgrid
         {
             foreach (Entity entity in others.Values) observer.Left(entity);
             others.Clear();
+        }
+
+        internal void Resume(Protocol.Joined joined)
+        {
+            slots.RemoveRange(1, slots.Count - 1);
+            unconfirmed.UnionWith(others.Keys);
+            unconfirmedOfZone.UnionWith(zone.Components.Types());
+            lastTick = null;
+            if (Avatar == null) return;
+            Avatar.Wire = new WirePose(joined.Avatar.Pose);
+            Refresh(Avatar, joined.Avatar.Components);
+        }
+
+        /// <summary>Lets go of what was held over, now that the server has sent the whole view.</summary>
+        internal void Complete()
+        {
+            foreach (ulong id in unconfirmed)
+            {
+                observer.Left(others[id]);
+                others.Remove(id);
+            }
+            foreach (uint type in unconfirmedOfZone) Change(null, new() { Type = type }, true);
+            unconfirmed.Clear();
+            unconfirmedOfZone.Clear();
         }
 
         internal void Correct(WirePose pose)
@@ -79,11 +109,11 @@ namespace Sightgrid
             if (update.Room != null) observer.RoomSent(update.Room);
             foreach (Protocol.Event each in update.Events) Hear(each);
             justLeft.Clear();
-            Settle(time);
         }
 
         internal void HearLast(Protocol.LastEvents last)
         {
+            if (last.ZoneId != zone.Id) return;
             foreach (Protocol.Event each in last.Events)
                 if (each.Sequence > LastSequence) Hear(each);
         }
@@ -118,7 +148,6 @@ namespace Sightgrid
             bool isFree = slot < slots.Count ? slots[(int)slot] == null : slot <= highestNewSlot;
             if (slot == 0 || !isFree) throw Broken($"an enter names slot {slot}, which is in use or too high");
             while (slots.Count <= slot) slots.Add(null);
-            lastEnterAt = time;
             if (unconfirmed.Remove(source.Id))
             {
                 slots[(int)slot] = Confirm(source, time);
@@ -128,6 +157,32 @@ namespace Sightgrid
             Entity entity = slots[(int)slot] = others[source.Id] = new Entity(source, zone, time, playback);
             observer.Entered(entity);
             foreach (Protocol.Typed component in source.Components) Change(entity, component, false);
+        }
+
+        private Entity Confirm(Protocol.Entity source, double time)
+        {
+            Entity entity = others[source.Id];
+            var pose = new WirePose(source.Pose);
+            if (!pose.Is(entity.Wire))
+            {
+                entity.Wire = pose;
+                entity.Glide(zone.FromWire(pose), time - source.AgeMs / 1000.0);
+                observer.Moved(entity);
+            }
+            Refresh(entity, source.Components);
+            return entity;
+        }
+
+        private bool IsOldNews(Protocol.ComponentChange change) =>
+            change.OfZone && change.Component != null && unconfirmedOfZone.Remove(change.Component.Type)
+            && !change.Removed && zone.Components.Has(change.Component);
+
+        private void Refresh(Entity entity, List<Protocol.Typed> components)
+        {
+            foreach (uint type in entity.Components.Types().Except(components.Select(each => each.Type)))
+                Change(entity, new() { Type = type }, true);
+            foreach (Protocol.Typed component in components)
+                if (!entity.Components.Has(component)) Change(entity, component, false);
         }
 
         private void Move(Protocol.Moves moves, double time)

@@ -10,10 +10,8 @@ namespace Sightgrid
         private readonly Protocol.ClientMessage message = new() { Move = new() { Pose = new() } };
         private readonly double interval;
 
-        // More than are sent into a dead link before it is noticed.
-        private readonly WirePose[] recent = new WirePose[512];
-        private long recorded;
-        private WirePose wanted, sent;
+        // The game wants one pose, the server was last sent another, and the server last placed the player at a third.
+        private WirePose wanted, sent, placed;
         private double wantedAt, dueAt = double.NegativeInfinity;
 
         internal MovePacer(double rate) => interval = 1 / rate;
@@ -21,19 +19,19 @@ namespace Sightgrid
         /// <summary>The server has placed the player, which voids a move that is not yet sent.</summary>
         internal void Restart(WirePose pose, uint epoch)
         {
-            wanted = sent = pose;
+            wanted = sent = placed = pose;
             message.Move.Epoch = epoch;
-            recent[0] = pose;
-            recorded = 1;
         }
 
-        /// <summary>False if the server's pose is not one that was sent: then it has placed the player.</summary>
-        internal bool TryResume(WirePose pose, uint epoch)
+        /// <summary>
+        /// Lets the player go on from where it has walked to. False if the server has placed it during the outage.
+        /// </summary>
+        internal bool TryResume(WirePose pose, uint epoch, bool isFromOwnMove)
         {
+            if (!isFromOwnMove && !pose.Is(placed) && !pose.Is(wanted)) return false;
+            if (!isFromOwnMove) placed = pose;
+            sent = pose;
             message.Move.Epoch = epoch;
-            if (Array.FindIndex(recent, 0, (int)Math.Min(recorded, recent.Length), each => each.Is(pose)) < 0)
-                return false;
-            Record(pose);
             return true;
         }
 
@@ -41,7 +39,7 @@ namespace Sightgrid
         internal void Follow(WirePose pose)
         {
             if (wanted.Is(sent)) wanted = pose;
-            Record(pose);
+            sent = placed = pose;
         }
 
         internal void Want(WirePose pose, double now)
@@ -51,18 +49,16 @@ namespace Sightgrid
         }
 
         /// <summary>The move to send now, or null. An urgent one does not wait its turn.</summary>
-        internal Protocol.ClientMessage Take(double now, bool isUrgent = false)
+        internal Protocol.ClientMessage Take(double now, bool isUrgent)
         {
             if (wanted.Is(sent) || now < dueAt && !isUrgent) return null;
             // Counted from when it was due, so that the rate holds when frames do not divide it. One that
             // goes early takes no turn, or a run of them would hold up the moves after it.
             if (now >= dueAt) dueAt = (now - dueAt < interval ? dueAt : now) + interval;
-            Record(wanted);
+            sent = wanted;
             sent.CopyTo(message.Move.Pose);
             message.Move.ClientTimeMs = Math.Max(1, unchecked((uint)(long)(wantedAt * 1000)));
             return message;
         }
-
-        private void Record(WirePose pose) => sent = recent[recorded++ % recent.Length] = pose;
     }
 }

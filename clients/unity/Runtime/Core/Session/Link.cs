@@ -1,0 +1,89 @@
+using System;
+
+namespace Sightgrid
+{
+    /// <summary>One transport, from dialling to its end. It codes messages, pings, and notices silence.</summary>
+    internal sealed class Link : IDisposable
+    {
+        private const double PingInterval = 2;
+
+        private readonly ITransport transport;
+        private readonly Protocol.ClientMessage ping = new() { Ping = new() };
+        private readonly Protocol.ServerMessage incoming = new();
+        private byte[] outgoing = new byte[256];
+        private long bytesReceived;
+        private DisconnectedException sendFailure;
+        private double nextPingAt;
+
+        // The transport must open by this time, and after that, something must arrive by it.
+        private double deadline;
+
+        internal Link(ITransport transport, double deadline)
+        {
+            this.transport = transport;
+            this.deadline = deadline;
+        }
+
+        internal bool IsOpen { get; private set; }
+
+        /// <summary>The link was given up because nothing came, and not because it broke.</summary>
+        internal bool HasTimedOut { get; private set; }
+
+        /// <summary>Throws a <see cref="DisconnectedException"/> if the link has failed.</summary>
+        internal void Poll(double now)
+        {
+            if (sendFailure != null) throw sendFailure;
+            transport.Poll();
+            if (!IsOpen && transport.IsOpen)
+            {
+                IsOpen = true;
+                deadline = double.PositiveInfinity;
+            }
+            if (!IsOpen && now >= deadline)
+                throw new DisconnectedException(DisconnectReason.Unreachable,
+                    "the server did not accept the connection in time");
+            if (IsOpen && transport is ICountsBytes counter && counter.BytesReceived != bytesReceived)
+            {
+                bytesReceived = counter.BytesReceived;
+                deadline = double.PositiveInfinity;
+            }
+        }
+
+        /// <summary>The next message, or null. The next call overwrites it.</summary>
+        internal Protocol.ServerMessage Receive()
+        {
+            if (!transport.TryReceive(out ArraySegment<byte> bytes)) return null;
+            deadline = double.PositiveInfinity;
+            try { incoming.ReadFrom(bytes.Array, bytes.Offset, bytes.Count); }
+            catch (FormatException error) { throw DisconnectedException.Broken(error.Message); }
+            return incoming;
+        }
+
+        /// <summary>A failure is kept for the next poll, so that sending never changes the session's state.</summary>
+        internal void Send(Protocol.ClientMessage message)
+        {
+            if (message == null || sendFailure != null) return;
+            int size = message.CalculateSize();
+            if (size > outgoing.Length) outgoing = new byte[size];
+            try { transport.Send(new ArraySegment<byte>(outgoing, 0, message.WriteTo(outgoing, 0))); }
+            catch (DisconnectedException error) { sendFailure = error; }
+        }
+
+        /// <summary>Pings if it is time to, and throws if the silence after a ping has lasted too long.</summary>
+        internal void KeepAlive(double now, double silenceTimeout)
+        {
+            HasTimedOut = now >= deadline;
+            if (HasTimedOut) throw new DisconnectedException(DisconnectReason.Lost, "the server has stopped answering");
+            if (now < nextPingAt) return;
+            nextPingAt = now + PingInterval;
+            deadline = Math.Min(deadline, now + silenceTimeout);
+            ping.Ping.ClientTimeMs = (ulong)(now * 1000);
+            Send(ping);
+        }
+
+        /// <summary>Makes the next ping due now, so that a new zone's clock is soon known.</summary>
+        internal void PingSoon() => nextPingAt = 0;
+
+        public void Dispose() => transport.Dispose();
+    }
+}
