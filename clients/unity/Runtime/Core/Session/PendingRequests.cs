@@ -42,6 +42,9 @@ namespace Sightgrid
         internal Protocol.ClientMessage OldestJoin =>
             requests.Find(each => each.Kind == Asked.Join && each.State is State.Unsent or State.Sent)?.Message;
 
+        /// <summary>The id of the oldest request whose reply may have been missed, or zero.</summary>
+        internal uint OldestSentId => requests.Find(each => each.State is State.Sent or State.ReplyLost)?.Id ?? 0;
+
         /// <summary>The Join with this id, or null.</summary>
         internal Protocol.ClientMessage FindJoin(uint id) =>
             requests.Find(each => each.Kind == Asked.Join && each.Id == id)?.Message;

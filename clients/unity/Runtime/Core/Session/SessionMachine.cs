@@ -245,7 +245,7 @@ namespace Sightgrid
                 return;
             }
             state = State.LoggingIn;
-            link.Send(LoginMessage(new() { Token = token, Attempt = ++attempt }));
+            link.Send(LoginMessage(new() { Token = token, Attempt = ++attempt, RepliesFrom = requests.OldestSentId }));
         }
 
         private void HandleDrop(DisconnectedException cause)
