@@ -36,6 +36,8 @@ export interface Session {
   readonly playerId: string;
   /** Where a `join` without an id leads. */
   readonly zone: ZoneInfo;
+  /** The player is still in that zone, so a `join` returns to its entity. */
+  readonly inZone: boolean;
 }
 
 export interface HasComponents {
@@ -295,6 +297,8 @@ export class Client {
   readonly zoneTimeMs: number;
   /** The latest round trip, or 0 before the first. */
   readonly roundTripMs: number;
+  /** A later client can `resume` the session with this text, which is as secret as a password. It changes often. */
+  readonly resumePoint: string | undefined;
 
   /** The avatar or the entity in sight that has this id. */
   find(id: number | bigint): Entity | undefined;
@@ -305,6 +309,8 @@ export class Client {
    */
   connect(urls: string | URL | readonly (string | URL)[], options?: RequestOptions): Promise<void>;
   login(name: string, options?: LoginOptions): Promise<Session>;
+  /** Logs in to the session that an earlier client's `resumePoint` names. A `join` then brings the missed events. */
+  resume(resumePoint: string, options?: RequestOptions): Promise<Session>;
   /** Without an id, joins the zone of the latest login, transfer or join. */
   join<T>(zoneId?: string, options?: JoinOptions<T>): Promise<Zone>;
   leave(options?: RequestOptions): Promise<void>;

@@ -4,11 +4,13 @@ import { SightgridError, checkOptions } from "./errors.js";
 import { pingAt } from "./link.js";
 import { NOTIFICATIONS } from "./listeners.js";
 import { Lobby } from "./lobby.js";
+import { parsePoint } from "./resume-point.js";
 import { packOption } from "./rooms.js";
 import { Typed, expectResult, hashOf, pack } from "./typed.js";
 import { ORIGIN, Units, complete, expectAnAxis } from "./units.js";
 
 /** @import * as api from "./api.js" */
+/** @import { Login } from "./generated/sightgrid_pb.js" */
 
 const PROTOCOL_VERSION = 1;
 
@@ -50,6 +52,10 @@ export class Client extends Lobby {
     return this.#connection.session?.presence.roundTripMs ?? 0;
   }
 
+  get resumePoint() {
+    return this.#connection.session?.resumePoint;
+  }
+
   /** @type {api.Client["find"]} */
   find(id) {
     if (!isId(id)) throw new TypeError(`an entity's id is a number or a bigint, not ${typeof id}`);
@@ -64,18 +70,32 @@ export class Client extends Lobby {
   /** @type {api.Client["login"]} */
   async login(name, options = {}) {
     checkOptions("login", options, ["password", "jwt", "createAccount"]);
-    const [{ password, jwt, createAccount }, { gameVersion, resume: resumable }] = [options, this.#connection.settings];
+    const { password, jwt, createAccount } = options;
     if (password !== undefined && jwt !== undefined) throw new TypeError("a login takes only one of password and jwt");
-    const login = { protocolVersion: PROTOCOL_VERSION, name, password, jwt, createAccount, gameVersion, resumable };
-    const loggedIn = await this.#connection.ask({ login }, "loggedIn", options);
-    return { name: loggedIn.name, playerId: loggedIn.playerId, zone: new Units(loggedIn.zone).info };
+    return this.#logIn({ name, password, jwt, createAccount }, options);
+  }
+
+  /** @type {api.Client["resume"]} */
+  async resume(resumePoint, options = {}) {
+    checkOptions("resume", options, []);
+    const point = parsePoint(resumePoint);
+    this.#connection.connected().startingPoint = point;
+    return this.#logIn({ token: point.token, attempt: point.attempt + 1 }, options);
+  }
+
+  /** @param {api.Init<Login>} identity @param {api.RequestOptions} options @returns {Promise<api.Session>} */
+  async #logIn(identity, options) {
+    const { gameVersion, resume: resumable } = this.#connection.settings;
+    const login = { ...identity, protocolVersion: PROTOCOL_VERSION, gameVersion, resumable, exactResume: true };
+    const { name, playerId, zone, inZone } = await this.#connection.ask({ login }, "loggedIn", options);
+    return { name, playerId, zone: new Units(zone).info, inZone };
   }
 
   /** @type {api.Client["join"]} */
   async join(zoneId = "", options = {}) {
     /** @type {Promise<api.Zone>} */
     const outcome = this.#requestJoin(zoneId, options).catch((error) => {
-      const wasSentOn = error instanceof SightgridError && (error.wasTransferred || error.kind === "replyLost");
+      const wasSentOn = error instanceof SightgridError && error.wasTransferred;
       if (zoneId || !wasSentOn || this.#latestJoin === outcome) throw error;
       // A listener of `transferred` has already joined again, so the player's way in goes on there.
       return /** @type {Promise<api.Zone>} */ (this.#latestJoin);
@@ -87,14 +107,16 @@ export class Client extends Lobby {
   /** @param {string} zoneId @param {api.JoinOptions} options @returns {Promise<api.Zone>} */
   async #requestJoin(zoneId, options) {
     checkOptions("join", options, ["pose", "password", "message"]);
-    const units = this.#connection.session?.presence.nextUnits;
+    const presence = this.#connection.session?.presence;
+    const units = presence?.nextUnits;
     if (options.pose && !(units && ["", units.info.id].includes(zoneId))) {
       throw new RangeError(
         "a pose needs its zone's units, so it is only for that of the latest login, transfer or join",
       );
     }
     const pose = options.pose && units?.toSteps(complete(options.pose, ORIGIN));
-    const join = { zoneId, pose, password: options.password, message: packOption(options.message) };
+    const afterSequence = presence?.inherited?.lastSequence;
+    const join = { zoneId, pose, afterSequence, password: options.password, message: packOption(options.message) };
     const { info } = new Units((await this.#connection.ask({ join }, "joined", options)).zone);
     // The rules may have sent the player on already.
     return this.zone?.id === info.id ? this.zone : { ...info, get: () => undefined };

@@ -25,7 +25,9 @@ export class ZoneClock {
    * @param {number} zoneTime */
   noteUpdate(zoneTime) {
     const least = zoneTime - this.#localNow();
-    if (least > this.#offset) [this.#offset, this.#trips] = [least, []];
+    if (least <= this.#offset) return;
+    this.#offset = least;
+    this.#trips = [];
   }
 
   /** @param {number} zoneTime @param {number} askedAt */

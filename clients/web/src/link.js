@@ -12,14 +12,15 @@ import { DECODE_LIMITS } from "./typed.js";
  * @property {(error: SightgridError) => void} ended
  */
 
-const LARGEST_MESSAGE_BYTES = 8 << 20;
+const MAX_MESSAGE_BYTES = 8 << 20;
+const PING_INTERVAL_MS = 2000;
 /** Past this, the link is stalled, and a move would only be stale by the time it left. */
 const CONGESTED_BYTES = 16 << 10;
 
 /** @param {number} now */
 export const pingAt = (now) => ({ ping: { clientTimeMs: Math.floor(now) } });
 
-/** One WebSocket, and its pulse. Once it has ended, it ignores whatever the socket says. */
+/** A link is one WebSocket, which it pings. Once it has ended, it ignores whatever the socket says. */
 export class Link {
   isOpen = false;
   #hasEnded = false;
@@ -30,7 +31,7 @@ export class Link {
   #socket;
   #owner;
 
-  /** @param {string} url @param {Settings} settings @param {number} timeoutMs To open. @param {Owner} owner */
+  /** @param {string} url @param {Settings} settings @param {number} timeoutMs It must open in this time. @param {Owner} owner */
   constructor(url, settings, timeoutMs, owner) {
     this.#url = url;
     this.#owner = owner;
@@ -38,7 +39,7 @@ export class Link {
     // Browsers take no options, but `ws` can refuse a huge message before it has read it. It sends no
     // User-Agent by itself, and some firewalls refuse a request without one.
     const socket = /** @type {WebSocket & { terminate?(): void }} */ (
-      new settings.WebSocket(url, [], { maxPayload: LARGEST_MESSAGE_BYTES, headers: { "User-Agent": "sightgrid-js" } })
+      new settings.WebSocket(url, [], { maxPayload: MAX_MESSAGE_BYTES, headers: { "User-Agent": "sightgrid-js" } })
     );
     this.#socket = socket;
     /** @param {string | undefined} cause */
@@ -75,18 +76,18 @@ export class Link {
   }
 
   /** Ends a link that is slow to open, or that owes a pong and says nothing else.
-   * @param {number} now @param {number} patienceMs */
-  expire(now, patienceMs) {
+   * @param {number} now @param {number} silenceTimeoutMs */
+  expire(now, silenceTimeoutMs) {
     if (!this.isOpen && now >= this.#openBy) {
       this.end(new SightgridError("timedOut", `the server did not answer the connection to ${this.#url} in time`));
-    } else if (now - this.#unansweredSince >= patienceMs) {
-      this.end(new SightgridError("timedOut", `the server has been silent for ${patienceMs / 1000} s`));
+    } else if (now - this.#unansweredSince >= silenceTimeoutMs) {
+      this.end(new SightgridError("timedOut", `the server has been silent for ${silenceTimeoutMs / 1000} s`));
     }
   }
 
-  /** @param {number} now @param {number} intervalMs */
-  pingIfDue(now, intervalMs) {
-    if (!this.isOpen || now - this.#pingedAt < intervalMs) return;
+  /** @param {number} now */
+  pingIfDue(now) {
+    if (!this.isOpen || now - this.#pingedAt < PING_INTERVAL_MS) return;
     // A link too stalled to take the ping may be dead as well.
     this.#unansweredSince = Math.min(now, this.#unansweredSince);
     if (!this.isReady) return;
@@ -108,7 +109,8 @@ export class Link {
   /** Ends it without telling its owner. */
   drop(isBroken = false) {
     if (this.#hasEnded) return;
-    [this.#hasEnded, this.isOpen] = [true, false];
+    this.#hasEnded = true;
+    this.isOpen = false;
     // `ws` would keep the process alive for half a minute, waiting for a broken server to agree to close.
     if (this.#socket.terminate && isBroken) this.#socket.terminate();
     else this.#socket.close();
@@ -121,7 +123,8 @@ export class Link {
     try {
       const message = decode(data);
       if (!message.disconnect) return this.#owner.receive(message);
-      const [code, { detail }] = [nameOf(Disconnect_Reason, message.disconnect.reason), message.disconnect];
+      const { reason, detail } = message.disconnect;
+      const code = nameOf(Disconnect_Reason, reason);
       this.end(new SightgridError("disconnected", `the server disconnected with ${code}: ${detail}`, { code }));
     } catch (error) {
       if (!(error instanceof SightgridError)) throw error;
@@ -133,7 +136,7 @@ export class Link {
 /** @param {ArrayBuffer | string} data */
 function decode(data) {
   if (typeof data === "string") throw breach("it sent text, not a binary message");
-  if (data.byteLength > LARGEST_MESSAGE_BYTES) throw breach(`a message has ${data.byteLength} bytes`);
+  if (data.byteLength > MAX_MESSAGE_BYTES) throw breach(`a message has ${data.byteLength} bytes`);
   try {
     return ServerMessage.decode(data, DECODE_LIMITS);
   } catch (error) {

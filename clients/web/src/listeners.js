@@ -23,7 +23,8 @@ export class Listeners {
 
   /** @param {string} topic @param {(...what: any[]) => void} hear */
   add(topic, hear) {
-    const [listener, listeners] = [{ hear }, this.#byTopic.get(topic) ?? new Set()];
+    const listener = { hear };
+    const listeners = this.#byTopic.get(topic) ?? new Set();
     this.#byTopic.set(topic, listeners.add(listener));
     return () => void listeners.delete(listener);
   }

@@ -32,7 +32,8 @@ export class Lobby {
   /** @type {api.Client["quickMatch"]} */
   async quickMatch(options = {}) {
     checkOptions("quickMatch", options, ["template", "map", "size", "signal"]);
-    const [{ template, map, size, signal }, { matchmaking }] = [options, this.#connection.connected()];
+    const { template, map, size, signal } = options;
+    const { matchmaking } = this.#connection.connected();
     return this.#reservation(
       await matchmaking.wait({ template, map, size }, this.#connection.timeout(options), signal),
     );

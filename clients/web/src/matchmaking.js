@@ -68,7 +68,8 @@ export class Matchmaking {
 
   /** @param {wire.Reservation} matched */
   hear(matched) {
-    const [id, isCancelling] = [matched.zone?.id ?? "", this.#requests.has("cancelMatch")];
+    const id = matched.zone?.id ?? "";
+    const isCancelling = this.#requests.has("cancelMatch");
     // A resume repeats it, perhaps once the next wait has begun.
     if (id !== this.#matchedId && !isCancelling) this.#settle?.(matched);
     this.#matchedId = id;
@@ -90,7 +91,7 @@ export class Matchmaking {
     while (this.#settle === settle) {
       try {
         if (!isInDoubt) return await this.#ask({ quickMatch }, timeoutMs);
-        // The lost reply may have been a refusal, so ask again, after a trip that a repeated `matched` would precede.
+        // This node may not know of the wait, so it asks again, after a trip that a repeated `matched` would precede.
         await this.#ask({ listRooms: { limit: 1 } }, timeoutMs);
         isInDoubt = false;
       } catch (error) {

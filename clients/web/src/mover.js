@@ -5,10 +5,7 @@ import { ORIGIN, complete, isSame } from "./units.js";
 /** @import { Held } from "./held.js" */
 /** @import { View } from "./view.js" */
 
-/** More than can be on their way in the time that it takes to notice a dead link. */
-const POSES_KEPT = 512;
-
-/** The player's own movement in one zone: only its newest pose waits, and goes out at a fixed rate. */
+/** A mover sends the player's own movement in one zone. Only its newest pose waits, and goes out at a fixed rate. */
 export class Mover {
   #view;
   #own;
@@ -17,11 +14,10 @@ export class Mover {
   #dueAt = -Infinity;
   #isUnsent = false;
   #sampledAt = 0;
-  /** In steps: where the server will have the player once all moves are in. */
+  /** The server will have the player here, in steps, once all moves are in. */
   #expected;
+  /** The server itself last put the player here, in steps. */
   #serverPlaced;
-  /** In steps: where the server may have the player, if it has not moved it. @type {api.Pose[]} */
-  #trail;
 
   /** @param {View} view @param {Held} own @param {number} epoch @param {number} movesPerSecond */
   constructor(view, own, epoch, movesPerSecond) {
@@ -30,7 +26,6 @@ export class Mover {
     this.#epoch = epoch;
     this.#intervalMs = 1000 / movesPerSecond;
     this.#expected = this.#serverPlaced = own.steps;
-    this.#trail = [own.steps];
   }
 
   /** @param {Partial<api.Pose>} partial @param {number} now */
@@ -38,17 +33,24 @@ export class Mover {
     const pose = complete(partial, this.#own.track.latest);
     const steps = this.#view.units.toSteps(pose);
     this.#own.track.snap(pose, this.#view.clock.now());
-    if (!isSame(steps, this.#expected)) [this.#expected, this.#sampledAt, this.#isUnsent] = [steps, now, true];
+    if (isSame(steps, this.#expected)) return;
+    this.#expected = steps;
+    this.#sampledAt = now;
+    this.#isUnsent = true;
   }
 
-  /** Goes on from where the player sees itself, unless the server has placed it meanwhile: then returns that pose.
-   * @param {api.Pose | undefined} steps @param {number} epoch */
-  resume(steps = ORIGIN, epoch) {
-    if (!this.#trail.some((sent) => isSame(sent, steps))) return this.correct({ pose: steps, epoch });
+  /**
+   * Goes on from where the player sees itself, unless the server has placed it meanwhile. It then returns that pose.
+   * @param {wire.Joined} joined
+   */
+  resume({ avatar, epoch, lastMoveTimeMs }) {
+    const steps = avatar?.pose ?? ORIGIN;
+    const isElsewhere = !isSame(steps, this.#expected);
+    const wasPlaced = lastMoveTimeMs === undefined && !isSame(steps, this.#serverPlaced);
+    if (wasPlaced && isElsewhere) return this.correct({ pose: steps, epoch });
     this.#epoch = epoch;
     this.#own.steps = this.#serverPlaced = { ...steps };
-    this.#trail = [steps];
-    this.#isUnsent = !isSame(steps, this.#expected);
+    this.#isUnsent = isElsewhere;
     return undefined;
   }
 
@@ -65,7 +67,7 @@ export class Mover {
   yieldToServer() {
     if (this.#own.steps === this.#serverPlaced) return;
     this.#expected = this.#serverPlaced = this.#own.steps;
-    [this.#trail, this.#isUnsent] = [[this.#expected], false];
+    this.#isUnsent = false;
   }
 
   /** @param {number} now */
@@ -80,7 +82,6 @@ export class Mover {
   take() {
     if (!this.#isUnsent) return undefined;
     this.#isUnsent = false;
-    if (this.#trail.push(this.#expected) > POSES_KEPT) this.#trail.shift();
     // The protocol's clock wraps, and 0 means that there is none.
     return { pose: this.#expected, epoch: this.#epoch, clientTimeMs: this.#sampledAt >>> 0 || 1 };
   }

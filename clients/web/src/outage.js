@@ -3,13 +3,13 @@ import { Error_Code } from "./generated/sightgrid_pb.js";
 
 const FIRST_DELAY_MS = 200;
 /** With several addresses, each is tried less often as it is. */
-const LONGEST_DELAY_MS = { alone: 3000, several: 1000 };
+const MAX_DELAY_MS = { alone: 3000, several: 1000 };
 
-/** Whether another link might do better. @param {SightgridError} error */
+/** Returns whether another link might do better. @param {SightgridError} error */
 export const isPassing = ({ kind, code }) =>
   kind === "io" || kind === "timedOut" || ["TIMED_OUT", "TOO_SLOW", "UNAVAILABLE"].includes(code);
 
-/** @param {{ code: number, detail: string }} refusal Of a resume's login. @param {boolean} isLoggingOut */
+/** @param {{ code: number, detail: string }} refusal It answers a resume's login or join. @param {boolean} isLoggingOut */
 export function turnedAway(refusal, isLoggingOut) {
   const word = nameOf(Error_Code, refusal.code);
   const isOver = word === "BAD_CREDENTIALS";
@@ -19,13 +19,12 @@ export function turnedAway(refusal, isLoggingOut) {
   return new SightgridError("disconnected", `the server refused a resume with ${word}: ${detail}`, { code });
 }
 
-/** The time from losing or leaving a link to being back: when to try again, and when to give up. */
+/** An outage lasts from losing or leaving a link to being back. It knows when to try again, and when to give up. */
 export class Outage {
-  /** This attempt has logged in, and waits for its join. */
-  isJoining = false;
-  /** The join whose reply was lost or was a transfer, which the outage's own join answers.
-   * @type {import("./requests.js").Request | undefined} */
-  lostJoin;
+  /** This attempt has logged in, and waits for the answer to its join. */
+  isRejoining = false;
+  /** The latest login found the player still in its zone. */
+  isInZone = false;
   /** A view ended meanwhile, and its last events with it. */
   eventsLost = false;
   /** The game is told only once something has failed, so it sees nothing of a transfer's new link. */
@@ -34,7 +33,7 @@ export class Outage {
   isFresh = false;
   /** The session has followed a transfer, or is fresh. */
   hasMoved = false;
-  /** The transfers that have been followed since the last failure. */
+  /** This many transfers have been followed since the last failure. */
   hops = 0;
   #delayMs = FIRST_DELAY_MS;
   #retryAt = Infinity;
@@ -46,15 +45,20 @@ export class Outage {
   }
 
   noteHop() {
-    [this.hops, this.hasMoved, this.isJoining] = [this.hops + 1, true, false];
+    this.hops++;
+    this.hasMoved = true;
+    this.isRejoining = false;
   }
 
   /** @param {SightgridError} error @param {number} now @param {boolean} knowsOthers */
   backOff(error, now, knowsOthers) {
     // Jitter keeps the players who dropped together from coming back together.
     this.#retryAt = now + this.#delayMs * (0.25 + 0.75 * Math.random());
-    this.#delayMs = Math.min(2 * this.#delayMs, LONGEST_DELAY_MS[knowsOthers ? "several" : "alone"]);
-    [this.#cause, this.hops, this.isJoining, this.isAnnounced] = [error.message, 0, false, true];
+    this.#delayMs = Math.min(2 * this.#delayMs, MAX_DELAY_MS[knowsOthers ? "several" : "alone"]);
+    this.#cause = error.message;
+    this.hops = 0;
+    this.isRejoining = false;
+    this.isAnnounced = true;
   }
 
   /** @param {number} now */
@@ -64,7 +68,7 @@ export class Outage {
     return true;
   }
 
-  /** The error to give up with, once it is time. @param {number} now @param {number} timeoutMs */
+  /** Returns the error to give up with, once it is time. @param {number} now @param {number} timeoutMs */
   overdue(now, timeoutMs) {
     if (now - this.startedAt < timeoutMs) return undefined;
     return new SightgridError("timedOut", `could not resume within ${timeoutMs / 1000} s: ${this.#cause}`);

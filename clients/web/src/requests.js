@@ -10,14 +10,16 @@ import { ClientMessage } from "./generated/sightgrid_pb.js";
  * @property {api.Init<ClientMessage>} message
  * @property {Uint8Array} bytes
  * @property {number} deadline
- * @property {boolean} isSent So it may have taken effect.
+ * @property {"unsent" | "sent" | "settled"} state One that is sent may have taken effect.
+ * @property {ServerMessage | SightgridError} [outcome] A resume has settled it so, and tells its caller at the end.
+ * @property {number} hops This many nodes have sent it on to another.
  * @property {Promise<ServerMessage>} reply
- * @property {(outcome: ServerMessage | SightgridError) => void} settle
+ * @property {(outcome: ServerMessage | SightgridError) => void} finish This tells its caller.
  */
 
-const MOST = { requests: 4096, bytes: 1 << 20 };
+const MAX_WAITING = { requests: 4096, bytes: 1 << 20 };
 /** These will go out at once, so they must fit in the burst that a server allows by default. */
-const MOST_WHILE_AWAY = { requests: 1024, bytes: 1 << 19 };
+const MAX_WHILE_AWAY = { requests: 1024, bytes: 1 << 19 };
 const FOR_ZONE = "move leave emit setComponent setReady startPlay finishPlay editRoom kickMember".split(" ");
 
 /** @param {Request} request */
@@ -27,17 +29,17 @@ const describe = ({ message }) => `the ${Object.keys(message)[0]} request`;
 const isForZone = ({ message }) => Object.keys(message).some((key) => FOR_ZONE.includes(key));
 
 /** @param {Request} request @param {boolean} hasNodeDied */
-export function loseReply(request, hasNodeDied) {
+function lostReply(request, hasNodeDied) {
   const fate = hasNodeDied
     ? "went to a node that has died, and may or may not have taken effect"
     : "reached the server, but its reply was lost";
-  request.settle(new SightgridError("replyLost", `${describe(request)} ${fate}`));
+  return new SightgridError("replyLost", `${describe(request)} ${fate}`);
 }
 
 /** Ids wrap. @param {number} id @param {number} other */
 const isAfter = (id, other) => ((id - other) | 0) > 0;
 
-/** The requests that have no reply yet, oldest first. They outlive a link, to be sent again on the next. */
+/** These are the requests that have no reply yet, oldest first. They outlive a link, to be sent again on the next. */
 export class Requests {
   /** @type {Map<number, Request>} */
   #byId = new Map();
@@ -46,25 +48,27 @@ export class Requests {
 
   /**
    * @param {api.Init<ClientMessage>} message @param {number} deadline
-   * @param {import("./link.js").Link | undefined} link None during a resume.
+   * @param {import("./link.js").Link | undefined} link There is none during a resume.
    */
   add(message, deadline, link) {
-    const [id, most] = [(this.#lastId % 0xffffffff) + 1, link ? MOST : MOST_WHILE_AWAY];
+    const id = (this.#lastId % 0xffffffff) + 1;
+    const most = link ? MAX_WAITING : MAX_WHILE_AWAY;
     const bytes = ClientMessage.encode({ ...message, requestId: id });
     if (this.#byId.size >= most.requests)
       throw new SightgridError("backlog", `${most.requests} requests await a reply`);
     if (Math.max(this.#bytes, link?.unsentBytes ?? 0) + bytes.length > most.bytes) {
       throw new SightgridError("backlog", `over ${most.bytes >> 10} KiB would be waiting for the server`);
     }
-    const request = /** @type {Request} */ ({ id, message, bytes, deadline, isSent: link !== undefined });
+    const request = /** @type {Request} */ ({ id, message, bytes, deadline, state: link ? "sent" : "unsent", hops: 0 });
     request.reply = new Promise((resolve, reject) => {
-      request.settle = (outcome) => {
+      request.finish = (outcome) => {
         if (this.#byId.delete(id)) this.#bytes -= bytes.length;
         if (outcome instanceof SightgridError) reject(outcome);
         else resolve(outcome);
       };
     });
-    [this.#lastId, this.#bytes] = [id, this.#bytes + bytes.length];
+    this.#lastId = id;
+    this.#bytes += bytes.length;
     this.#byId.set(id, request);
     return request;
   }
@@ -78,40 +82,63 @@ export class Requests {
     return [...this.#byId.values()];
   }
 
-  /** @param {keyof api.Init<ClientMessage>} kind */
+  /** Returns whether a request of this kind is still open. @param {keyof api.Init<ClientMessage>} kind */
   has(kind) {
-    return this.all.some(({ message }) => message[kind]);
+    return this.all.some(({ state, message }) => state !== "settled" && message[kind]);
   }
 
-  /** The oldest join, unless a request for a zone must go before it. */
-  get nextJoin() {
-    const request = this.all.find((request) => request.message.join || isForZone(request));
-    return request?.message.join && request;
+  /** This is the oldest join that is still to be sent. */
+  get waitingJoin() {
+    return this.all.find(({ state, message }) => state === "unsent" && message.join);
   }
 
   /**
-   * Those that the server has acted on, or that a dead node may have. The others now count as unsent. A ping can always
-   * be repeated, and so can a logout that left a session to log in to.
+   * Decides what became of each request that went out on an earlier link. Returns those whose reply the server has
+   * repeated, each with that reply.
    * @param {LoggedIn} loggedIn
    */
-  takeActedOn({ resumed, lastRequestId }) {
-    const sent = this.all.filter(({ isSent, message }) => isSent && !message.ping && !message.logout);
-    for (const request of this.all) request.isSent = false;
-    return sent.filter(({ id }) => !resumed || !isAfter(id, lastRequestId));
+  settle({ resumed, lastRequestId, replies }) {
+    const replyById = new Map(replies.map((reply) => [reply.requestId, reply]));
+    const acted = this.all.filter(({ id, state }) => state === "sent" && !(resumed && isAfter(id, lastRequestId)));
+    const lastLeave = acted.filter(({ message }) => message.leave).at(-1);
+    const repeated = [];
+    for (const request of this.all) {
+      // A reply that an earlier attempt lacked may have reached the server's cache since.
+      const isOpen = request.state === "sent" || request.outcome instanceof SightgridError;
+      if (!isOpen) continue;
+      const { ping, listRooms, logout, join } = request.message;
+      const isUndone = lastLeave && isAfter(lastLeave.id, request.id);
+      const canRepeat = ping || listRooms || logout || (join && !isUndone);
+      const reply = replyById.get(request.id);
+      if (reply) {
+        request.state = "settled";
+        request.outcome = reply;
+        repeated.push({ request, reply });
+      } else if (acted.includes(request) && !canRepeat) {
+        request.state = "settled";
+        request.outcome = lostReply(request, !resumed);
+      } else if (request.state === "sent") {
+        request.state = "unsent";
+      }
+    }
+    return repeated;
   }
 
-  /** At a transfer to another node none has taken effect, and those for the zone never will. */
+  /** At a transfer to another node none has taken effect. Those for a zone fail, unless a join goes before them. */
   recall() {
+    let isBehindJoin = false;
     for (const request of this.all) {
-      if (request.isSent && isForZone(request)) request.settle(refusal("NOT_IN_ZONE", "the player was transferred"));
-      request.isSent = false;
+      request.state = "unsent";
+      if (request.message.join) isBehindJoin = true;
+      if (!isBehindJoin && isForZone(request)) request.finish(refusal("NOT_IN_ZONE", "the player was transferred"));
     }
   }
 
-  /** @param {import("./link.js").Link} link @param {number} waitedMs Which does not count against their deadlines. */
+  /** @param {import("./link.js").Link} link @param {number} waitedMs This does not count against their deadlines. */
   sendAll(link, waitedMs) {
     for (const request of this.all) {
-      [request.deadline, request.isSent] = [request.deadline + waitedMs, true];
+      request.deadline += waitedMs;
+      request.state = "sent";
       link.write(request.bytes);
     }
   }
@@ -125,7 +152,7 @@ export class Requests {
   expire(now) {
     for (const request of this.#byId.values()) {
       if (now < request.deadline) continue;
-      request.settle(new SightgridError("timedOut", `the server did not answer ${describe(request)} in time`));
+      request.finish(new SightgridError("timedOut", `the server did not answer ${describe(request)} in time`));
     }
   }
 }

@@ -1,13 +1,13 @@
 import { breach } from "./errors.js";
 
-const MOST_LEARNT = 16;
+const MAX_LEARNT = 16;
 
 /** @param {string} url */
 const isWebSocket = (url) => /^wss?:\/\/[^/]/i.test(url);
 /** @param {string} url */
 const isSecure = (url) => /^wss:/i.test(url);
 
-/** The addresses that a session knows: those that it was given, then those that transfers named. */
+/** A route lists the addresses that a session knows: those that it was given, then those that transfers named. */
 export class Route {
   #urls;
   #given;
@@ -25,7 +25,7 @@ export class Route {
     return this.#urls[this.#at];
   }
 
-  /** How many there are besides the current one. */
+  /** There are this many besides the current one. */
   get others() {
     return this.#urls.length - 1;
   }
@@ -34,12 +34,12 @@ export class Route {
     this.#at = (this.#at + 1) % this.#urls.length;
   }
 
-  /** @param {string} url From a transfer. */
+  /** @param {string} url A transfer has named it. */
   turnTo(url) {
     if (!isWebSocket(url)) throw breach(`a transfer to ${url}, which is not a WebSocket URL`);
     // The token would travel in the clear.
     if (isSecure(this.current) && !isSecure(url)) throw breach(`a transfer from wss:// to ${url}, which has no TLS`);
-    if (!this.#urls.includes(url) && this.#urls.push(url) > this.#given + MOST_LEARNT) {
+    if (!this.#urls.includes(url) && this.#urls.push(url) > this.#given + MAX_LEARNT) {
       this.#urls.splice(this.#given, 1);
     }
     this.#at = this.#urls.indexOf(url);

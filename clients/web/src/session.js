@@ -1,9 +1,10 @@
 import { SightgridError, nameOf, refusal } from "./errors.js";
-import { Error_Code } from "./generated/sightgrid_pb.js";
+import { Error_Code, Left_Cause } from "./generated/sightgrid_pb.js";
 import { Matchmaking } from "./matchmaking.js";
 import { turnedAway } from "./outage.js";
 import { Presence } from "./presence.js";
 import { Requests } from "./requests.js";
+import { formatPoint } from "./resume-point.js";
 import { Typed } from "./typed.js";
 import { Uplink } from "./uplink.js";
 
@@ -11,26 +12,36 @@ import { Uplink } from "./uplink.js";
 /** @import * as wire from "./generated/sightgrid_pb.js" */
 /** @import { Listeners } from "./listeners.js" */
 /** @import { Outage } from "./outage.js" */
+/** @import { Request } from "./requests.js" */
 /** @typedef {Required<Omit<api.ClientOptions, "autoPoll" | "clock">> & { now: () => number }} Settings */
 
-/** Pongs also tell a resumed view that it has been quiet for long enough. */
-const PING_INTERVAL_MS = { usual: 2000, settling: 250 };
 /** Polls this far apart may mean a blocked thread, with replies still unread in the socket. */
 const LONG_GAP_MS = 200;
 /** Polls this far apart mean a hidden tab, whose next one may be too late for a resume. */
 const THROTTLED_GAP_MS = 5000;
-const MOST_HOPS = 8;
+const MAX_HOPS = 8;
+const TOO_MANY_HOPS = {
+  code: Error_Code.CODE_UNAVAILABLE,
+  detail: `the zone was not found in ${MAX_HOPS} hops`,
+  mayHaveActed: false,
+};
+const ROOM_DIED = { cause: Left_Cause.CAUSE_CLOSED, detail: "its server has stopped" };
 
 /** @param {wire.ServerMessage} message */
 const isUnavailable = ({ error }) => error?.code === Error_Code.CODE_UNAVAILABLE;
 
 /**
- * One login, over as many links and nodes as it takes. It has no timer. Messages are applied as they come, not queued
- * for a poll, so a hidden tab stays current.
+ * A session is one login, over as many links and nodes as it takes. It is the client's state machine, whose table is in
+ * the protocol's manual: the link is live while `Uplink` has no outage, `Presence` has the place, and `Requests` has
+ * what is unanswered.
+ *
+ * It has no timer. Messages are applied as they come, not queued for a poll, so a hidden tab stays current.
  */
 export class Session {
   #requests = new Requests();
-  /** Why it ended. @type {SightgridError | undefined} */
+  /** The first login carries on from this. @type {wire.ResumePoint | undefined} */
+  startingPoint;
+  /** The session ended with this. @type {SightgridError | undefined} */
   #error;
   #polledAt;
   #lastPollGap = 0;
@@ -53,8 +64,9 @@ export class Session {
     this.#uplink = new Uplink(route, settings, {
       receive: (message) => this.#dispatch(message),
       isLoggingIn: () => this.#requests.has("login"),
+      isAwaitingView: () => this.presence.view?.isComplete === false,
       isThrottled: () => Math.max(this.#lastPollGap, settings.now() - this.#polledAt) > THROTTLED_GAP_MS,
-      reopened: (outage) => this.#carryOn(outage),
+      reopened: (outage) => this.#finish(outage),
       reconnecting: (cause) => {
         listeners.post("reconnecting", cause);
         listeners.deliver();
@@ -62,6 +74,14 @@ export class Session {
       ended: (error) => this.end(error),
     });
     this.opened = this.#uplink.opened;
+  }
+
+  get resumePoint() {
+    const { token, attempts } = this.#uplink;
+    if (!token) return undefined;
+    const { view, inherited } = this.presence;
+    const events = view ? { zoneId: view.zone.id, lastSequence: view.lastSequence } : inherited;
+    return formatPoint({ token, attempt: attempts, ...events });
   }
 
   /** @param {api.Init<wire.ClientMessage>} message @param {number} timeoutMs */
@@ -72,7 +92,7 @@ export class Session {
     if (outage) return this.#requests.add(message, outage.startedAt + timeoutMs, undefined).reply;
     if (!link.isOpen) throw new SightgridError("io", "the connection is not open yet: await connect()");
     const { bytes, reply } = this.#requests.add(message, this.#settings.now() + timeoutMs, link);
-    if (message.login) this.#uplink.beginLogin();
+    if (message.login) this.#uplink.beginLogin(message.login);
     // The rules should judge a request from where the player sees itself.
     if (!message.ping) this.#sendMove(this.presence.mover?.take());
     link.write(bytes);
@@ -89,7 +109,7 @@ export class Session {
     const { link, outage } = this.#uplink;
     if (!outage) this.#requests.expire(readUpTo);
     if (!outage && link.isReady) this.#sendMove(this.presence.mover?.takeIfDue(now));
-    link.pingIfDue(now, this.presence.view?.isSettling ? PING_INTERVAL_MS.settling : PING_INTERVAL_MS.usual);
+    link.pingIfDue(now);
   }
 
   /** Ends it without leaving the player to wait for a resume that will not come. @param {SightgridError} error */
@@ -103,7 +123,7 @@ export class Session {
     if (this.#error) return;
     this.#error = error;
     this.#uplink.end(error);
-    for (const request of this.#requests.all) request.settle(error);
+    for (const request of this.#requests.all) this.#answer(request, request.outcome ?? error);
     this.matchmaking.end(error);
     this.presence.exitZone();
     this.#ended(error);
@@ -120,97 +140,151 @@ export class Session {
     if (message.matched) this.matchmaking.hear(message.matched);
     else if (message.lastEvents) this.presence.view?.hearLast(message.lastEvents);
     else if (message.transfer?.address) this.#follow(message, message.transfer, outage);
-    else if (outage && !message.pong) this.#resume(message, outage);
-    else this.#receive(message);
+    else if (!outage || message.pong) this.#receive(message);
+    else if (outage.isRejoining) this.#receiveRejoin(message, outage);
+    else if (message.loggedIn) this.#resume(message, message.loggedIn, outage);
+    else if (message.error) this.#uplink.link.end(turnedAway(message.error, this.#requests.has("logout")));
     // A zone's clock needs a round trip.
     if (message.joined) this.#uplink.link.pingSoon();
     this.#listeners.deliver();
   }
 
-  /** @param {wire.ServerMessage} message */
+  /** Handles a message on a live link. @param {wire.ServerMessage} message */
   #receive(message) {
-    this.presence.apply(message);
     const request = this.#requests.get(message.requestId);
-    const { login, join } = request?.message ?? {};
+    const login = request?.message.login;
     if (login && isUnavailable(message) && this.#uplink.tryNext()) return;
-    if (message.loggedIn) {
-      this.#uplink.keep(message.loggedIn.token, login);
-      this.#requests.continueFrom(message.loggedIn.lastRequestId);
-    }
-    if (message.joined && join) this.presence.joinMessage = join.message;
+    if (message.loggedIn) this.#begin(message.loggedIn, login);
+    this.#apply(message, request);
     if (request || message.requestId === 0) this.#answer(request, message);
   }
 
-  /** @param {import("./requests.js").Request | undefined} request @param {wire.ServerMessage} message */
-  #answer(request, message) {
-    if (!message.error) return request?.settle(message);
-    const { code, detail, reason, mayHaveActed } = message.error;
+  /** Handles the answer to the first login.
+   * @param {wire.LoggedIn} loggedIn @param {api.Init<wire.ClientMessage>["login"]} login */
+  #begin({ zone, token, lastRequestId, inZone }, login) {
+    this.presence.expect(zone);
+    this.#uplink.keep(token, login);
+    this.#requests.continueFrom(lastRequestId);
+    const point = this.startingPoint;
+    if (point && login?.token && inZone && zone?.id === point.zoneId) {
+      this.presence.inherited = { zoneId: point.zoneId, lastSequence: point.lastSequence };
+    }
+  }
+
+  /** @param {wire.ServerMessage} message @param {Request | undefined} request The message answers it. */
+  #apply(message, request) {
+    this.presence.apply(message);
+    if (message.joined && request?.message.join) this.presence.joinMessage = request.message.join.message;
+  }
+
+  /** Tells a request's caller, or warns of an error that has no request.
+   * @param {Request | undefined} request @param {wire.ServerMessage | SightgridError} outcome */
+  #answer(request, outcome) {
+    if (outcome instanceof SightgridError || !outcome.error) return request?.finish(outcome);
+    const { code, detail, reason, mayHaveActed } = outcome.error;
     const more = { reason: reason && new Typed(reason, this.#listeners.report), mayHaveActed };
     const error = refusal(nameOf(Error_Code, code), detail, more);
-    if (request) request.settle(error);
+    if (request) request.finish(error);
     else this.#listeners.post("warned", error);
   }
 
-  /** @param {wire.ServerMessage} message @param {wire.Transfer} transfer @param {Outage | undefined} outage */
+  /** Follows a transfer to another node.
+   * @param {wire.ServerMessage} message @param {wire.Transfer} transfer @param {Outage | undefined} outage */
   #follow(message, transfer, outage) {
-    // During an outage it answers the outage's own join, which has no id.
-    const answered = outage ? outage.lostJoin : this.#requests.get(message.requestId);
-    if (answered?.message.join && this.presence.isDiverted(answered.message.join, transfer)) {
-      // As on one server, the game loads the other zone's scene and joins again.
-      this.presence.apply(message);
-      answered.settle(message);
-      if (outage) outage.lostJoin = undefined;
-    } else if (!outage && message.requestId === 0 && !transfer.onlyConnection) {
-      // A join that it has crossed goes again, so the game must not be asked for a second.
-      if (this.#requests.has("join")) this.presence.exitZone();
-      else this.presence.apply(message);
-    }
-    this.#requests.recall();
-    if (outage?.hops === MOST_HOPS) {
-      // The session has left this node all the same, so only the join is given up.
-      const detail = `the zone was not found in ${MOST_HOPS} hops`;
-      const error = { code: Error_Code.CODE_UNAVAILABLE, detail, mayHaveActed: false };
-      this.#answerJoin({ ...message, transfer: undefined, error }, outage);
+    // The session has left this node whatever the count of hops, so only the join is given up.
+    const tooManyHops = { ...message, transfer: undefined, error: TOO_MANY_HOPS };
+    if (outage) {
+      // The next login will say where the player is.
+      if (outage.isRejoining && outage.hops >= MAX_HOPS) this.#failRejoin(tooManyHops, TOO_MANY_HOPS, outage);
+    } else {
+      this.#requests.recall();
+      const request = this.#requests.get(message.requestId);
+      if (!request?.message.join) {
+        if (!transfer.onlyConnection) this.#redirect(message, transfer.zone);
+      } else if (++request.hops > MAX_HOPS) {
+        this.#answer(request, tooManyHops);
+      } else if (!transfer.onlyConnection) {
+        if (request.message.join.zoneId) this.presence.expect(transfer.zone);
+        else if (this.presence.isUnexpected(transfer.zone)) this.#redirect(message, transfer.zone);
+      }
     }
     this.#uplink.follow(transfer);
   }
 
-  /** @param {wire.ServerMessage} message @param {Outage} outage */
-  #resume(message, outage) {
-    const [{ loggedIn, joined, left, transfer, error }, { link, knowsOthers }] = [message, this.#uplink];
-    if (loggedIn) {
-      this.#uplink.keep(loggedIn.token);
-      const join = this.presence.catchUp(loggedIn, this.#requests, outage);
-      outage.isJoining = join !== undefined;
-      if (join) return link.send({ join });
-    } else if (outage.isJoining && (joined || error)) {
+  /** Tells the game that the player belongs in another zone, as a transfer on one node would.
+   * @param {wire.ServerMessage} message It brought the news. @param {wire.ZoneInfo | undefined} zone */
+  #redirect(message, zone) {
+    const join = this.#requests.waitingJoin;
+    // A join that names its zone goes again, so the game must not be asked for a second.
+    if (join?.message.join?.zoneId) return this.presence.exitZone();
+    this.presence.transfer(zone);
+    const transfer = { zone, address: "", token: new Uint8Array(), onlyConnection: false };
+    join?.finish({ ...message, loggedIn: undefined, transfer });
+  }
+
+  /** Handles the answer to a new link's login: what became of the requests, and then of the player.
+   * @param {wire.ServerMessage} message @param {wire.LoggedIn} loggedIn @param {Outage} outage */
+  #resume(message, loggedIn, outage) {
+    const { presence } = this;
+    const earlierView = presence.view;
+    this.#uplink.keep(loggedIn.token);
+    if (!loggedIn.resumed) outage.isFresh = outage.hasMoved = true;
+    // After a node's death, `inZone` can only be the doing of an earlier attempt's join.
+    outage.isInZone = loggedIn.inZone && !outage.isFresh;
+    for (const { request, reply } of this.#requests.settle(loggedIn)) this.#apply(reply, request);
+
+    const { view } = presence;
+    const left = view?.room && !loggedIn.resumed ? ROOM_DIED : loggedIn.left;
+    const isBound = view || presence.isInTransit || this.#requests.waitingJoin;
+    if (view && left) {
+      presence.exitZone(left);
+    } else if (view && view.zone.id === loggedIn.zone?.id) {
+      outage.isRejoining = true;
+      const join = outage.isInZone ? { afterSequence: view.lastSequence } : { message: presence.joinMessage };
+      this.#uplink.link.send({ join });
+    } else if (isBound && presence.isUnexpected(loggedIn.zone)) {
+      this.#redirect(message, loggedIn.zone);
+    }
+    presence.expect(loggedIn.zone);
+    if (earlierView && earlierView !== presence.view) outage.eventsLost = true;
+    if (!outage.isRejoining) this.#finish(outage);
+  }
+
+  /** Handles a message while the outage's own join is unanswered.
+   * @param {wire.ServerMessage} message @param {Outage} outage */
+  #receiveRejoin(message, outage) {
+    const { joined, left, transfer, error } = message;
+    if (joined) {
+      const goesOn = this.presence.rejoin(joined, outage.isInZone);
+      if (!goesOn || joined.eventsLost) outage.eventsLost = true;
+    } else if (left || transfer) {
+      this.presence.apply(message);
+      outage.eventsLost = true;
+    } else if (error) {
       // The zone may be between hosts. The other half of the time is for getting back without it.
       const hasTime = this.#settings.now() - outage.startedAt < this.#settings.resumeTimeoutMs / 2;
-      const isWorthRepeating = isUnavailable(message) && (knowsOthers || outage.isFresh) && hasTime;
-      if (error && isWorthRepeating) return link.end(turnedAway(error, false));
-      this.#answerJoin(message, outage);
-    } else if (outage.isJoining && (left || transfer)) {
-      this.#receive(message);
-      outage.eventsLost = true;
-      // The join's own answer is still to come, unless this is it: the room has closed.
-      if (left) return;
-      outage.lostJoin?.settle(message);
+      const isWorthRepeating = isUnavailable(message) && (this.#uplink.knowsOthers || outage.isFresh) && hasTime;
+      if (isWorthRepeating) return this.#uplink.link.end(turnedAway(error, false));
+      this.#failRejoin(message, error, outage);
     } else {
-      return error && link.end(turnedAway(error, this.#requests.has("logout")));
+      return;
     }
-    this.#carryOn(outage);
+    this.#finish(outage);
   }
 
-  /** @param {wire.ServerMessage} message @param {Outage} outage */
-  #answerJoin(message, outage) {
-    this.presence.rejoin(message.joined, outage);
-    this.#answer(outage.lostJoin, message);
-    outage.lostJoin = undefined;
+  /** @param {wire.ServerMessage} message @param {wire.Error} error @param {Outage} outage */
+  #failRejoin(message, { code, detail }, outage) {
+    const cause = code === Error_Code.CODE_NOT_FOUND ? Left_Cause.CAUSE_CLOSED : Left_Cause.CAUSE_DISMISSED;
+    this.presence.exitZone({ cause, detail });
+    this.#answer(undefined, message);
+    outage.eventsLost = true;
   }
 
-  /** Ends an outage, and sends what has waited. @param {Outage} outage */
-  #carryOn(outage) {
+  /** Ends an outage. Callers hear only now of what it has settled, so that the view shows the effect.
+   * @param {Outage} outage */
+  #finish(outage) {
     this.#uplink.outage = undefined;
+    for (const request of this.#requests.all) if (request.outcome) this.#answer(request, request.outcome);
     this.#sendMove(this.presence.mover?.take());
     this.#requests.sendAll(this.#uplink.link, this.#settings.now() - outage.startedAt);
     if (outage.hasMoved) this.matchmaking.renew();

@@ -6,7 +6,7 @@ import { SightgridError, breach } from "./errors.js";
 
 /** Far more than a lawful message holds, and tens of megabytes at worst. */
 export const DECODE_LIMITS = Object.freeze({ maxObjects: 1 << 17 });
-const MOST_COMPONENTS = 1024;
+const MAX_COMPONENTS = 1024;
 
 /** @implements {api.Typed} */
 export class Typed {
@@ -87,7 +87,7 @@ export class Components {
     const typed = component && new Typed(component, this.#listeners.report);
     if (typed) this.#byHash.set(hash, typed);
     else this.#byHash.delete(hash);
-    if (this.#byHash.size > MOST_COMPONENTS) throw breach(`more than ${MOST_COMPONENTS} components in one place`);
+    if (this.#byHash.size > MAX_COMPONENTS) throw breach(`more than ${MAX_COMPONENTS} components in one place`);
     this.#listeners.post(this.#entity ? `component ${hash}` : `zone component ${hash}`, typed, this.#entity);
   }
 

@@ -2,7 +2,6 @@ import { ZoneClock } from "./clock.js";
 import { breach, nameOf } from "./errors.js";
 import { Left_Cause } from "./generated/sightgrid_pb.js";
 import { hold } from "./held.js";
-import { Holdovers } from "./holdovers.js";
 import { roomOf } from "./rooms.js";
 import { Components, Typed } from "./typed.js";
 import { ORIGIN, Units, convert, isSame, wrap } from "./units.js";
@@ -12,71 +11,67 @@ import { ORIGIN, Units, convert, isSame, wrap } from "./units.js";
 /** @import { Held } from "./held.js" */
 /** @import { Listeners } from "./listeners.js" */
 
-const HIGHEST_SLOT = 1 << 17;
+const MAX_SLOT = 1 << 17;
 const COLUMNS = /** @type {const} */ ({ x: "dx", y: "dy", z: "dz", yaw: "dyaw", pitch: "dpitch", roll: "droll" });
 
-/** What is in sight, from a Joined and the updates after it. It outlasts a resume. */
+/** A view holds what is in sight, from a Joined and the updates after it. It outlasts a resume. */
 export class View {
   lastSequence = 0n;
+  /** The server has sent all that was in sight at the latest Joined. */
+  isComplete = false;
   /** @type {api.Room | undefined} */
   room;
   /** @type {Map<number, Held>} */
   #slots = new Map();
-  /** @type {Holdovers | undefined} */
-  #holdovers;
+  /** These entities, by id, are from before a resume and have yet to be sent again. @type {Map<number, Held>} */
+  #heldOver = new Map();
   #tick = -1n;
-  #time;
   #zoneComponents;
   #entities;
 
   /**
    * @param {wire.Joined} joined
-   * @param {Map<number, api.Entity>} entities Kept up to date, and left empty by `end`.
+   * @param {Map<number, api.Entity>} entities The view keeps this up to date, and `end` leaves it empty.
    * @param {Listeners} listeners
    * @param {() => number} now
    */
   constructor(joined, entities, listeners, now) {
     this.#entities = entities;
     this.listeners = listeners;
-    this.#time = Number(joined.zoneTimeMs);
+    const time = Number(joined.zoneTimeMs);
     this.#zoneComponents = new Components(listeners);
     this.units = new Units(joined.zone);
-    this.clock = new ZoneClock(now, this.#time);
+    this.clock = new ZoneClock(now, time);
     /** @type {api.Zone} */
     this.zone = Object.freeze({ ...this.units.info, get: this.#zoneComponents.get.bind(this.#zoneComponents) });
     /** @type {Held | undefined} */
-    this.own = joined.avatar && hold(joined.avatar, this.#time, this);
+    this.own = joined.avatar && hold(joined.avatar, time, this);
     listeners.post("joined", this.zone);
     this.#seat(joined);
   }
 
-  get isSettling() {
-    return this.#holdovers !== undefined;
-  }
-
-  /** Not so if the player has been out of the zone, or the zone has restarted. @param {wire.Joined} joined */
-  isContinuedBy({ zone, avatar, zoneTimeMs }) {
-    return (
-      zone?.id === this.zone.id && Number(avatar?.id ?? 0) === (this.own?.entity.id ?? 0) && zoneTimeMs >= this.#time
-    );
+  /** Returns whether a Joined is of the same zone and avatar. @param {wire.Joined} joined */
+  isContinuedBy({ zone, avatar }) {
+    return zone?.id === this.zone.id && Number(avatar?.id ?? 0) === (this.own?.entity.id ?? 0);
   }
 
   /** The slots start afresh, but their entities wait to be sent again. @param {wire.Joined} joined */
   resume(joined) {
-    [this.#tick, this.#time] = [-1n, Number(joined.zoneTimeMs)];
+    this.#tick = -1n;
+    this.isComplete = false;
     this.#slots.delete(0);
-    const helds = [...this.#slots.values(), ...(this.#holdovers?.all ?? [])];
-    this.#holdovers = new Holdovers(helds, this.#time, this.zone.tickRate);
+    for (const held of this.#slots.values()) this.#heldOver.set(held.entity.id, held);
     this.#slots.clear();
     this.#seat(joined);
   }
 
-  /** Lets go of what a resume has not confirmed. @param {number} time */
-  settleIfQuiet(time) {
-    if (!this.#holdovers?.isQuiet(time)) return;
-    for (const { entity } of this.#holdovers.all) this.#forget(entity, false);
+  /** Lets go of what the server has not sent again since a resume. */
+  complete() {
+    this.isComplete = true;
+    for (const { entity } of this.#heldOver.values()) this.#forget(entity, false);
+    this.#heldOver.clear();
+    // The first update would have brought the zone's components.
     if (this.#tick < 0) this.#zoneComponents.replace([]);
-    this.#holdovers = undefined;
   }
 
   /** @param {wire.Left} [left] */
@@ -89,8 +84,9 @@ export class View {
   /** @param {wire.Update} update */
   apply(update) {
     if (update.tick <= this.#tick) throw breach(`tick ${update.tick} came twice or out of order`);
-    const [isFirst, time] = [this.#tick < 0, Number(update.zoneTimeMs)];
-    [this.#tick, this.#time] = [update.tick, time];
+    const isFirst = this.#tick < 0;
+    const time = Number(update.zoneTimeMs);
+    this.#tick = update.tick;
     this.clock.noteUpdate(time);
     const departed = this.#release(update.leaveSight, new Set(update.destroyed));
     for (const entity of update.enterSight) this.#enter(entity, time);
@@ -98,7 +94,6 @@ export class View {
     this.#change(update.changes, isFirst);
     this.#noteRoom(update.room);
     for (const event of update.events) this.#deliver(event, departed);
-    this.settleIfQuiet(time);
   }
 
   /** @param {wire.LastEvents} last */
@@ -152,10 +147,11 @@ export class View {
   /** @param {wire.Entity} arrival @param {number} time */
   #enter(arrival, time) {
     const { slot, id, pose = ORIGIN } = arrival;
-    if (slot === 0 || slot > HIGHEST_SLOT || this.#slots.has(slot)) {
+    if (slot === 0 || slot > MAX_SLOT || this.#slots.has(slot)) {
       throw breach(`an enter into slot ${slot}, which is in use or too high`);
     }
-    let held = this.#holdovers?.claim(Number(id), time);
+    let held = this.#heldOver.get(Number(id));
+    this.#heldOver.delete(Number(id));
     if (!held) {
       if (this.#entity(Number(id))) throw breach(`entity ${id} entered twice`);
       held = hold(arrival, time, this);
@@ -187,7 +183,7 @@ export class View {
     if (columns.some(({ length }) => length !== 0 && length !== rows)) {
       throw breach("a column of moves is neither empty nor as long as dslot");
     }
-    if (rows > HIGHEST_SLOT) throw breach(`${rows} moves in one update`);
+    if (rows > MAX_SLOT) throw breach(`${rows} moves in one update`);
     const snaps = new Set(moves.snapped);
     for (let row = 0, slot = 0; row < rows; row++) {
       slot += moves.dslot[row];
@@ -218,8 +214,10 @@ export class View {
   #deliver(event, departed) {
     if (!event.message) throw breach("an event without its message");
     this.lastSequence = event.sequence;
-    const [senderId, subjectId] = [Number(event.sender), Number(event.subject)];
-    const [sender, subject] = [senderId, subjectId].map((id) => this.#entity(id) ?? departed.get(id));
+    const senderId = Number(event.sender);
+    const subjectId = Number(event.subject);
+    const sender = this.#entity(senderId) ?? departed.get(senderId);
+    const subject = this.#entity(subjectId) ?? departed.get(subjectId);
     /** @type {api.EventContext} */
     const info = {
       senderId,

@@ -149,3 +149,11 @@ test("a join that finds its zone full on another node leads on to the first", as
   await enterHut(await player(t, [south], "Bob"));
   assert.equal((await ada.join()).id, "meadow");
 });
+
+test("a request behind a join follows it to another node", async (t) => {
+  const { north } = await pair(t);
+  const ada = await player(t, [north], "Ada");
+  const [zone] = await Promise.all([ada.join("cave"), ada.emit(Sneak, { on: true })]);
+  await until(() => ada.avatar.get(Sneaking));
+  assert.deepEqual([zone.id, ada.heard], ["cave", ["joined"]]);
+});

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
+import { Terrain } from "../pages/generated/arena_pb.js";
 import { proxy } from "./support/proxy.js";
 import { YARD, named, record, serve } from "./support/server.js";
 import { dice, generate, until } from "./support/tools.js";
@@ -57,7 +58,7 @@ for (const seed of [1, 2, 3]) {
       await sleep(40);
     }
     const failures = new Set((await Promise.all(requests)).filter(Boolean));
-    assert.deepEqual([...failures], ["replyLost"]);
+    assert.deepEqual([...failures], []);
 
     await bob.emit(Say, { text: "end" }, { to: "zone", echo: true });
     await until(() => heard.includes("end") && truth.includes("end"));
@@ -93,8 +94,7 @@ test("a join and a leave whose replies are cut off", async (t) => {
   await until(() => !named(bob, "Ada"));
   link.isMute = false;
   link.cut();
-  await assert.rejects(leaving, { kind: "replyLost" });
-  await ada.ping();
+  await leaving;
   assert.deepEqual([ada.zone, enters.length], [undefined, 1]);
   assert.equal((await ada.join()).id, "yard");
 });
@@ -132,4 +132,17 @@ test("a view that the bandwidth cap spreads over seconds comes back without a le
   link.allowance = () => [Infinity, Infinity];
   await until(() => [...ada.others.values()].every((entity) => entity.get(Say)?.text === text));
   assert.deepEqual([enters, leaves.map(([{ name }]) => name), ada.others.size], [[], ["Extra 11"], 11]);
+});
+
+test("a map of 4 MB that takes a slow link ten seconds arrives without a resume", async (t) => {
+  const map = `${".".repeat(2000)}\n`.repeat(2000);
+  const zone = `[[zone]]\nname = "plain"\nrules = "arena"\nsettings = { wolves = 0 }\nmap = """\n${map}"""`;
+  const server = await serve(t, YARD.slice(0, YARD.indexOf("[[zone]]")) + zone);
+  const link = await proxy(t, server);
+  link.bytesPerSecond = 400_000;
+  const ada = await server.login("Ada", link.url);
+  const mishaps = ["reconnecting", "disconnected"].map((name) => record(ada, name));
+  await ada.join();
+  await until(() => ada.zone?.get(Terrain) || mishaps.flat().length);
+  assert.deepEqual(mishaps.flat(), []);
 });

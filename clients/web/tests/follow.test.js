@@ -28,10 +28,10 @@ test("a join is followed from node to node, whether or not the login can resume"
       [first.isClosed, script.socket.url, [...login.token], login.resumable, login.gameVersion, login.password],
       [true, SOUTH, [77], resume, "7", undefined],
     );
-    script.say(away({ address: "ws://east/ws" }));
+    script.say({ requestId: 2, ...away({ address: "ws://east/ws" }) });
     arrive(script, { zone: ZONE });
     assert.deepEqual(script.socket.sent[1].join, join);
-    script.say(JOINED);
+    script.say({ requestId: 2, ...JOINED });
     script.answer({ done: {} });
     assert.deepEqual([(await joining).id, await emitting, script.names], ["cave", undefined, ["joined"]]);
     script.socket.onclose({});
@@ -59,9 +59,9 @@ test("an unasked transfer looks local: the zone's requests fail, and the lobby's
   script.say(away());
   assert.deepEqual([script.names, Object.keys(script.heard[1][1])], [["left", "transferred"], ["zone"]]);
   arrive(script, { lastRequestId: 5 });
-  script.say(JOINED);
-  assert.deepEqual(outline(script.socket), ["login 0", "join 0", "listRooms 5"]);
-  script.answer({ roomList: { total: 3 } });
+  assert.deepEqual(outline(script.socket), ["login 0", "listRooms 5", "join 6"]);
+  script.answer(JOINED);
+  script.say({ requestId: 5, roomList: { total: 3 } });
   assert.deepEqual(await Promise.all(voided), ["NOT_IN_ZONE", "NOT_IN_ZONE", "NOT_IN_ZONE", "done"]);
   assert.deepEqual([(await listing).total, script.names], [3, ["left", "transferred", "joined"]]);
 });
@@ -71,7 +71,7 @@ test("an unasked transfer that crosses a join asks for no second one", async () 
   const outcomes = [script.client.leave(), script.client.join("cave")].map(outcome);
   script.say(away({ zone: ZONE }));
   arrive(script, { zone: ZONE });
-  script.say(JOINED);
+  script.answer(JOINED);
   assert.deepEqual([...(await Promise.all(outcomes)), ...script.names], ["NOT_IN_ZONE", "done", "left", "joined"]);
 });
 
@@ -124,8 +124,8 @@ test("an address that does not answer is given up for one that is known", async 
   script.pickUp();
   assert.deepEqual([script.socket.url, [...script.socket.sent[0].login.token]], ["ws://scripted/ws", [77]]);
   script.welcome({ resumed: false });
-  script.say(JOINED);
-  assert.deepEqual([(await joining).id, script.names], ["cave", ["reconnecting", "joined", "resumed"]]);
+  script.answer(JOINED);
+  assert.deepEqual([(await joining).id, script.names], ["cave", ["reconnecting", "resumed", "joined"]]);
 });
 
 test("a transfer that cannot be followed safely ends the session", async () => {

@@ -14,11 +14,18 @@ const UPDATES = [
   { changes: [{ component: NOTE }, { component: NOTE, ofZone: true }, { component: NOTE, removed: true }] },
   { leaveSight: [1], destroyed: [1], events: [{ message: NOTE, sender: 2, sequence: 4 }], room: ROOM },
 ];
+const REPLIES = [
+  { requestId: 2, left: {} },
+  { requestId: 3, joined: { zone: ZONE, avatar: AVATAR } },
+  { requestId: 4, error: { code: 13 } },
+];
 const OTHERS = [
   { loggedIn: { zone: ZONE, token, resumed: true, lastRequestId: 2 } },
   { loggedIn: { zone: CAVE, token } },
   { loggedIn: { zone: ZONE, token, resumed: true, left: { cause: 1 } } },
-  { joined: { zone: ZONE, avatar: AVATAR, epoch: 1 } },
+  { loggedIn: { zone: ZONE, token, resumed: true, inZone: true, lastRequestId: 4, replies: REPLIES } },
+  { viewComplete: {} },
+  { joined: { zone: ZONE, avatar: AVATAR, epoch: 1, lastMoveTimeMs: 1 } },
   { joined: { zone: CAVE, room: ROOM } },
   { left: { cause: 2 } },
   { correction: { pose: { x: 9 }, epoch: 2, cause: 1 } },

@@ -7,7 +7,6 @@ import { generate } from "./support/tools.js";
 const { Say, Hat } = await generate("game").load("game");
 const [hat, say] = [(size) => typed(Hat, { size }), typed(Say, { text: "hi" })];
 const crowd = (...ids) => ids.map((id, at) => ({ id, slot: at + 1 }));
-const pong = (script) => script.say({ pong: { zoneTimeMs: script.time } });
 
 test("entities keep their objects, and only the differences are heard", async () => {
   const script = await Script.playing();
@@ -54,71 +53,46 @@ test("entities keep their objects, and only the differences are heard", async ()
   );
 });
 
-test("an entity is let go only after a quiet spell on the server's clock, even across a second drop", async () => {
+test("what is gone is let go only once the view is complete, even across a second drop", async () => {
   const script = await Script.playing();
   const held = () => [...script.client.others.keys()];
   script.update({ enterSight: crowd(2, 3, 4), changes: [{ component: say, ofZone: true }] });
   script.resume();
-  script.update({ enterSight: crowd(2) });
+  script.update({ enterSight: crowd(2), changes: [{ component: say, ofZone: true }] });
   script.resume();
-  script.heard = [];
-  for (const [slot, id] of [
-    [1, 5],
-    [2, 3],
-    [3, 2],
-  ]) {
-    script.time += 800;
-    pong(script);
-    script.update({ enterSight: [{ id, slot }] });
-  }
-  script.play(3000, 100);
+  script.update({ enterSight: crowd(5, 3), changes: [{ component: say, ofZone: true }] });
   assert.deepEqual(held(), [2, 3, 4, 5]);
-  pong(script);
-  assert.deepEqual(
-    [held(), script.names],
-    [
-      [2, 3, 5],
-      ["entityEntered", "entityLeft"],
-    ],
-  );
+  script.say({ viewComplete: {} });
+  assert.deepEqual([held(), script.client.zone.get(Say)], [[3, 5], { text: "hi" }]);
+  script.resume();
+  script.say({ viewComplete: {} });
+  assert.deepEqual([held(), script.client.zone.get(Say)], [[], undefined]);
 });
 
-test("neither a stream of strangers nor an empty world keeps what is gone", async () => {
-  const script = await Script.playing();
-  script.update({ enterSight: crowd(2) });
-  script.resume();
-  for (let slot = 1; slot <= 10; slot++) {
-    script.time += 500;
-    script.update({ enterSight: [{ id: 10 + slot, slot }], changes: [{ component: say, ofZone: true }] });
-  }
-  assert.deepEqual([script.client.others.has(2), script.client.others.size], [false, 10]);
-  script.resume();
-  script.time += 1000;
-  pong(script);
-  assert.deepEqual([script.client.others.size, script.client.zone.get(Say)], [0, undefined]);
-});
-
-test("another avatar, or a zone whose clock began again, is a fresh view", async () => {
-  for (const joined of [{ avatar: { id: 9 } }, { zoneTimeMs: 5 }]) {
+test("another avatar, or a zone that the player has been out of, is a fresh view", async () => {
+  for (const [loggedIn, joined] of [
+    [{}, { avatar: { id: 9 } }],
+    [{ inZone: false }, {}],
+  ]) {
     const script = await Script.playing();
     script.time = 1000;
     script.update({ enterSight: crowd(2) });
-    script.resume({}, joined);
+    script.resume(loggedIn, joined);
     assert.deepEqual(script.names, ["entityEntered", "reconnecting", "entityLeft", "left", "joined", "resumed"]);
     assert.equal(script.heard[5][1].eventsLost, true);
   }
 });
 
 test("the avatar walks on through a resume, unless the server has placed it meanwhile", async () => {
-  for (const [serverX, x, moves, names] of [
-    [200, 4, [[400, 7]], ["reconnecting", "resumed"]],
-    [900, 9, [], ["reconnecting", "corrected", "resumed"]],
+  for (const [serverX, lastMoveTimeMs, x, moves, names] of [
+    [200, 1, 4, [[400, 7]], ["reconnecting", "resumed"]],
+    [900, undefined, 9, [], ["reconnecting", "corrected", "resumed"]],
   ]) {
     const script = await Script.playing();
     script.play(200, 100, () => script.client.moveTo({ x: 2 + script.time / 100 }));
     script.socket.onclose({});
     script.client.moveTo({ x: 4 });
-    script.resume({}, { avatar: { ...AVATAR, pose: { x: serverX } }, epoch: 7 });
+    script.resume({}, { avatar: { ...AVATAR, pose: { x: serverX } }, epoch: 7, lastMoveTimeMs });
     const sent = script.moves.map(({ pose, epoch }) => [pose.x, epoch]);
     assert.deepEqual([script.client.avatar.pose.x, sent, script.names], [x, moves, names]);
   }

@@ -58,6 +58,42 @@ test("a silent link is noticed, even if it is too stalled to take a ping, before
   }
 });
 
+test("a first view may be long in coming, and gets twice as long each time that it has not come", async () => {
+  const script = await Script.playing();
+  script.resume();
+  for (const expected of [30, 60, 120]) {
+    const startedAt = script.time;
+    while (!script.socket.isClosed) script.play(100, 100);
+    assert.equal(Math.floor((script.time - startedAt) / 1000), expected);
+    script.resume();
+  }
+  script.say({ viewComplete: {} });
+  const { socket } = script;
+  script.play(6200, 100);
+  assert.ok(socket.isClosed);
+});
+
+test("resume() refuses text that is not a resume point, and a second reload keeps the last event", async () => {
+  const earlier = await Script.playing();
+  earlier.update({ events: [{ message: { type: 1 }, sequence: 9 }] });
+  let point = earlier.client.resumePoint;
+  for (const reloads of [1, 2]) {
+    const script = new Script();
+    await script.open();
+    for (const text of [undefined, null, "", "zz", "1001", point.slice(0, -1), point.slice(0, -2)]) {
+      await assert.rejects(script.client.resume(text), { name: "TypeError", message: /client.resumePoint/ });
+    }
+    assert.equal(script.client.resumePoint, undefined);
+    const resuming = script.client.resume(point);
+    script.welcome({ inZone: true });
+    assert.equal((await resuming).inZone, true);
+    point = script.client.resumePoint;
+    outcome(script.client.join());
+    const [{ login }, { join }] = script.socket.sent;
+    assert.deepEqual([login.attempt, join.afterSequence], [reloads, 9n]);
+  }
+});
+
 test("attempts back off with jitter, until the resume times out", async () => {
   const runs = [];
   for (const script of [await Script.playing(), await Script.playing()]) {
@@ -124,7 +160,7 @@ test("a busy server is tried again, and a dead token is the end, which a logout 
   }
 });
 
-test("a join whose reply was lost gets its answer from the resume's own", async () => {
+test("a join whose reply was lost is sent again, and gets its answer", async () => {
   for (const [zone, reply, expected] of [
     [CAVE, { joined: { zone: CAVE, avatar: AVATAR } }, "done"],
     [ZONE, { error: { code: 10 } }, "FULL"],
@@ -135,9 +171,9 @@ test("a join whose reply was lost gets its answer from the resume's own", async 
       script.redial();
       script.welcome({ zone, lastRequestId: 2 });
     }
-    script.say(reply);
-    assert.deepEqual([outline(script.socket), script.socket.sent[1].join.zoneId], [["login 0", "join 0"], "cave"]);
-    assert.deepEqual([await joining, script.names.at(-1)], [expected, "resumed"]);
+    script.answer(reply);
+    assert.deepEqual([outline(script.socket), script.socket.sent[1].join.zoneId], [["login 0", "join 2"], "cave"]);
+    assert.equal(await joining, expected);
   }
 });
 
@@ -147,7 +183,7 @@ test("a leave is sent again if it did not arrive, and ends the view if it did", 
   script.resume({ lastRequestId: 1 });
   assert.deepEqual(outline(script.socket), ["login 0", "join 0", "leave 2"]);
   script.redial();
-  script.welcome({ lastRequestId: 2 });
+  script.welcome({ lastRequestId: 2, inZone: false, left: {} });
   assert.deepEqual([await leaving, outline(script.socket), script.client.zone], ["replyLost", ["login 0"], undefined]);
 });
 

@@ -69,7 +69,7 @@ test("a member is away during an outage, and comes back to the room as it is now
   link.sever();
   await until(() => statusOfBob(ada) === "AWAY");
   await ada.editRoom({ title: "New", password: "another" });
-  const readying = bob.setReady(true).catch((error) => assert.equal(error.kind, "replyLost"));
+  const readying = bob.setReady(true);
   link.mend();
   await readying;
   await until(() => statusOfBob(ada) === "PRESENT");

@@ -59,6 +59,16 @@ test("a match that crossed a cancel, or is repeated, does not end the next wait"
   assert.deepEqual([await Promise.all(outcomes), requests(script)], [["cancelled", "a", "b"], ["quickMatch"]]);
 });
 
+test("a match that a resume repeats is heard, though the cancel before it has yet to be told", async () => {
+  const script = await Script.playing();
+  const outcomes = [script.client.quickMatch(), script.client.quickMatch()].map(outcome);
+  script.redial();
+  script.welcome({ lastRequestId: 4, replies: [2, 3, 4].map((requestId) => ({ requestId, done: {} })) });
+  script.say({ matched: seat("a") });
+  script.say({ joined: { zone: ZONE, avatar: AVATAR } });
+  assert.deepEqual([await Promise.all(outcomes), requests(script)], [["cancelled", "a"], []]);
+});
+
 test("a quick match whose refusal was lost is asked again", async () => {
   const script = await Script.loggedIn();
   const waiting = outcome(script.client.quickMatch());
@@ -108,7 +118,7 @@ test("a join's password and message are sent, and again if its reply is lost", a
   script.redial();
   script.welcome({ lastRequestId: 2, left: {} });
   assert.deepEqual(script.socket.sent.at(-1).join, join);
-  script.say({ error: { code: 6 } });
+  script.answer({ error: { code: 6 } });
   await assert.rejects(joining, { code: "BAD_CREDENTIALS" });
 });
 
@@ -116,9 +126,10 @@ test("a lost join is not repeated by one who has been sent away since", async ()
   const script = await Script.loggedIn();
   const joining = script.client.join("cave");
   script.redial();
-  script.welcome({ lastRequestId: 2, left: { cause: 1 } });
-  await assert.rejects(joining, { kind: "replyLost" });
-  assert.deepEqual([script.socket.sent.length, script.names], [1, ["reconnecting", "resumed"]]);
+  const replies = [{ requestId: 2, joined: { zone: { ...ZONE, id: "cave" }, avatar: AVATAR } }];
+  script.welcome({ lastRequestId: 2, left: { cause: 1 }, replies });
+  await joining;
+  assert.deepEqual([script.socket.sent.length, script.names], [1, ["reconnecting", "joined", "left", "resumed"]]);
 });
 
 test("a join that a transfer answers fails, and the transfer is announced", async () => {
@@ -136,6 +147,6 @@ test("a room that closes in the middle of a resume is left, with its cause", asy
   script.welcome();
   script.say({ left: { cause: 2, detail: "Over" } });
   script.say({ transfer: { zone: { ...ZONE, id: "town" } } });
-  assert.deepEqual(script.names, ["joined", "reconnecting", "left", "transferred", "resumed"]);
+  assert.deepEqual(script.names, ["joined", "reconnecting", "left", "resumed", "transferred"]);
   assert.deepEqual([script.heard[2][2], script.client.room], [{ cause: "CLOSED", detail: "Over" }, undefined]);
 });

@@ -45,8 +45,7 @@ export function startWelcome(client, enter) {
     [welcome.hidden, reconnecting.hidden] = [false, true];
     problem.textContent = error ? explain(error) : "";
   });
-  // A join loses its reply only to another transfer.
-  client.on("transferred", () => client.join().catch((error) => error.kind === "replyLost" || giveUp(error)));
+  client.on("transferred", () => client.join().catch((error) => error.wasTransferred || giveUp(error)));
   client.on("warned", complain);
   client.onEvent(Announcement, ({ text }) => announce(text));
   // Otherwise the player would wait for a resume, and hold its name against a reload.

@@ -9,6 +9,8 @@ export async function proxy(t, server) {
     allowance: () => [Infinity, Infinity],
     /** Whether what the server sends is lost. */
     isMute: false,
+    /** What the server sends passes at this rate at most. */
+    bytesPerSecond: Infinity,
     cut: () => sockets.forEach((socket) => socket.destroy()),
     /** Cuts the links, and lets no new one through until `mend`. */
     sever() {
@@ -32,6 +34,10 @@ export async function proxy(t, server) {
       to.write(bytes.subarray(0, Math.min(allowed, bytes.length)));
       allowed -= bytes.length;
       if (allowed <= 0) from.destroy();
+      if (isFromServer && self.bytesPerSecond < Infinity) {
+        from.pause();
+        setTimeout(() => from.resume(), (1000 * bytes.length) / self.bytesPerSecond);
+      }
     });
     from.on("close", () => {
       sockets.delete(from);

@@ -62,6 +62,7 @@ export class Script {
     const script = new Script(options);
     await script.open();
     script.say({ joined: { zone: ZONE, ...joined } });
+    script.say({ viewComplete: {} });
     script.heard = [];
     return script;
   }
@@ -80,6 +81,7 @@ export class Script {
   static async playing(urls, options) {
     const script = await Script.loggedIn(options, {}, urls);
     script.say({ joined: { zone: ZONE, avatar: AVATAR } });
+    script.say({ viewComplete: {} });
     script.heard = [];
     return script;
   }
@@ -115,7 +117,9 @@ export class Script {
   }
 
   welcome(loggedIn) {
-    this.answer({ loggedIn: { zone: ZONE, token: Uint8Array.of(++this.#tokens), resumed: true, ...loggedIn } });
+    const inZone = this.client.zone !== undefined && loggedIn?.resumed !== false;
+    const token = Uint8Array.of(++this.#tokens);
+    this.answer({ loggedIn: { zone: ZONE, token, resumed: true, inZone, ...loggedIn } });
   }
 
   /** Drops the link, and opens the client's next. */
