@@ -32,7 +32,7 @@ pub(super) async fn metrics(live: &Live) -> Outcome<String> {
         gauges
             .zone_overload_degree
             .with_label_values(&label)
-            .set(all.iter().map(|zone| zone.strain.into()).max().unwrap_or(0));
+            .set(all.iter().map(|zone| zone.overload_level.into()).max().unwrap_or(0));
     }
     Ok(live.metrics.text())
 }

@@ -85,7 +85,7 @@ fn line(info: &ZoneInfo, reading: &Reading) -> Value {
         "tick": reading.vitals.tick,
         "tick_rate": info.tick_rate,
         "load": round(load(info, reading)),
-        "overload": reading.vitals.strain,
+        "overload": reading.vitals.overload_level,
         "asleep": !reading.is_awake,
         "recording": reading.is_recorded,
         "room": reading.room.as_ref().map(|room| json!({ "title": room.title, "size": room.size, "playing": room.playing })),

@@ -20,9 +20,7 @@ pub(crate) struct Birth {
 
 impl Birth {
     pub(crate) fn engine(self, blueprint: &Blueprint) -> Engine {
-        let mut engine = Engine::new(blueprint, self.lanes, self.seed, self.first_id);
-        engine.revision = self.revision;
-        engine
+        Engine::new(blueprint, self.lanes, self.seed, self.first_id).with_revision(self.revision)
     }
 }
 

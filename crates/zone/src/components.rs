@@ -3,7 +3,7 @@
 use sightgrid_protocol::Typed;
 
 /// Clients can make up any number of types, so only this many of their removals are remembered.
-const REMOVALS_KEPT: usize = 64;
+const MAX_REMOVALS: usize = 64;
 
 /// Who is sent a component.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,7 +23,7 @@ pub struct Component {
     pub set_by_client: bool,
 }
 
-/// The values of an entity's `news` counter after `seen`, up to `current`. It is safe across the counter's wrap.
+/// The values of an entity's `stamp` counter after `seen`, up to `current`. It is safe across the counter's wrap.
 #[derive(Clone, Copy)]
 pub(crate) struct Unseen {
     pub(crate) seen: u32,
@@ -42,10 +42,17 @@ pub(crate) struct Record {
     stamp: u32,
 }
 
-/// Oldest change first.
+impl Record {
+    pub(crate) fn is_clients_removal(&self) -> bool {
+        self.removed && self.component.set_by_client
+    }
+}
+
+/// An entity's components are a list of records, oldest change first. Each has the stamp of the change that made it, and
+/// a removal leaves one too. So what a viewer lacks is simply the records whose stamps it has not seen.
 #[derive(Default)]
 pub(crate) struct Components {
-    records: Vec<Record>,
+    pub(crate) records: Vec<Record>,
     /// The stamp of the latest removal that is no longer remembered.
     forgotten: Option<u32>,
 }
@@ -64,8 +71,14 @@ impl Components {
         self.all().filter(move |component| component.scope <= reader).map(|component| &component.value)
     }
 
-    pub(crate) fn changes(&self, reader: Scope, unseen: Unseen) -> impl Iterator<Item = &Record> {
-        self.records.iter().filter(move |record| record.component.scope <= reader && unseen.covers(record.stamp))
+    /// Yields the positions of the components that have just this scope.
+    pub(crate) fn positions_of(&self, scope: Scope) -> impl Iterator<Item = usize> {
+        (0..self.records.len()).filter(move |&n| !self.records[n].removed && self.records[n].component.scope == scope)
+    }
+
+    /// Yields the records that `reader` may know and has not seen, with their positions.
+    pub(crate) fn changes(&self, reader: Scope, unseen: Unseen) -> impl Iterator<Item = (usize, &Record)> {
+        self.records.iter().enumerate().filter(move |(_, it)| it.component.scope <= reader && unseen.covers(it.stamp))
     }
 
     /// Whether `changes` would miss a removal.
@@ -75,8 +88,8 @@ impl Components {
 
     /// The stamp of the removal that the next one would push out.
     pub(crate) fn next_to_forget(&self) -> Option<u32> {
-        let removals = || self.records.iter().filter(|record| record.removed && record.component.set_by_client);
-        removals().next().filter(|_| removals().count() >= REMOVALS_KEPT).map(|record| record.stamp)
+        let removals = || self.records.iter().filter(|record| record.is_clients_removal());
+        removals().next().filter(|_| removals().count() >= MAX_REMOVALS).map(|record| record.stamp)
     }
 
     /// Returns the scope of what changed, if anything did.

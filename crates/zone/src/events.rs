@@ -10,8 +10,8 @@ use sightgrid_protocol::{Event, Update};
 use super::geometry::{Ground, distance_squared, squared};
 
 /// A connection can be dead for a while before anyone knows, so a resume reaches back further than its grace.
-const KEPT_MS: u64 = 120_000;
-const KEPT_EVENTS: usize = 4096;
+const MAX_BACKLOG_MS: u64 = 120_000;
+const MAX_BACKLOG_EVENTS: usize = 4096;
 
 /// Entities and players are given by index.
 #[derive(Clone, Copy)]
@@ -113,20 +113,22 @@ impl Events {
 pub(crate) struct Backlog {
     events: VecDeque<(u64, Encoded)>,
     bytes: usize,
-    most_bytes: usize,
+    max_bytes: usize,
     last_forgotten: u64,
 }
 
 impl Backlog {
-    pub(crate) fn new(most_bytes: usize) -> Self {
-        Self { events: VecDeque::new(), bytes: 0, most_bytes, last_forgotten: 0 }
+    pub(crate) fn new(max_bytes: usize) -> Self {
+        Self { events: VecDeque::new(), bytes: 0, max_bytes, last_forgotten: 0 }
     }
 
     pub(crate) fn keep(&mut self, event: &Encoded, now_ms: u64) {
         self.bytes += event.bytes.len();
         self.events.push_back((now_ms, event.clone()));
         while let Some((kept_at_ms, oldest)) = self.events.front()
-            && (self.bytes > self.most_bytes || self.events.len() > KEPT_EVENTS || kept_at_ms + KEPT_MS < now_ms)
+            && (self.bytes > self.max_bytes
+                || self.events.len() > MAX_BACKLOG_EVENTS
+                || kept_at_ms + MAX_BACKLOG_MS < now_ms)
         {
             (self.bytes, self.last_forgotten) = (self.bytes - oldest.bytes.len(), oldest.sequence);
             self.events.pop_front();

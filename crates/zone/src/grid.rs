@@ -8,7 +8,7 @@ use super::geometry::Ground;
 type CellKey = [i32; 2];
 
 #[derive(Clone, Copy)]
-pub(crate) struct Member {
+pub(crate) struct Occupant {
     pub(crate) at: Ground,
     pub(crate) entity: u32,
 }
@@ -16,7 +16,7 @@ pub(crate) struct Member {
 #[derive(Default)]
 struct Cell {
     key: CellKey,
-    members: Vec<Member>,
+    occupants: Vec<Occupant>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -56,7 +56,7 @@ pub(crate) struct Grid {
     /// By entity.
     addresses: Vec<Address>,
     /// Where something appeared in this tick, so that sight there cannot wait its turn.
-    stirred: FxHashSet<CellKey>,
+    dirty: FxHashSet<CellKey>,
 }
 
 impl Grid {
@@ -68,7 +68,7 @@ impl Grid {
             occupied: FxHashMap::default(),
             vacant: Vec::new(),
             addresses: Vec::new(),
-            stirred: FxHashSet::default(),
+            dirty: FxHashSet::default(),
         }
     }
 
@@ -83,17 +83,17 @@ impl Grid {
         let home = &mut self.cells[cell as usize];
         home.key = key;
         self.addresses.resize(self.addresses.len().max(entity as usize + 1), Address::default());
-        self.addresses[entity as usize] = Address { cell, position: home.members.len() as u32 };
-        home.members.push(Member { at, entity });
+        self.addresses[entity as usize] = Address { cell, position: home.occupants.len() as u32 };
+        home.occupants.push(Occupant { at, entity });
     }
 
     pub(crate) fn remove(&mut self, entity: u32) {
         let Address { cell, position } = self.addresses[entity as usize];
         let home = &mut self.cells[cell as usize];
-        home.members.swap_remove(position as usize);
-        if let Some(shifted) = home.members.get(position as usize) {
+        home.occupants.swap_remove(position as usize);
+        if let Some(shifted) = home.occupants.get(position as usize) {
             self.addresses[shifted.entity as usize].position = position;
-        } else if home.members.is_empty() {
+        } else if home.occupants.is_empty() {
             self.occupied.remove(&home.key);
             self.vacant.push(cell);
         }
@@ -103,48 +103,48 @@ impl Grid {
         let (Address { cell, position }, key) = (self.addresses[entity as usize], self.key(to));
         let home = &mut self.cells[cell as usize];
         if home.key == key {
-            home.members[position as usize].at = to;
+            home.occupants[position as usize].at = to;
         } else {
             self.remove(entity);
             self.insert(entity, to);
         }
     }
 
-    /// Visits runs of members that include everything within `radius`. The order depends on the inputs alone.
-    pub(crate) fn around(&self, centre: Ground, radius: u32, mut visit: impl FnMut(&[Member])) {
+    /// Visits runs of occupants that include everything within `radius`. The order depends on the inputs alone.
+    pub(crate) fn around(&self, centre: Ground, radius: u32, mut visit: impl FnMut(&[Occupant])) {
         let block = self.block(centre, radius);
         if block.len() > self.cells.len() as u64 {
-            self.cells.iter().filter(|cell| block.contains(cell.key)).for_each(|cell| visit(&cell.members));
+            self.cells.iter().filter(|cell| block.contains(cell.key)).for_each(|cell| visit(&cell.occupants));
         } else {
             let cells = block.keys().filter_map(|key| self.occupied.get(&key));
-            cells.for_each(|&cell| visit(&self.cells[cell as usize].members));
+            cells.for_each(|&cell| visit(&self.cells[cell as usize].occupants));
         }
     }
 
     /// Orders places so that most neighbours are close in the order: in strips eight cells wide.
-    pub(crate) fn rank(&self, at: Ground) -> u64 {
+    pub(crate) fn sort_key(&self, at: Ground) -> u64 {
         let [x, z] = self.key(at).map(|key| u64::from(key.abs_diff(i32::MIN)));
         (x >> 3) << 35 | z << 3 | x & 7
     }
 
-    pub(crate) fn stir(&mut self, at: Ground) {
-        self.stirred.insert(self.key(at));
+    pub(crate) fn mark_dirty(&mut self, at: Ground) {
+        self.dirty.insert(self.key(at));
     }
 
-    pub(crate) fn is_stirred(&self, centre: Ground, radius: u32) -> bool {
-        if self.stirred.is_empty() {
+    pub(crate) fn is_dirty(&self, centre: Ground, radius: u32) -> bool {
+        if self.dirty.is_empty() {
             return false;
         }
         let block = self.block(centre, radius);
-        if block.len() > self.stirred.capacity() as u64 {
-            self.stirred.iter().any(|&key| block.contains(key))
+        if block.len() > self.dirty.capacity() as u64 {
+            self.dirty.iter().any(|&key| block.contains(key))
         } else {
-            block.keys().any(|key| self.stirred.contains(&key))
+            block.keys().any(|key| self.dirty.contains(&key))
         }
     }
 
-    pub(crate) fn settle(&mut self) {
-        self.stirred.clear();
+    pub(crate) fn clear_dirty(&mut self) {
+        self.dirty.clear();
     }
 
     /// A cell's, in steps.

@@ -10,14 +10,15 @@
 #[warn(missing_docs)]
 mod api;
 mod atlas;
+mod calls;
 mod chat_text;
 mod components;
 mod engine;
 mod events;
-mod first_view;
+
 mod geometry;
 mod grid;
-mod history;
+
 mod input;
 mod movement;
 mod name;
@@ -25,6 +26,7 @@ mod outbox;
 mod relay;
 mod replication;
 mod revision;
+mod rewind;
 mod room;
 mod rules;
 mod seats;
@@ -32,7 +34,7 @@ mod settings;
 mod tally;
 mod throttles;
 mod timers;
-mod timing;
+
 mod unknown_fields;
 mod visibility;
 mod walk_map;
@@ -49,12 +51,7 @@ pub use sightgrid_protocol::prost;
 pub use sightgrid_protocol::{self as protocol, GameMessage, Outcome, include_protos, metres::Pose};
 
 use self::{
-    api::{Bookings, Jobs, Receipts},
-    events::Events,
-    rules::Permissions,
-    seats::Seats,
-    timers::Timers,
-    world::World,
+    api::JobResult, calls::Calls, events::Events, rules::Permissions, seats::Seats, timers::Timers, world::World,
 };
 pub use self::{
     api::{Driver, JobError, Viewpoint, ZoneError},
@@ -97,23 +94,29 @@ pub use self::{
 ///
 /// Changes reach the clients at the end of the tick, and only the newest value of each is sent.
 pub struct Zone {
+    revision: Revision,
     settings: Settings,
     world: World,
     seats: Seats,
     events: Events,
     timers: Timers,
-    jobs: Jobs,
-    receipts: Receipts,
-    bookings: Bookings,
+    jobs: Calls<JobResult>,
+    saves: Calls<()>,
+    bookings: Calls<Result<String, ZoneError>>,
+    /// The running hook works for the player's request with this serial number.
+    current_request: Option<u64>,
+    last_request: u64,
     room: Option<Room>,
     permissions: Permissions,
     random: Pcg64,
     outbox: Outbox,
-    /// Players who go when the running hook returns, since a hook cannot call `on_leave` from within itself.
+    /// These players go when the running hook returns, since a hook cannot call `on_leave` from within itself.
     expelled: Vec<(EntityId, Parting)>,
-    /// Players whom the running hook has answered.
+    /// The running hook has answered these players.
     answered: Vec<EntityId>,
     posts_in_tick: usize,
+    /// This many moves have been refused.
+    corrections: u64,
     /// The rules have nothing to do in the next tick.
     is_resting: bool,
     /// This is an instance's last tick.

@@ -210,12 +210,12 @@ impl Outbox {
     }
 
     /// Readies an outbox for another thread to fill beside `main`.
-    pub(crate) fn shadow(&mut self, main: &Self) {
+    pub(crate) fn copy_congestion(&mut self, main: &Self) {
         self.batches.iter_mut().zip(&main.batches).for_each(|(own, main)| own.congested = main.congested);
     }
 
-    pub(crate) fn append(&mut self, shadow: &mut Self) {
-        self.batches.iter_mut().zip(&mut shadow.batches).for_each(|(own, other)| own.append(other));
+    pub(crate) fn append(&mut self, other: &mut Self) {
+        self.batches.iter_mut().zip(&mut other.batches).for_each(|(own, other)| own.append(other));
     }
 
     pub(crate) fn report(&mut self, report: Report) {

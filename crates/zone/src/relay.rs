@@ -5,8 +5,7 @@ use sightgrid_protocol::{Emit, Error, Event, Typed, emit, error::Code};
 use sightgrid_support::{Bucket, Rate};
 
 use super::{
-    Component, Limits, Visibility, Zone, components::Unseen, events::Audience, geometry::ground, replication::Eye,
-    world::EntityId,
+    Component, Limits, Visibility, Zone, events::Audience, geometry::ground, replication::ViewArea, world::EntityId,
 };
 
 const BURST_SECONDS: f64 = 4.0;
@@ -60,7 +59,7 @@ impl Zone {
                 let player = self.seats.all[target].avatar();
                 (if echo { Audience::Pair(player, avatar) } else { Audience::Player(player) }, vec![target])
             }
-            emit::Audience::Nearby => (Audience::Near { entity: avatar, echo }, self.seats_that_may_hold(avatar)),
+            emit::Audience::Nearby => (Audience::Near { entity: avatar, echo }, self.seats_that_may_see(avatar)),
             _ => (
                 Audience::Zone { except: (!echo).then_some(avatar) },
                 self.seats.all.iter().map(|(key, _)| key).collect(),
@@ -86,28 +85,26 @@ impl Zone {
 
     /// A spectator, or a player that is hidden from the sender, is not there.
     fn target(&self, sender: u32, id: u64) -> Result<usize, Error> {
-        let is_shown = |index| {
-            self.world.entity(index).has_body && self.world.visibilities.of(index, sender) != Visibility::Hidden
-        };
+        let is_shown = |index| self.world.entity(index).has_body && !self.world.visibilities.is_hidden(index, sender);
         let is_known = |&index: &u32| index == sender || is_shown(index);
         let seat = self.world.find(EntityId(id)).filter(is_known).and_then(|index| self.world.entity(index).seat);
         seat.ok_or_else(|| Error::new(Code::NotFound, format!("no player in this zone has the entity id {id}")))
     }
 
-    fn seats_that_may_hold(&self, entity: u32) -> Vec<usize> {
+    fn seats_that_may_see(&self, entity: u32) -> Vec<usize> {
         let (world, info, mut seats) = (&self.world, &self.settings.info, Vec::new());
         if world.visibilities.general(entity) == Visibility::Everywhere {
             seats.extend(self.seats.all.iter().map(|(key, _)| key));
         } else {
-            world.grid.around(ground(world.pose(entity)), info.view_radius + info.view_margin, |members| {
-                seats.extend(members.iter().filter_map(|member| world.entity(member.entity).seat));
+            world.grid.around(ground(world.pose(entity)), info.view_radius + info.view_margin, |occupants| {
+                seats.extend(occupants.iter().filter_map(|occupant| world.entity(occupant.entity).seat));
             });
-            seats.extend(&self.seats.farsighted);
+            seats.extend(&self.seats.custom_views);
             seats.extend(world.visibilities.excepted_viewers(entity).filter_map(|viewer| world.entity(viewer).seat));
             seats.sort_unstable();
             seats.dedup();
         }
-        seats.retain(|&key| Eye::of(&self.seats.all[key].viewer, world, info.view_margin).keeps(world, entity));
+        seats.retain(|&key| ViewArea::of(&self.seats.all[key].viewer, world).keeps(world, entity));
         seats
     }
 
@@ -142,7 +139,8 @@ impl Zone {
         let policy = self.permissions.for_client(kind).filter(|_| !is_the_rules);
         let policy = policy.ok_or_else(|| self.permissions.forbid("set", kind))?;
         if removed {
-            let unseen = Unseen { seen: seat.viewer.own_news(), current: self.world.motions[avatar as usize].news };
+            // Removals are never deferred, so this limits how many a client makes in one tick.
+            let unseen = self.world.unseen(avatar, seat.viewer.own.stamp);
             if components.next_to_forget().is_some_and(|stamp| unseen.covers(stamp)) {
                 return Err(Error::new(Code::Unavailable, "too many removals are waiting to be sent"));
             }
@@ -150,13 +148,13 @@ impl Zone {
             return Ok(());
         }
         let others =
-            components.all().chain(&seat.stowed).filter(|other| other.set_by_client && other.value.r#type != kind);
+            components.all().chain(&seat.withheld).filter(|other| other.set_by_client && other.value.r#type != kind);
         let (count, bytes) =
             others.fold((1, value.payload.len()), |(n, sum), other| (n + 1, sum + other.value.payload.len()));
         if count > limits.components || bytes > limits.component_bytes as usize {
-            let (most, most_bytes) = (limits.components, limits.component_bytes);
+            let (most, max_bytes) = (limits.components, limits.component_bytes);
             let detail =
-                format!("that makes {count} components of {bytes} bytes; the limits are {most} and {most_bytes}");
+                format!("that makes {count} components of {bytes} bytes; the limits are {most} and {max_bytes}");
             return Err(Error::new(Code::InvalidArgument, detail));
         }
         self.permissions.check_payload(&value)?;

@@ -3,33 +3,26 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
-use sightgrid_protocol as protocol;
-use sightgrid_protocol::{Correction, Done, ServerMessage, Typed, correction::Cause, server_message::Body};
+use sightgrid_protocol::{Done, Error, ServerMessage, Typed, server_message::Body};
 use slab::Slab;
 
 use super::{
-    Component, Driver, LeaveCause, Note, Outbox, PlayerKey,
-    first_view::FirstView,
-    geometry::{self, Axes},
-    movement::SpeedGuard,
+    Component, LeaveCause, PlayerKey,
+    geometry::Axes,
+    movement::{Movement, SpeedGuard},
     relay::Budgets,
-    replication::Viewer,
+    replication::{FirstView, Viewer},
     throttles::Throttles,
-    timing::Timing,
 };
 
+/// A seat is all that a zone keeps about one player besides its entity. It lasts from the join to the departure, through
+/// any number of connections.
 pub(crate) struct Seat {
     pub(crate) player: PlayerKey,
     pub(crate) player_id: String,
     pub(crate) has_account: bool,
     pub(crate) saved_pose: Option<Axes>,
-    pub(crate) epoch: u32,
-    /// Of moves that were refused.
-    pub(crate) corrections: u64,
-    pub(crate) speed: SpeedGuard,
-    pub(crate) timing: Timing,
-    /// The client's time of the last move that was applied, and the pose that it led to.
-    pub(crate) last_move: Option<(u32, Axes)>,
+    pub(crate) movement: Movement,
     pub(crate) viewer: Viewer,
     pub(crate) first_view: FirstView,
     pub(crate) budgets: Budgets,
@@ -43,7 +36,7 @@ pub(crate) struct Seat {
     /// The requests that the rules have yet to answer.
     pub(crate) open_requests: Vec<OpenRequest>,
     /// What the client set elsewhere and may not have here. It is handed back on the way out.
-    pub(crate) stowed: Vec<Component>,
+    pub(crate) withheld: Vec<Component>,
     /// The session has ended, and only the rules keep the player here.
     pub(crate) quitting: Option<LeaveCause>,
     /// The version of the room that it was last sent, and when it may be sent the next that can wait.
@@ -58,7 +51,8 @@ pub(crate) struct OpenRequest {
     /// None once the connection that asked has ended.
     pub(crate) request_id: Option<u32>,
     pub(crate) deadline_ms: u64,
-    pub(crate) reply: std::sync::Weak<()>,
+    /// This is dead once the rules have dropped their [`Reply`](crate::Reply).
+    pub(crate) token: std::sync::Weak<()>,
 }
 
 impl Seat {
@@ -66,11 +60,7 @@ impl Seat {
         self.viewer.avatar
     }
 
-    pub(crate) fn moves_itself(&self) -> bool {
-        self.viewer.has_body && self.viewer.driver == Driver::Client
-    }
-
-    pub(crate) fn answer(&mut self, request_id: u32, outcome: Result<Option<Typed>, protocol::Error>) {
+    pub(crate) fn answer(&mut self, request_id: u32, outcome: Result<Option<Typed>, Error>) {
         match outcome {
             Ok(_) if request_id == 0 => {}
             Ok(result) => self.replies.push(ServerMessage::new(request_id, Body::Done(Done { result }))),
@@ -78,17 +68,23 @@ impl Seat {
         }
     }
 
-    /// Without a connection there is nobody to tell, and the next `Joined` has the pose.
-    pub(crate) fn correct(&mut self, request_id: u32, pose: Axes, cause: Cause, outbox: &mut Outbox) {
-        let Some(link) = self.viewer.link else { return };
-        self.epoch = self.epoch.wrapping_add(1);
-        self.viewer.rebase(pose);
-        let correction = Correction { pose: Some(geometry::to_wire(pose)), epoch: self.epoch, cause: cause.into() };
-        let note = Note::Corrected { epoch: self.epoch };
-        outbox.send(link, &ServerMessage::new(request_id, Body::Correction(correction)), Some(note));
+    /// Answers for the rules where they have dropped a request, or its deadline is `due_by_ms` or earlier.
+    pub(crate) fn give_up_on_requests(&mut self, due_by_ms: u64) {
+        let is_over = |open: &OpenRequest| open.deadline_ms <= due_by_ms || open.token.strong_count() == 0;
+        while let Some(position) = self.open_requests.iter().position(is_over) {
+            let open = self.open_requests.remove(position);
+            let detail = match open.token.strong_count() {
+                0 => "the rules dropped the request without an answer; they may have acted",
+                _ => "the rules had not answered when time ran out or the player left; they may have acted",
+            };
+            if let Some(id) = open.request_id {
+                self.answer(id, Err(Error::in_doubt(detail)));
+            }
+        }
     }
 }
 
+/// A player who has just left had spent this much of its allowances, which will have refilled by `until_ms`.
 struct Spent {
     until_ms: u64,
     budgets: Budgets,
@@ -99,7 +95,7 @@ struct Spent {
 pub(crate) struct Seats {
     pub(crate) all: Slab<Seat>,
     /// Those whose sight may reach beyond the usual circle around their own entity.
-    pub(crate) farsighted: BTreeSet<usize>,
+    pub(crate) custom_views: BTreeSet<usize>,
     /// By the id of each player who has just left, so that coming back refills nothing, even in a new session.
     spent: BTreeMap<String, Spent>,
     key_of: FxHashMap<PlayerKey, usize>,
@@ -113,25 +109,25 @@ impl Seats {
     pub(crate) fn insert(&mut self, mut seat: Seat) -> usize {
         if let Some(spent) = self.spent.remove(&seat.player_id) {
             seat.budgets = spent.budgets;
-            seat.speed.inherit(&spent.speed);
+            seat.movement.speed.inherit(&spent.speed);
         }
         let earlier = self.key_of.insert(seat.player, self.all.vacant_key());
         assert!(earlier.is_none(), "a player joins only from outside");
         if !seat.viewer.has_body {
-            self.farsighted.insert(self.all.vacant_key());
+            self.custom_views.insert(self.all.vacant_key());
         }
         self.all.insert(seat)
     }
 
     pub(crate) fn remove(&mut self, key: usize, now_ms: u64) -> Seat {
         let mut seat = self.all.remove(key);
-        let until_ms = seat.speed.refilled_at_ms(now_ms).max(seat.budgets.forgotten_at_ms().unwrap_or(0));
+        let until_ms = seat.movement.speed.refilled_at_ms(now_ms).max(seat.budgets.forgotten_at_ms().unwrap_or(0));
         if until_ms > now_ms {
-            let spent = Spent { until_ms, budgets: seat.budgets.clone(), speed: seat.speed.clone() };
+            let spent = Spent { until_ms, budgets: seat.budgets.clone(), speed: seat.movement.speed.clone() };
             self.spent.insert(seat.player_id.clone(), spent);
         }
         self.key_of.remove(&seat.player);
-        self.farsighted.remove(&key);
+        self.custom_views.remove(&key);
         seat
     }
 

@@ -63,12 +63,12 @@ pub struct Limits {
 impl Limits {
     /// A few updates can be under way before a stall is noticed, and together they must not overflow the
     /// connection's queue, however crowded the view.
-    pub(crate) fn largest_update(&self) -> usize {
+    pub(crate) fn max_update_bytes(&self) -> usize {
         self.unsent_bytes as usize / 8
     }
 
     /// A resume sends them all at once.
-    pub(crate) fn kept_event_bytes(&self) -> usize {
+    pub(crate) fn max_backlog_bytes(&self) -> usize {
         self.unsent_bytes as usize / 2
     }
 }

@@ -10,15 +10,15 @@ use super::{EntityId, Rules, Zone};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TimerId(u64);
 
-pub(crate) type Callback = Box<dyn FnMut(&mut dyn Rules, &mut Zone) + Send>;
+pub(crate) type TimerCallback = Box<dyn FnMut(&mut dyn Rules, &mut Zone) + Send>;
 
 pub(crate) enum Task {
-    Call {
-        callback: Callback,
+    Run {
+        callback: TimerCallback,
         every_ms: Option<u64>,
     },
     /// Ask the rules again whether a player whose session has ended may go.
-    Release(EntityId),
+    RetryQuit(EntityId),
     ExpireJob(u64),
 }
 
@@ -55,17 +55,17 @@ impl Timers {
 
     pub(crate) fn take_due(&mut self, now_ms: u64) -> Option<(TimerId, Task)> {
         let ((_, id), task) = self.queue.first_entry().filter(|first| first.key().0 <= now_ms)?.remove_entry();
-        if !matches!(task, Task::Call { every_ms: Some(_), .. }) {
+        if !matches!(task, Task::Run { every_ms: Some(_), .. }) {
             self.due_ms.remove(&id);
         }
         Some((id, task))
     }
 
     /// Keeps to the timer's own beat, but does not make up for beats that were missed.
-    pub(crate) fn repeat(&mut self, id: TimerId, callback: Callback, every_ms: u64, now_ms: u64) {
+    pub(crate) fn repeat(&mut self, id: TimerId, callback: TimerCallback, every_ms: u64, now_ms: u64) {
         if let Some(due_ms) = self.due_ms.get_mut(&id) {
             *due_ms = due_ms.saturating_add(((now_ms - *due_ms) / every_ms + 1).saturating_mul(every_ms));
-            self.queue.insert((*due_ms, id), Task::Call { callback, every_ms: Some(every_ms) });
+            self.queue.insert((*due_ms, id), Task::Run { callback, every_ms: Some(every_ms) });
         }
     }
 }

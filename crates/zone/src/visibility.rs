@@ -35,7 +35,11 @@ impl Visibilities {
         self.exceptions.get(&(viewer, entity)).copied().unwrap_or_else(|| self.general(entity))
     }
 
-    /// Those that `viewer` may see at any distance, and perhaps a few more.
+    pub(crate) fn is_hidden(&self, entity: u32, viewer: u32) -> bool {
+        self.of(entity, viewer) == Visibility::Hidden
+    }
+
+    /// Yields the entities that `viewer` may see at any distance, and perhaps a few more.
     pub(crate) fn distant_candidates(&self, viewer: u32) -> impl Iterator<Item = u32> {
         let excepted = self.exceptions.range((viewer, 0)..=(viewer, u32::MAX)).map(|(&(_, entity), _)| entity);
         self.everywhere.iter().copied().chain(excepted)

@@ -12,16 +12,16 @@ const WALL: u32 = 0;
 const UNSORTED: u32 = u32::MAX;
 
 /// A column from the west, and a row from the south.
-type Cell = [i32; 2];
+type MapCell = [i32; 2];
 
 /// A grid of walls and floor, stretched over a zone's bounds. A zone without a `map` has one cell of floor.
 ///
 /// A clone is cheap, and a [job](crate::Zone::job) can take one for a long search.
 #[derive(Clone, Debug)]
-pub struct WalkMap(Arc<Plan>);
+pub struct WalkMap(Arc<Layout>);
 
 #[derive(Debug)]
-struct Plan {
+struct Layout {
     info: ZoneInfo,
     size: [i32; 2],
     /// By cell: [`WALL`], or a number that is the same for all the floor that can be reached from it.
@@ -60,16 +60,17 @@ impl WalkMap {
         if !regions.contains(&UNSORTED) {
             return Err(MapError { line: 1, problem: "the map has no floor, which is '.'".into() });
         }
-        let mut plan = Plan { info: info.clone(), size: [columns as i32, rows.len() as i32], regions };
-        if let Some(axis) = (0..2).find(|&axis| plan.size[axis] > 1 && plan.width(axis) < plan.finest_width(axis)) {
+        let mut layout = Layout { info: info.clone(), size: [columns as i32, rows.len() as i32], regions };
+        if let Some(axis) = (0..2).find(|&axis| layout.size[axis] > 1 && layout.width(axis) < layout.finest_width(axis))
+        {
             let [width, finest] =
-                [plan.width(axis), plan.finest_width(axis)].map(|steps| steps / f64::from(info.steps_per_metre));
+                [layout.width(axis), layout.finest_width(axis)].map(|steps| steps / f64::from(info.steps_per_metre));
             let problem =
                 format!("its cells are {width:.6} m wide, but positions here can tell only {finest:.6} m apart");
             return Err(MapError { line: 1, problem });
         }
-        plan.sort_into_regions();
-        Ok(Self(Arc::new(plan)))
+        layout.sort_into_regions();
+        Ok(Self(Arc::new(layout)))
     }
 
     /// The rows as in the map's file, north first: `.` is floor and `#` is wall.
@@ -94,24 +95,26 @@ impl WalkMap {
     /// A short way around the walls, as the points to walk straight to. The last is `to`.
     /// `None` if there is no way, or if either end is not walkable.
     pub fn find_path(&self, from: Vec3, to: Vec3) -> Option<Vec<Vec3>> {
-        let plan = &*self.0;
-        let (start, goal) = (plan.cell(plan.ground(from)?), plan.cell(plan.ground(to)?));
-        if plan.region(start) == WALL || plan.region(start) != plan.region(goal) {
+        let layout = &*self.0;
+        let (start, goal) = (layout.cell(layout.ground(from)?), layout.cell(layout.ground(to)?));
+        if layout.region(start) == WALL || layout.region(start) != layout.region(goal) {
             return None;
         }
         if self.is_clear(from, to) {
             return Some(vec![to]);
         }
-        let cost = |[x, z]: Cell| (plan.width(0) * f64::from(x)).hypot(plan.width(1) * f64::from(z)).round() as u64;
-        let neighbours = |&[x, z]: &Cell| {
+        let cost =
+            |[x, z]: MapCell| (layout.width(0) * f64::from(x)).hypot(layout.width(1) * f64::from(z)).round() as u64;
+        let neighbours = |&[x, z]: &MapCell| {
             let ways = [[1, 0], [0, 1], [-1, 0], [0, -1], [1, 1], [-1, 1], [-1, -1], [1, -1]].into_iter();
-            let is_open =
-                move |&[dx, dz]: &Cell| [[x + dx, z], [x, z + dz], [x + dx, z + dz]].iter().all(|&c| plan.is_open(c));
+            let is_open = move |&[dx, dz]: &MapCell| {
+                [[x + dx, z], [x, z + dz], [x + dx, z + dz]].iter().all(|&c| layout.is_open(c))
+            };
             ways.filter(is_open).map(move |[dx, dz]| ([x + dx, z + dz], cost([dx, dz]).max(1)))
         };
-        let estimate = |&[x, z]: &Cell| cost([goal[0] - x, goal[1] - z]);
+        let estimate = |&[x, z]: &MapCell| cost([goal[0] - x, goal[1] - z]);
         let (cells, _) = pathfinding::prelude::astar(&start, neighbours, estimate, |&cell| cell == goal)?;
-        let mut points = cells.into_iter().map(|cell| plan.centre(cell, to.y)).chain([to]).peekable();
+        let mut points = cells.into_iter().map(|cell| layout.centre(cell, to.y)).chain([to]).peekable();
         let mut path = Vec::new();
         while let Some(point) = points.next() {
             if !points.peek().is_some_and(|&next| self.is_clear(*path.last().unwrap_or(&from), next)) {
@@ -128,14 +131,14 @@ impl WalkMap {
 
     /// A client that rounds a corner between two of its moves seems to cut it, so that much is let through.
     pub(crate) fn allows(&self, from: Ground, to: Ground) -> bool {
-        let plan = &*self.0;
-        if plan.regions.len() == 1 {
+        let layout = &*self.0;
+        if layout.regions.len() == 1 {
             return true;
         }
-        let ([x0, z0], [x1, z1]) = (plan.cell(from), plan.cell(to));
+        let ([x0, z0], [x1, z1]) = (layout.cell(from), layout.cell(to));
         let is_corner =
-            x0.abs_diff(x1) == 1 && z0.abs_diff(z1) == 1 && (plan.is_open([x0, z1]) || plan.is_open([x1, z0]));
-        plan.is_open([x1, z1]) && (is_corner || plan.is_clear(from, to))
+            x0.abs_diff(x1) == 1 && z0.abs_diff(z1) == 1 && (layout.is_open([x0, z1]) || layout.is_open([x1, z0]));
+        layout.is_open([x1, z1]) && (is_corner || layout.is_clear(from, to))
     }
 
     /// The middle of the `n`th cell of floor, wrapping.
@@ -146,7 +149,7 @@ impl WalkMap {
     }
 }
 
-impl Plan {
+impl Layout {
     fn low(&self, axis: usize) -> i64 {
         [self.info.min_x, self.info.min_z][axis].into()
     }
@@ -177,11 +180,11 @@ impl Plan {
         (is_within && position.is_finite()).then_some(at)
     }
 
-    fn cell(&self, at: Ground) -> Cell {
+    fn cell(&self, at: Ground) -> MapCell {
         [0, 1].map(|axis| ((self.scaled(at, axis) / self.span(axis)) as i32).min(self.size[axis] - 1))
     }
 
-    fn centre(&self, cell: Cell, y: f32) -> Vec3 {
+    fn centre(&self, cell: MapCell, y: f32) -> Vec3 {
         let steps = |axis: usize| match self.width(axis) {
             // Its middle could round to a step of the next cell.
             ..2.0 => {
@@ -195,15 +198,15 @@ impl Plan {
         Vec3::new(x, y, z)
     }
 
-    fn index(&self, [x, z]: Cell) -> Option<usize> {
+    fn index(&self, [x, z]: MapCell) -> Option<usize> {
         ((0..self.size[0]).contains(&x) && (0..self.size[1]).contains(&z)).then(|| (z * self.size[0] + x) as usize)
     }
 
-    fn region(&self, cell: Cell) -> u32 {
+    fn region(&self, cell: MapCell) -> u32 {
         self.index(cell).map_or(WALL, |index| self.regions[index])
     }
 
-    fn is_open(&self, cell: Cell) -> bool {
+    fn is_open(&self, cell: MapCell) -> bool {
         self.region(cell) != WALL
     }
 

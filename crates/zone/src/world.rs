@@ -13,17 +13,17 @@ use slab::Slab;
 
 use super::{
     Pose, Visibility,
-    components::{Component, Components, Scope},
+    components::{Component, Components, Scope, Unseen},
     geometry::{Axes, Ground, distance_squared, ground, squared},
     grid::Grid,
-    history::{self, Fix, History},
-    replication::Trails,
+    replication::PoseHistory,
+    rewind::{self, RewindLog, Sample},
     visibility::Visibilities,
 };
 
 /// An index that never changes version, so that a viewer's free slots need no test of their own.
 /// Its components are the zone's.
-pub(crate) const NOBODY: u32 = 0;
+pub(crate) const ZONE_INDEX: u32 = 0;
 
 /// Names a player, an NPC or anything else in a zone. It is never reused, so a stale one just finds nothing.
 ///
@@ -51,7 +51,7 @@ pub(crate) struct Motion {
     /// When the pose was true, on the zone's clock, wrapping.
     pub(crate) true_at_ms: u32,
     /// Rises with whatever needs more than a row of moves, and stamps it.
-    pub(crate) news: u32,
+    pub(crate) stamp: u32,
 }
 
 #[derive(Default)]
@@ -64,14 +64,14 @@ pub(crate) struct Entity {
     /// The pose as the rules gave it, so that movements of less than a step add up.
     pub(crate) exact: Option<Pose>,
     pub(crate) components: Components,
-    pub(crate) teleported_at: Option<u32>,
+    pub(crate) teleport_stamp: Option<u32>,
     pub(crate) seat: Option<usize>,
     /// A spectator has none: it is not on the grid, and nobody can see it.
     pub(crate) has_body: bool,
     /// Its index is kept to the end of the tick, by when every viewer has let it go.
     pub(crate) gone: bool,
     true_at_ms: u64,
-    trail: history::Link,
+    last_record: rewind::RecordId,
     /// Where it stood at the start of the tick in which it last moved; nowhere, if that tick spawned it.
     origin: Option<Ground>,
     moved_in_tick: u64,
@@ -79,41 +79,43 @@ pub(crate) struct Entity {
 
 pub(crate) struct World {
     pub(crate) entities: Slab<Entity>,
-    pub(crate) trails: Trails,
+    pub(crate) pose_history: PoseHistory,
     pub(crate) motions: Vec<Motion>,
     pub(crate) grid: Grid,
     pub(crate) visibilities: Visibilities,
     /// Something can now be seen from anywhere, so every viewer's sight is judged in this tick.
-    pub(crate) all_stirred: bool,
+    pub(crate) is_all_dirty: bool,
     /// What the running hook has changed, so that a reply can wait for it to be shown.
     pub(crate) touched: Vec<u32>,
-    /// Players, or [`NOBODY`] for the zone, whose saved components have changed in this tick.
+    /// Players, or [`ZONE_INDEX`] for the zone, whose saved components have changed in this tick.
     pub(crate) unsaved: Vec<u32>,
     index_of: FxHashMap<u64, u32>,
-    history: History,
-    departed: Vec<u32>,
-    margin_squared: i64,
+    rewind_log: RewindLog,
+    despawned: Vec<u32>,
+    pub(crate) view_margin: u32,
+    pub(crate) steps_per_metre: u32,
     next_id: u64,
     tick: u64,
 }
 
 impl World {
     pub(crate) fn new(info: &ZoneInfo, first_id: u64) -> Self {
-        let mut trails = Trails::default();
-        trails.make_room(1);
+        let mut pose_history = PoseHistory::default();
+        pose_history.resize(1);
         Self {
-            entities: Slab::from_iter([(NOBODY as usize, Entity::default())]),
-            trails,
+            entities: Slab::from_iter([(ZONE_INDEX as usize, Entity::default())]),
+            pose_history,
             motions: vec![Motion::default()],
             grid: Grid::new(info.view_radius),
             visibilities: Visibilities::default(),
-            all_stirred: false,
+            is_all_dirty: false,
             touched: Vec::new(),
             unsaved: Vec::new(),
             index_of: FxHashMap::default(),
-            history: History::default(),
-            departed: Vec::new(),
-            margin_squared: squared(info.view_margin),
+            rewind_log: RewindLog::default(),
+            despawned: Vec::new(),
+            view_margin: info.view_margin,
+            steps_per_metre: info.steps_per_metre,
             next_id: first_id,
             tick: 0,
         }
@@ -140,10 +142,15 @@ impl World {
         self.motions[index as usize].pose
     }
 
-    /// In steps.
+    /// Returns the entity's stamps after `seen`.
+    pub(crate) fn unseen(&self, index: u32, seen: u32) -> Unseen {
+        Unseen { seen, current: self.motions[index as usize].stamp }
+    }
+
+    /// Returns where the entity was at that time, in steps.
     pub(crate) fn position_at(&self, index: u32, time_ms: u64) -> DVec3 {
         let ([x, y, z, ..], entity) = (self.pose(index), self.entity(index));
-        self.history.position_at(time_ms, Fix { at: [x, y, z], time_ms: entity.true_at_ms }, entity.trail)
+        self.rewind_log.position_at(time_ms, Sample { at: [x, y, z], time_ms: entity.true_at_ms }, entity.last_record)
     }
 
     pub(crate) fn spawn(&mut self, kind: &str, name: &str, pose: Axes, has_body: bool, now_ms: u64) -> u32 {
@@ -155,28 +162,29 @@ impl World {
         let entity = Entity { id, kind, name, identity, has_body, true_at_ms, moved_in_tick, ..Entity::default() };
         let index = self.entities.insert(entity) as u32;
         let len = self.motions.len().max(index as usize + 1);
-        self.trails.make_room(len);
-        self.trails.note(index, false);
+        self.pose_history.resize(len);
+        self.pose_history.note_move(index);
         self.motions.resize(len, Motion::default());
-        self.motions[index as usize] = Motion { pose, true_at_ms: now_ms as u32, news: 0 };
+        self.motions[index as usize] = Motion { pose, true_at_ms: now_ms as u32, stamp: 0 };
         self.index_of.insert(id, index);
         self.touched.push(index);
         if has_body {
             self.grid.insert(index, ground(pose));
-            self.grid.stir(ground(pose));
+            self.grid.mark_dirty(ground(pose));
         }
         index
     }
 
     pub(crate) fn despawn(&mut self, index: u32) {
         let entity = &mut self.entities[index as usize];
-        (entity.gone, entity.seat) = (true, None);
+        entity.gone = true;
+        entity.seat = None;
         self.index_of.remove(&entity.id);
         if entity.has_body {
             self.grid.remove(index);
         }
-        self.announce(index, Scope::Everyone);
-        self.departed.push(index);
+        self.note_non_pose_change(index, Scope::Everyone);
+        self.despawned.push(index);
     }
 
     /// Returns whether that changed the pose.
@@ -194,46 +202,53 @@ impl World {
             return false;
         }
         if entity.moved_in_tick != self.tick {
-            (entity.origin, entity.moved_in_tick) = (Some(ground(motion.pose)), self.tick);
+            entity.origin = Some(ground(motion.pose));
+            entity.moved_in_tick = self.tick;
         }
         let ([x, y, z, ..], true_at_ms) = (motion.pose, true_at_ms.max(entity.true_at_ms));
-        entity.trail = self.history.record(Fix { at: [x, y, z], time_ms: entity.true_at_ms }, teleports, entity.trail);
-        (motion.pose, motion.true_at_ms, entity.true_at_ms) = (pose, true_at_ms as u32, true_at_ms);
-        self.trails.note(index, false);
+        entity.last_record =
+            self.rewind_log.record(Sample { at: [x, y, z], time_ms: entity.true_at_ms }, teleports, entity.last_record);
+        motion.pose = pose;
+        motion.true_at_ms = true_at_ms as u32;
+        entity.true_at_ms = true_at_ms;
+        self.pose_history.note_move(index);
         self.touched.push(index);
         if entity.has_body {
             self.grid.relocate(index, ground(pose));
         }
         if teleports {
-            entity.teleported_at = Some(motion.news.wrapping_add(1));
+            entity.teleport_stamp = Some(motion.stamp.wrapping_add(1));
         }
-        if teleports || entity.origin.is_none_or(|origin| distance_squared(origin, ground(pose)) > self.margin_squared)
-        {
+        let is_far = |origin| distance_squared(origin, ground(pose)) > squared(self.view_margin);
+        if teleports || entity.origin.is_none_or(is_far) {
             self.reconsider(index, None);
         }
         true
     }
 
     pub(crate) fn set_component(&mut self, index: u32, component: Component) {
-        let stamp = self.motions[index as usize].news.wrapping_add(1);
-        let is_saved = self.keeps(index) && (component.saved || self.is_saved(index, component.value.r#type));
+        let stamp = self.motions[index as usize].stamp.wrapping_add(1);
+        let is_saved = self.can_be_saved(index) && (component.saved || self.is_saved(index, component.value.r#type));
         if let Some(scope) = self.entities[index as usize].components.set(component, stamp) {
-            self.unsaved.extend(is_saved.then_some(index));
-            self.announce(index, scope);
+            if is_saved {
+                self.unsaved.push(index);
+            }
+            self.note_non_pose_change(index, scope);
         }
     }
 
     pub(crate) fn remove_component(&mut self, index: u32, kind: u32) -> bool {
-        let stamp = self.motions[index as usize].news.wrapping_add(1);
-        if self.keeps(index) && self.is_saved(index, kind) {
+        let stamp = self.motions[index as usize].stamp.wrapping_add(1);
+        if self.can_be_saved(index) && self.is_saved(index, kind) {
             self.unsaved.push(index);
         }
-        let scope = self.entities[index as usize].components.remove(kind, stamp);
-        scope.inspect(|&scope| self.announce(index, scope)).is_some()
+        let Some(scope) = self.entities[index as usize].components.remove(kind, stamp) else { return false };
+        self.note_non_pose_change(index, scope);
+        true
     }
 
-    fn keeps(&self, index: u32) -> bool {
-        index == NOBODY || self.entity(index).seat.is_some()
+    fn can_be_saved(&self, index: u32) -> bool {
+        index == ZONE_INDEX || self.entity(index).seat.is_some()
     }
 
     fn is_saved(&self, index: u32, kind: u32) -> bool {
@@ -242,30 +257,31 @@ impl World {
 
     /// Has it judged in this tick who holds the entity, which has jumped or has a new visibility.
     pub(crate) fn reconsider(&mut self, index: u32, visibility: Option<Visibility>) {
-        self.all_stirred |= visibility == Some(Visibility::Everywhere);
-        self.grid.stir(ground(self.pose(index)));
-        self.announce(index, Scope::Everyone);
+        self.is_all_dirty |= visibility == Some(Visibility::Everywhere);
+        self.grid.mark_dirty(ground(self.pose(index)));
+        self.note_non_pose_change(index, Scope::Everyone);
     }
 
     /// Makes those in `scope` look at the entity closely in this tick.
-    fn announce(&mut self, index: u32, scope: Scope) {
-        let news = &mut self.motions[index as usize].news;
-        *news = news.wrapping_add(1);
-        if scope == Scope::Everyone && index != NOBODY {
-            self.trails.note(index, true);
+    fn note_non_pose_change(&mut self, index: u32, scope: Scope) {
+        let stamp = &mut self.motions[index as usize].stamp;
+        *stamp = stamp.wrapping_add(1);
+        if scope == Scope::Everyone && index != ZONE_INDEX {
+            self.pose_history.note_non_pose_change(index);
         }
         self.touched.push(index);
     }
 
     pub(crate) fn end_tick(&mut self, now_ms: u64) {
-        for index in self.departed.drain(..) {
+        for index in self.despawned.drain(..) {
             self.entities.remove(index as usize);
             self.visibilities.forget(index);
         }
-        self.grid.settle();
-        self.trails.end_tick();
-        self.history.end_tick(now_ms);
+        self.grid.clear_dirty();
+        self.pose_history.end_tick();
+        self.rewind_log.end_tick(now_ms);
         self.touched.clear();
-        (self.all_stirred, self.tick) = (false, self.tick + 1);
+        self.is_all_dirty = false;
+        self.tick += 1;
     }
 }

@@ -1,6 +1,6 @@
 use sightgrid_protocol::GameMessage;
 
-use crate::{Component, EntityId, Zone, unknown_fields, world::NOBODY};
+use crate::{Component, EntityId, Zone, unknown_fields, world::ZONE_INDEX};
 
 /// # Components
 ///
@@ -36,17 +36,17 @@ impl Zone {
 
     /// Attaches a component to the zone itself: a score, the weather.
     pub fn set_on_zone<M: GameMessage>(&mut self, component: M) {
-        self.store(NOBODY, &component);
+        self.store(ZONE_INDEX, &component);
     }
 
     /// A copy of the zone's own component.
     pub fn get_from_zone<M: GameMessage>(&self) -> Option<M> {
-        self.load(NOBODY)
+        self.load(ZONE_INDEX)
     }
 
     /// Detaches the zone's own component. Returns whether it had one.
     pub fn remove_from_zone<M: GameMessage>(&mut self) -> bool {
-        self.world.remove_component(NOBODY, M::TYPE)
+        self.world.remove_component(ZONE_INDEX, M::TYPE)
     }
 
     fn load<M: GameMessage>(&self, index: u32) -> Option<M> {

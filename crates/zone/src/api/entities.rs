@@ -93,7 +93,7 @@ impl Zone {
         let (Some(index), Some(seat)) = (self.body(entity), self.seat_key(viewer)) else { return false };
         let viewer = &mut self.seats.all[seat].viewer;
         if self.world.visibilities.set_for(index, viewer.avatar, visibility) {
-            viewer.look_again();
+            viewer.must_judge = true;
             self.world.reconsider(index, None);
         }
         true
@@ -116,7 +116,7 @@ impl Zone {
         let (index, (axes, exact)) = (self.world.find(entity)?, self.settings.confine(pose)?);
         let has_moved = self.world.place(index, axes, Some(exact), self.now_ms, teleports);
         if let Some(seat) = self.world.entity(index).seat.map(|key| &mut self.seats.all[key]) {
-            seat.speed.displace(axes);
+            seat.movement.speed.displace(axes);
             // A teleport to where the player stands must still stop the moves that are on their way.
             if seat.moves_itself() && (has_moved || teleports) {
                 seat.correct(0, axes, Cause::Teleported, &mut self.outbox);

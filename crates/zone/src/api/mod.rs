@@ -12,14 +12,15 @@ mod queries;
 
 mod time;
 
-mod beyond;
+mod transfer;
 
 mod rooms;
 
-mod saving;
+mod jobs;
 
-pub(crate) use self::{beyond::Jobs, rooms::Bookings, saving::Receipts};
+pub(crate) use self::jobs::JobResult;
 pub use self::{
-    beyond::{JobError, ZoneError},
+    jobs::JobError,
     players::{Driver, Viewpoint},
+    transfer::ZoneError,
 };

@@ -3,7 +3,7 @@ use std::time::Duration;
 use glam::Vec3;
 use sightgrid_protocol::correction::Cause;
 
-use crate::{EntityId, Parting, Throttled, Visibility, Zone, replication::Gaze, seats::Seat};
+use crate::{EntityId, Parting, Throttled, Zone, replication::ViewCentre, seats::Seat};
 
 /// Who moves a player's entity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,11 +62,13 @@ impl Zone {
         self.seat(player).is_some_and(|seat| seat.has_account)
     }
 
-    /// Checks an id that a client has sent: gives the entity only if that player holds it in sight, or is it.
+    /// Checks an id that a client has sent: gives the entity only if that player has it in sight, or is it.
     /// So a client cannot aim at what is hidden or far away, nor learn from the answer that it exists.
+    ///
+    /// An entity is in sight even while `bandwidth` or a slow connection keeps its enter waiting.
     pub fn seen_by(&self, player: EntityId, id: u64) -> Option<EntityId> {
         let (viewer, index) = (&self.seat(player)?.viewer, self.world.find(EntityId(id))?);
-        let is_shown = || viewer.holds(index) && self.world.visibilities.of(index, viewer.avatar) != Visibility::Hidden;
+        let is_shown = || viewer.sees(index) && !self.world.visibilities.is_hidden(index, viewer.avatar);
         (index == viewer.avatar || is_shown()).then_some(EntityId(id))
     }
 
@@ -78,7 +80,7 @@ impl Zone {
         let steps = f64::from(metres_per_second) * f64::from(self.settings.info.steps_per_metre);
         let now_ms = self.now_ms;
         let seat = self.seat_mut(player).filter(|_| steps.is_finite() && steps >= 0.0);
-        seat.map(|seat| seat.speed.set_max_speed(steps, now_ms)).is_some()
+        seat.map(|seat| seat.movement.speed.set_max_speed(steps, now_ms)).is_some()
     }
 
     /// Limits how often a player does something. Each use has a `cost` in time, and the player may run up to `burst`
@@ -114,21 +116,25 @@ impl Zone {
     /// Gives one player its own radius of sight, in place of the zone's `view_radius`.
     pub fn set_view_radius(&mut self, player: EntityId, metres: f32) -> bool {
         let Some(key) = self.seat_key(player) else { return false };
-        self.seats.all[key].viewer.set_radius(self.settings.length(metres));
-        self.seats.farsighted.insert(key);
+        let (viewer, radius) = (&mut self.seats.all[key].viewer, self.settings.length(metres));
+        viewer.must_judge |= viewer.radius != radius;
+        viewer.radius = radius;
+        self.seats.custom_views.insert(key);
         true
     }
 
     /// Has a player see from somewhere else.
     pub fn set_viewpoint(&mut self, player: EntityId, viewpoint: Viewpoint) -> bool {
-        let gaze = match viewpoint {
-            Viewpoint::Own => Some(Gaze::Own),
-            Viewpoint::Entity(entity) => self.contains(entity).then_some(Gaze::Follows(entity)),
-            Viewpoint::Place(position) => position.is_finite().then(|| Gaze::From(self.settings.ground(position))),
+        let centre = match viewpoint {
+            Viewpoint::Own => Some(ViewCentre::Own),
+            Viewpoint::Entity(entity) => self.contains(entity).then_some(ViewCentre::Entity(entity)),
+            Viewpoint::Place(position) => {
+                position.is_finite().then(|| ViewCentre::Place(self.settings.ground(position)))
+            }
         };
-        let (Some(key), Some(gaze)) = (self.seat_key(player), gaze) else { return false };
-        self.seats.all[key].viewer.gaze = gaze;
-        self.seats.farsighted.insert(key);
+        let (Some(key), Some(centre)) = (self.seat_key(player), centre) else { return false };
+        self.seats.all[key].viewer.centre = centre;
+        self.seats.custom_views.insert(key);
         true
     }
 
@@ -148,16 +154,21 @@ impl Zone {
 
     /// Only the first expulsion of a player counts.
     pub(crate) fn expel(&mut self, player: EntityId, parting: Parting) -> bool {
-        let is_first = self.seat_mut(player).is_some_and(|seat| !std::mem::replace(&mut seat.is_expelled, true));
-        self.expelled.extend(is_first.then_some((player, parting)));
-        is_first
+        let Some(seat) = self.seat_mut(player).filter(|seat| !seat.is_expelled) else { return false };
+        seat.is_expelled = true;
+        self.expelled.push((player, parting));
+        true
+    }
+
+    pub(crate) fn entity_in(&self, seat: usize) -> EntityId {
+        self.world.id(self.seats.all[seat].avatar())
     }
 
     pub(crate) fn seat_key(&self, player: EntityId) -> Option<usize> {
         self.world.entity(self.world.find(player)?).seat
     }
 
-    pub(super) fn seat(&self, player: EntityId) -> Option<&Seat> {
+    pub(crate) fn seat(&self, player: EntityId) -> Option<&Seat> {
         Some(&self.seats.all[self.seat_key(player)?])
     }
 

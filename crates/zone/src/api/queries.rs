@@ -5,7 +5,7 @@ use glam::{DVec2, Vec3};
 use crate::{
     EntityId, Pose, WalkMap, Zone,
     geometry::{Ground, distance_squared, squared},
-    history::REMEMBERED_MS,
+    rewind::MAX_REWIND_MS,
 };
 
 /// # Space
@@ -53,7 +53,7 @@ impl Zone {
 
     /// Where the entity was, one second ago at most: where a player with that much lag saw it when it aimed.
     pub fn position_before(&self, entity: EntityId, ago: Duration) -> Option<Vec3> {
-        let time_ms = self.now_ms.saturating_sub(ago.as_millis().min(REMEMBERED_MS.into()) as u64);
+        let time_ms = self.now_ms.saturating_sub(ago.as_millis().min(MAX_REWIND_MS.into()) as u64);
         let steps = self.world.position_at(self.world.find(entity)?, time_ms);
         Some((steps / f64::from(self.settings.info.steps_per_metre)).as_vec3())
     }
@@ -72,7 +72,9 @@ impl Zone {
     fn collect(&self, centre: Vec3, radius: f32, keep: impl Fn(DVec2) -> bool) -> Vec<EntityId> {
         let (middle, mut found) = (self.settings.ground(centre), Vec::new());
         self.visit(middle, self.settings.length(radius), |at, distance, entity| {
-            found.extend(keep(offset(middle, at)).then_some((distance, entity)));
+            if keep(offset(middle, at)) {
+                found.push((distance, entity));
+            }
         });
         self.nearest_first(found, centre.is_finite())
     }
@@ -87,11 +89,11 @@ impl Zone {
 
     /// Gives each entity within `radius` with its place and its squared distance.
     fn visit(&self, centre: Ground, radius: u32, mut visit: impl FnMut(Ground, i64, u32)) {
-        self.world.grid.around(centre, radius, |members| {
-            for member in members {
-                let distance = distance_squared(centre, member.at);
+        self.world.grid.around(centre, radius, |occupants| {
+            for occupant in occupants {
+                let distance = distance_squared(centre, occupant.at);
                 if distance <= squared(radius) {
-                    visit(member.at, distance, member.entity);
+                    visit(occupant.at, distance, occupant.entity);
                 }
             }
         });

@@ -1,15 +1,10 @@
-use std::{collections::VecDeque, time::Duration};
+use std::time::Duration;
 
 use sightgrid_protocol::{Left, left::Cause};
 
-use crate::{Booking, EntityId, Parting, Report, Room, Rules, Zone, ZoneError, rules::downcast};
+use crate::{Booking, EntityId, Parting, Report, Room, Rules, Zone, ZoneError, calls::Call};
 
 const MAX_BOOKINGS: usize = 1024;
-
-type Callback = Box<dyn FnOnce(&mut dyn Rules, &mut Zone, Result<String, ZoneError>) + Send>;
-
-/// Callbacks that wait for the space, which answers in order.
-pub(crate) type Bookings = VecDeque<Callback>;
 
 /// # Rooms
 impl Zone {
@@ -74,7 +69,7 @@ impl Zone {
     ) {
         match self.booking(template, key, players) {
             Ok(booking) => {
-                self.bookings.push_back(Box::new(|rules, zone, result| done(downcast(rules), zone, result)));
+                self.bookings.open(Call::new(self, done));
                 self.outbox.report(Report::Booking(booking));
             }
             Err(error) => _ = self.after(Duration::ZERO, |rules, zone| done(rules, zone, Err(error))),
@@ -89,13 +84,15 @@ impl Zone {
         if !self.settings.atlas.has_template(template) {
             return Err(self.no_such_zone(template));
         }
-        if self.bookings.len() >= MAX_BOOKINGS {
+        if self.bookings.count() >= MAX_BOOKINGS {
             return Err(ZoneError::Busy);
         }
         let mut keys = Vec::new();
         for &player in players {
             let player = self.seat(player).ok_or(ZoneError::NoSuchPlayer)?.player;
-            keys.extend((!keys.contains(&player)).then_some(player));
+            if !keys.contains(&player) {
+                keys.push(player);
+            }
         }
         Ok(Booking { template: template.into(), key: key.into(), players: keys })
     }

@@ -7,7 +7,7 @@ use crate::{
     Rules, TimerId, Zone,
     geometry::Axes,
     rules::downcast,
-    timers::{Callback, Task},
+    timers::{Task, TimerCallback},
 };
 
 const MAX_DELTA_MS: u64 = 250;
@@ -49,9 +49,9 @@ impl Zone {
         callback: impl FnOnce(&mut R, &mut Zone) + Send + 'static,
     ) -> TimerId {
         let mut once = Some(callback);
-        let callback: Callback =
+        let callback: TimerCallback =
             Box::new(move |rules, zone| once.take().map_or((), |call| call(downcast(rules), zone)));
-        self.timers.set(self.due_in(delay), Task::Call { callback, every_ms: None })
+        self.timers.set(self.due_in(delay), Task::Run { callback, every_ms: None })
     }
 
     /// Calls back each `period`, and once a tick at most, until it is cancelled.
@@ -60,9 +60,9 @@ impl Zone {
         period: Duration,
         mut callback: impl FnMut(&mut R, &mut Zone) + Send + 'static,
     ) -> TimerId {
-        let callback: Callback = Box::new(move |rules, zone| callback(downcast(rules), zone));
+        let callback: TimerCallback = Box::new(move |rules, zone| callback(downcast(rules), zone));
         let due_ms = self.due_in(period);
-        self.timers.set(due_ms, Task::Call { callback, every_ms: Some(due_ms - self.now_ms) })
+        self.timers.set(due_ms, Task::Run { callback, every_ms: Some(due_ms - self.now_ms) })
     }
 
     /// From [`Rules::on_tick`]: says that the rules have nothing to do. Once nothing has happened for a second, the

@@ -12,9 +12,9 @@ use super::Engine;
 use crate::{
     Driver, Parting, Report, Room, Scope, Visibility, Zone,
     events::Audience,
-    replication::Gaze,
+    replication::ViewCentre,
     seats::Seat,
-    world::{Entity, NOBODY},
+    world::{Entity, ZONE_INDEX},
 };
 
 const PARTS: [&str; 7] = [
@@ -64,10 +64,10 @@ impl Hash {
     }
 }
 
-/// What of an entity changes only with its `news`.
+/// What of an entity changes only with its `stamp`.
 #[derive(Clone, Copy, Default)]
-struct Known {
-    id_and_news: Option<(u64, u32)>,
+struct EntityHashes {
+    id_and_stamp: Option<(u64, u32)>,
     identity: Hash,
     components: Hash,
     visibility: Hash,
@@ -75,29 +75,30 @@ struct Known {
 
 /// For one zone, whose entities it remembers by index.
 #[derive(Default)]
-pub struct Fingerprinter(Vec<Known>);
+pub struct Fingerprinter(Vec<EntityHashes>);
 
 impl Fingerprinter {
     /// Between [`Engine::play`] and [`Engine::end_tick`].
     pub fn take(&mut self, engine: &Engine) -> Fingerprint {
-        let (zone, world) = (&engine.zone, &engine.zone.world);
-        self.0.resize(world.motions.len(), Known::default());
+        let (zone, world) = (&engine.game.zone, &engine.game.zone.world);
+        self.0.resize(world.motions.len(), EntityHashes::default());
         let [mut poses, mut components, mut sight] = [Hash::default(); 3];
-        for (index, entity) in world.present().chain([(NOBODY, world.entity(NOBODY))]) {
-            let (known, motion) = (&mut self.0[index as usize], &world.motions[index as usize]);
-            if known.id_and_news != Some((entity.id, motion.news)) {
-                *known = Known::of(entity, motion.news, world.visibilities.general(index));
+        for (index, entity) in world.present().chain([(ZONE_INDEX, world.entity(ZONE_INDEX))]) {
+            let (hashes, motion) = (&mut self.0[index as usize], &world.motions[index as usize]);
+            if hashes.id_and_stamp != Some((entity.id, motion.stamp)) {
+                *hashes = EntityHashes::of(entity, motion.stamp, world.visibilities.general(index));
             }
-            let pose = known.identity.words(motion.pose.map(i32::cast_unsigned));
+            let pose = hashes.identity.words(motion.pose.map(i32::cast_unsigned));
             let exact = entity.exact.map(|it| [it.position.x, it.position.y, it.position.z, it.yaw, it.pitch, it.roll]);
             poses = poses.with([exact.map_or(pose, |exact| pose.words(exact.map(f32::to_bits)))]);
-            (components, sight) = (components.with([known.components]), sight.with([known.visibility]));
+            components = components.with([hashes.components]);
+            sight = sight.with([hashes.visibility]);
         }
         let exceptions = world.visibilities.exceptions().map(|((viewer, entity), visibility)| {
             Hash(0).numbers([world.entity(viewer).id, world.entity(entity).id, code(visibility)])
         });
         let seats = || zone.seats.all.iter().map(|(_, seat)| seat);
-        let answered = seats().chain(engine.departing.iter().map(|(seat, _)| seat));
+        let answered = seats().chain(engine.game.departed.iter().map(|(seat, _)| seat));
         let parts = [
             poses,
             components,
@@ -105,14 +106,14 @@ impl Fingerprinter {
             events(zone).with(answered.map(replies)),
             Hash(0).with(zone.timers.due_times().map(|due_ms| Hash(0).numbers([due_ms]))),
             Hash(zone.random.clone().next_u64()),
-            beyond(zone).with(engine.departing.iter().map(|(_, report)| reported(report))),
+            room_and_outbox(zone).with(engine.game.departed.iter().map(|(_, report)| reported(report))),
         ];
         Fingerprint(parts.map(|part| part.0 as u32))
     }
 }
 
-impl Known {
-    fn of(entity: &Entity, news: u32, visibility: Visibility) -> Self {
+impl EntityHashes {
+    fn of(entity: &Entity, stamp: u32, visibility: Visibility) -> Self {
         let components = entity.components.all().map(|component| {
             let scope = match component.scope {
                 Scope::Everyone => 0,
@@ -122,11 +123,14 @@ impl Known {
             Hash(entity.id).words([scope, component.saved.into()]).message(Some(&component.value))
         });
         Self {
-            id_and_news: Some((entity.id, news)),
+            id_and_stamp: Some((entity.id, stamp)),
             identity: Hash(entity.id).bytes(&*entity.kind).bytes(&*entity.name),
             components: Hash(0).with(components),
-            visibility: Hash(0)
-                .with((visibility != Visibility::Near).then(|| Hash(entity.id).numbers([code(visibility)]))),
+            visibility: if visibility == Visibility::Near {
+                Hash(0)
+            } else {
+                Hash(entity.id).numbers([code(visibility)])
+            },
         }
     }
 }
@@ -141,13 +145,20 @@ fn code(visibility: Visibility) -> u64 {
 
 fn reach(seat: &Seat) -> Hash {
     let viewer = &seat.viewer;
-    let [gaze, at] = match viewer.gaze {
-        Gaze::Own => [0, 0],
-        Gaze::Follows(entity) => [1, entity.0],
-        Gaze::From([x, z]) => [2, u64::from(x.cast_unsigned()) << 32 | u64::from(z.cast_unsigned())],
+    let [centre, at] = match viewer.centre {
+        ViewCentre::Own => [0, 0],
+        ViewCentre::Entity(entity) => [1, entity.0],
+        ViewCentre::Place([x, z]) => [2, u64::from(x.cast_unsigned()) << 32 | u64::from(z.cast_unsigned())],
     };
     let is_driven = viewer.driver == Driver::Server;
-    Hash(0).numbers([seat.player.0, viewer.radius.into(), gaze, at, is_driven.into(), seat.speed.max_speed().to_bits()])
+    Hash(0).numbers([
+        seat.player.0,
+        viewer.radius.into(),
+        centre,
+        at,
+        is_driven.into(),
+        seat.movement.speed.max_speed().to_bits(),
+    ])
 }
 
 fn events(zone: &Zone) -> Hash {
@@ -176,14 +187,18 @@ fn room(room: &Room) -> Hash {
 
 /// The epoch stands for the corrections.
 fn replies(seat: &Seat) -> Hash {
-    seat.replies.iter().fold(Hash(0).numbers([seat.player.0, seat.epoch.into()]), |hash, reply| match &reply.body {
-        Some(Body::Done(done)) => hash.words([reply.request_id]).message(done.result.as_ref()),
-        Some(Body::Error(error)) => hash.words([reply.request_id, error.code as u32]).message(error.reason.as_ref()),
-        _ => hash,
+    seat.replies.iter().fold(Hash(0).numbers([seat.player.0, seat.movement.epoch.into()]), |hash, reply| {
+        match &reply.body {
+            Some(Body::Done(done)) => hash.words([reply.request_id]).message(done.result.as_ref()),
+            Some(Body::Error(error)) => {
+                hash.words([reply.request_id, error.code as u32]).message(error.reason.as_ref())
+            }
+            _ => hash,
+        }
     })
 }
 
-fn beyond(zone: &Zone) -> Hash {
+fn room_and_outbox(zone: &Zone) -> Hash {
     let own = zone.room.as_ref().map_or(Hash(0), room).numbers([zone.outbox.jobs.len() as u64, zone.is_ending.into()]);
     own.with(zone.outbox.reports.iter().map(reported))
 }

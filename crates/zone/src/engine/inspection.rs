@@ -9,11 +9,8 @@ use sightgrid_support::LinkId;
 
 use super::Engine;
 use crate::{
-    Component, EntityId, Pose, Reason, Scope, Tally, Visibility, WalkMap,
-    geometry::{distance_squared, ground, to_wire},
-    replication::Eye,
-    seats::Seat,
-    world::NOBODY,
+    Component, EntityId, Pose, Reason, Scope, Tally, Visibility, WalkMap, geometry::to_wire, replication::ViewArea,
+    seats::Seat, world::ZONE_INDEX,
 };
 
 /// A component can be a whole map, which takes too long to copy each second.
@@ -36,7 +33,7 @@ pub struct Vitals {
     pub players: usize,
     pub entities: usize,
     pub corrections: u64,
-    pub strain: u8,
+    pub overload_level: u8,
 }
 
 pub struct Overview {
@@ -54,11 +51,11 @@ pub struct Overview {
 pub struct Crowd {
     pub info: ZoneInfo,
     pub vitals: Vitals,
-    pub dots: Vec<Dot>,
+    pub dots: Vec<ListedEntity>,
     pub text: String,
 }
 
-pub struct Dot {
+pub struct ListedEntity {
     pub id: u64,
     /// In [`Crowd::text`], as is the next.
     pub kind: Range<usize>,
@@ -112,23 +109,23 @@ pub enum Absent {
 
 impl Engine {
     pub fn vitals(&self) -> Vitals {
-        let zone = &self.zone;
+        let zone = &self.game.zone;
         Vitals {
             tick: zone.tick,
             time_ms: zone.now_ms,
             players: zone.seats.all.len(),
             entities: zone.world.entities.len() - 1,
-            corrections: self.corrections,
-            strain: self.strain,
+            corrections: zone.corrections,
+            overload_level: self.overload_level,
         }
     }
 
     pub fn room_info(&self) -> Option<&RoomInfo> {
-        self.zone.room.as_ref().map(|room| &room.info)
+        self.game.zone.room.as_ref().map(|room| &room.info)
     }
 
     pub fn has_place(&self, position: Vec3) -> bool {
-        let settings = &self.zone.settings;
+        let settings = &self.game.zone.settings;
         position.is_finite() && settings.contains(settings.axes(settings.info.to_steps(position)))
     }
 
@@ -136,23 +133,23 @@ impl Engine {
         Overview {
             info: self.info().clone(),
             vitals: self.vitals(),
-            cell_steps: self.zone.world.grid.side(),
-            map: self.zone.settings.map.clone(),
-            components: self.components_of(NOBODY),
+            cell_steps: self.game.zone.world.grid.side(),
+            map: self.game.zone.settings.map.clone(),
+            components: self.components_of(ZONE_INDEX),
             received: self.received.clone(),
-            sent: self.replicator.sent().clone(),
-            families: self.zone.permissions.families.clone(),
+            sent: self.publisher.replicator.sent.clone(),
+            families: self.game.zone.permissions.families.clone(),
         }
     }
 
     pub fn crowd(&self) -> Crowd {
-        let (world, mut text) = (&self.zone.world, String::new());
+        let (world, mut text) = (&self.game.zone.world, String::new());
         let mut keep = |words: &str| {
             text.push_str(words);
             text.len() - words.len()..text.len()
         };
         let mut dots = Vec::with_capacity(world.entities.len());
-        dots.extend(world.present().map(|(index, entity)| Dot {
+        dots.extend(world.present().map(|(index, entity)| ListedEntity {
             id: entity.id,
             kind: keep(&entity.kind),
             name: keep(&entity.name),
@@ -164,41 +161,43 @@ impl Engine {
     }
 
     pub fn portrait(&self, id: u64) -> Result<Portrait, Absent> {
-        let (world, index) = (&self.zone.world, self.index_of(id)?);
+        let (world, index) = (&self.game.zone.world, self.index_of(id)?);
         let outlook = |seat: &Seat| Outlook {
             player_id: seat.player_id.clone(),
             link: seat.viewer.link,
-            reach: self.reach(seat).1,
-            holds: seat.viewer.held().map(|held| world.entity(held).id).collect(),
-            // One that has gone stays listed until the viewer's sight is next judged.
-            waiting: seat.viewer.awaited().filter_map(|it| Some(world.entities.get(it as usize)?.id)).collect(),
-            is_stalled: seat.viewer.congested,
-            corrections: seat.corrections,
+            reach: self.reach(seat),
+            holds: seat.viewer.known_entities().map(|held| world.entity(held).id).collect(),
+            // In a replay of the first revision, an entity that has gone may still be listed.
+            waiting: seat
+                .viewer
+                .pending_entities()
+                .filter_map(|it| Some(world.entities.get(it as usize)?.id))
+                .collect(),
+            is_stalled: seat.viewer.is_stalled,
+            corrections: seat.movement.corrections,
         };
         Ok(Portrait {
             kind: world.entity(index).kind.to_string(),
             name: world.entity(index).name.to_string(),
-            pose: self.zone.settings.metres(world.pose(index)),
+            pose: self.game.zone.settings.metres(world.pose(index)),
             visibility: world.visibilities.general(index),
             components: self.components_of(index),
-            families: self.zone.permissions.families.clone(),
+            families: self.game.zone.permissions.families.clone(),
             player: self.seat_of(id).ok().map(outlook),
         })
     }
 
     pub fn why(&self, viewer: u64, target: u64) -> Result<Why, Absent> {
-        let (world, seat, target) = (&self.zone.world, self.seat_of(viewer)?, self.index_of(target)?);
-        let (eye, reach) = self.reach(seat);
-        let (is_visible, reason) = self.replicator.why(world, &seat.viewer, &eye, target);
-        let distance = self.metres((distance_squared(eye.at, ground(world.pose(target))) as f64).sqrt());
-        Ok(Why { is_visible, reason, distance, reach })
+        let (world, seat, target) = (&self.game.zone.world, self.seat_of(viewer)?, self.index_of(target)?);
+        let area = ViewArea::of(&seat.viewer, world);
+        let (is_visible, reason) = area.explain(world, &seat.viewer, target);
+        let distance = self.metres((area.distance_squared(world, target) as f64).sqrt());
+        Ok(Why { is_visible, reason, distance, reach: self.reach(seat) })
     }
 
-    fn reach(&self, seat: &Seat) -> (Eye, Reach) {
-        let margin = self.info().view_margin;
-        let eye = Eye::of(&seat.viewer, &self.zone.world, margin);
-        let (radius, margin) = (self.metres(seat.viewer.radius), self.metres(margin));
-        (eye, Reach { eye: eye.at.map(|steps| self.metres(steps)), radius, margin })
+    fn reach(&self, seat: &Seat) -> Reach {
+        let eye = ViewArea::of(&seat.viewer, &self.game.zone.world).centre.map(|steps| self.metres(steps));
+        Reach { eye, radius: self.metres(seat.viewer.radius), margin: self.metres(self.info().view_margin) }
     }
 
     fn metres(&self, steps: impl Into<f64>) -> f64 {
@@ -210,15 +209,15 @@ impl Engine {
             let (kind, bytes) = (value.r#type, value.payload.len());
             Shown { kind, bytes, payload: (bytes <= MAX_SHOWN_BYTES).then(|| value.payload.clone()), scope, saved }
         };
-        self.zone.world.entity(index).components.all().map(show).collect()
+        self.game.zone.world.entity(index).components.all().map(show).collect()
     }
 
     fn index_of(&self, id: u64) -> Result<u32, Absent> {
-        self.zone.world.find(EntityId(id)).ok_or(Absent::Entity(id))
+        self.game.zone.world.find(EntityId(id)).ok_or(Absent::Entity(id))
     }
 
     fn seat_of(&self, id: u64) -> Result<&Seat, Absent> {
-        let key = self.zone.world.entity(self.index_of(id)?).seat.ok_or(Absent::Player(id))?;
-        Ok(&self.zone.seats.all[key])
+        let key = self.game.zone.world.entity(self.index_of(id)?).seat.ok_or(Absent::Player(id))?;
+        Ok(&self.game.zone.seats.all[key])
     }
 }

@@ -1,44 +1,44 @@
 //! Runs a zone's tick: inputs, then timers, then the rules, then an update for each viewer.
 
 mod blueprint;
-mod comings;
 mod fingerprint;
-mod goings;
-mod inputs;
+mod game;
 pub mod inspection;
-mod orders;
+mod join;
+mod leave;
 mod publishing;
 mod requests;
 mod rooms;
 mod saving;
-mod winding_down;
+mod shutdown;
 
-use std::collections::VecDeque;
+use std::sync::Arc;
 
-use rand::SeedableRng;
-use rand_pcg::Pcg64;
+use rayon_core::ThreadPool;
+use sightgrid_protocol::{Announcement, Move, ZoneInfo};
 
 pub use self::{
     blueprint::{Blueprint, Recipe},
     fingerprint::Fingerprinter,
 };
-use sightgrid_protocol::ZoneInfo;
-use sightgrid_support::Bucket;
-
-use self::{comings::WaitingJoin, publishing::Crew, winding_down::WindingDown};
-use super::{
-    EntityId, Input, JobError, LeaveCause, Outbox, PlayerKey, Report, Revision, Room, Rules, Tally, Zone,
-    replication::{Pace, Replicator},
-    rules::Permissions,
-    seats::Seat,
-    timers::Task,
-    world::World,
+use self::{
+    game::Game,
+    join::JoinQueue,
+    leave::LeaveQueue,
+    publishing::Publisher,
+    rooms::RoomControl,
+    saving::Snapshotter,
+    shutdown::{Shutdown, ShutdownCause},
+};
+use crate::{
+    Action, EntityId, Input, JobError, Laps, LeaveCause, Order, Outbox, PlayerKey, Pose, Revision, Rules, Tally, Zone,
+    replication::SendRates, timers::Task,
 };
 
-/// Long enough for every viewer's sight to have been judged, and for a pause between moves.
+/// This is long enough for every viewer's interest to have been judged, and for a pause between moves.
 const QUIET_BEFORE_SLEEP_MS: u64 = 1000;
 
-/// When a zone needs its next tick, if no input comes first.
+/// This says when a zone needs its next tick, if no input comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wake {
     EveryTick,
@@ -56,108 +56,87 @@ impl Wake {
     }
 }
 
-/// What runs in place of the game in a zone whose saved state cannot be read.
-struct Closed;
-
-impl Rules for Closed {}
-
+/// An engine is one running zone, as its host sees it.
+///
+/// The host calls [`tick`](Self::tick) with the time and the [`Input`]s that have come, then empties the
+/// [`outbox`](Self::outbox). The same inputs at the same times always give the same outbox, so a server, a test on a
+/// virtual clock and a replay all run this very code.
+///
+/// The engine itself only orders the tick, and routes each input to the part that owns its state.
 pub struct Engine {
-    pub revision: Revision,
-    zone: Zone,
-    rules: Box<dyn Rules>,
-    replicator: Replicator,
-    crew: Crew,
-    strain: u8,
-    pace: Pace,
-    waiting_joins: VecDeque<WaitingJoin>,
-    /// Those who have left in this tick, and are owed a last update before their report.
-    departing: Vec<(Seat, Report)>,
-    /// For after the last updates.
-    late_reports: Vec<Report>,
-    /// Those who wait with leaving until their open requests are answered, and until when at most.
-    lingering: Vec<(EntityId, LeaveCause, u64)>,
-    requests_opened: u64,
-    starts: Bucket,
-    poses_due_ms: u64,
-    winding_down: Option<WindingDown>,
-    /// This tick ends with `on_stop`.
-    is_stopping: bool,
-    /// Why the zone is closed: a saved component of its own cannot be read, and play without it would do harm.
-    unreadable_save: Option<String>,
-    /// When anything last happened.
-    active_at_ms: u64,
-    /// How many ticks have ended since then.
-    idle_ticks: u64,
-    has_slept: bool,
+    game: Game,
+    joins: JoinQueue,
+    leaves: LeaveQueue,
+    room_control: RoomControl,
+    shutdown: Shutdown,
+    snapshotter: Snapshotter,
+    publisher: Publisher,
+    overload_level: u8,
+    /// This many ticks have ended since anything happened.
+    quiet_ticks: u64,
+    /// The last tick left the rules nothing to do, so the next may come after any time.
+    was_idle: bool,
     received: Tally,
-    corrections: u64,
 }
 
 impl Engine {
-    /// Entity ids count up from `first_id`. `seed` counts if the settings have none.
+    /// The server has `lanes` event loops. Entity ids count up from `first_id`. `seed` counts if the settings have none.
     pub fn new(blueprint: &Blueprint, lanes: usize, seed: u64, first_id: u64) -> Self {
-        let settings = blueprint.settings.clone();
-        let (replicator, pace) = (Replicator::new(&settings), Pace::new(&settings, 0));
-        let mut zone = Zone {
-            world: World::new(&settings.info, first_id),
-            seats: Default::default(),
-            events: Default::default(),
-            timers: Default::default(),
-            jobs: Default::default(),
-            receipts: Default::default(),
-            bookings: Default::default(),
-            room: blueprint.room.clone().map(Room::new),
-            permissions: Permissions::new(blueprint.catalog.clone(), settings.owned_types.clone()),
-            random: Pcg64::seed_from_u64(settings.seed.unwrap_or(seed)),
-            outbox: Outbox::new(lanes),
-            expelled: Vec::new(),
-            answered: Vec::new(),
-            posts_in_tick: 0,
-            is_resting: false,
-            is_ending: false,
-            tick: 0,
-            now_ms: 0,
-            previous_ms: 0,
-            settings,
-        };
-        let unreadable_save = zone.restore_own(blueprint.saved.clone()).err();
-        let rules = if unreadable_save.is_none() { (blueprint.new_rules)() } else { Box::new(Closed) };
         Self {
-            revision: Revision::LATEST,
-            zone,
-            rules,
-            replicator,
-            crew: Crew::default(),
-            strain: 0,
-            pace,
-            waiting_joins: VecDeque::new(),
-            departing: Vec::new(),
-            late_reports: Vec::new(),
-            lingering: Vec::new(),
-            requests_opened: 0,
-            starts: Bucket::full(rooms::start_rate(), 0),
-            poses_due_ms: 0,
-            winding_down: None,
-            is_stopping: false,
-            unreadable_save,
-            active_at_ms: 0,
-            idle_ticks: 0,
-            has_slept: false,
+            game: Game::new(blueprint, lanes, seed, first_id),
+            joins: JoinQueue::default(),
+            leaves: LeaveQueue::default(),
+            room_control: RoomControl::new(),
+            shutdown: Shutdown::default(),
+            snapshotter: Snapshotter::default(),
+            publisher: Publisher::new(&blueprint.settings),
+            overload_level: 0,
+            quiet_ticks: 0,
+            was_idle: false,
             received: Tally::default(),
-            corrections: 0,
         }
     }
 
+    /// Has a new engine behave as it did in `revision`.
+    pub fn with_revision(mut self, revision: Revision) -> Self {
+        assert_eq!(self.game.zone.tick, 0, "a zone keeps one revision for its whole run");
+        self.game.zone.revision = revision;
+        self
+    }
+
     pub fn outbox(&mut self) -> &mut Outbox {
-        &mut self.zone.outbox
+        &mut self.game.zone.outbox
     }
 
     pub fn info(&self) -> &ZoneInfo {
-        &self.zone.settings.info
+        &self.game.zone.settings.info
     }
 
     pub fn entity_of(&self, player: PlayerKey) -> Option<EntityId> {
-        self.zone.seats.find(player).map(|seat| self.entity_in(seat))
+        self.game.zone.seats.find(player).map(|seat| self.game.zone.entity_in(seat))
+    }
+
+    /// From the next tick on, these threads help with replication.
+    pub fn lend(&mut self, threads: Option<Arc<ThreadPool>>) {
+        self.publisher.pool.threads = threads;
+    }
+
+    /// Returns the times of the ticks that were timed since the last call.
+    pub fn take_laps(&mut self) -> Laps {
+        std::mem::take(&mut self.publisher.replicator.laps)
+    }
+
+    /// Returns whether a server could send this input now. Any other breaks an invariant.
+    pub fn expects(&self, input: &Input) -> bool {
+        let zone = &self.game.zone;
+        match *input {
+            Input::Booked(_) => zone.bookings.count() > 0,
+            Input::JobDone(number, _) => zone.jobs.is_open(number),
+            Input::Player { player, action: Action::Join(_), .. } => {
+                zone.seats.find(player).is_none() && self.joins.position(player).is_none()
+            }
+            _ => true,
+        }
     }
 
     pub fn tick(&mut self, now_ms: u64, inputs: impl IntoIterator<Item = Input>) -> Wake {
@@ -165,118 +144,189 @@ impl Engine {
         self.end_tick(false)
     }
 
-    /// The first half of a tick: all that the rules do.
+    /// Runs the first half of a tick, which is all that the rules do.
     pub fn play(&mut self, now_ms: u64, inputs: impl IntoIterator<Item = Input>) {
         self.play_those(now_ms, inputs, |_, _| true);
     }
 
-    /// As [`play`](Self::play), but asks of each input, when its turn comes, whether it is wanted.
+    /// Does as [`play`](Self::play), but asks of each input, when its turn comes, whether it is wanted.
     pub fn play_those(
         &mut self,
         now_ms: u64,
         inputs: impl IntoIterator<Item = Input>,
         is_wanted: impl Fn(&Self, &Input) -> bool,
     ) {
-        let zone = &mut self.zone;
-        let is_first = zone.tick == 0;
-        // The ticks that it slept through count, so that clients can tell time by them.
-        let slept =
-            if self.has_slept { (now_ms - zone.now_ms) * u64::from(zone.settings.info.tick_rate) / 1000 } else { 0 };
-        (zone.tick, zone.previous_ms, zone.now_ms) = (zone.tick + slept.max(1), zone.now_ms, now_ms);
-        zone.posts_in_tick = 0;
-        if self.has_slept {
-            zone.previous_ms =
-                zone.previous_ms.max(now_ms.saturating_sub(1000 / u64::from(zone.settings.info.tick_rate)));
-        }
+        let is_first = self.game.zone.tick == 0;
+        self.advance_clock(now_ms);
         if is_first {
-            self.hook(|rules, zone| rules.on_start(zone));
+            self.game.hook(|rules, zone| rules.on_start(zone));
         }
         for input in inputs {
             if is_wanted(self, &input) {
                 self.apply(input);
             }
         }
-        self.admit_waiting();
+        self.joins.admit_due(&mut self.game, self.overload_level > 0);
         self.fire_timers();
-        self.let_lingerers_go();
-        self.start_if_all_are_ready();
-        self.zone.is_resting = false;
-        if !self.zone.seats.all.is_empty() {
-            self.hook(|rules, zone| rules.on_tick(zone));
+        let game = &mut self.game;
+        self.leaves.release_due(game);
+        self.room_control.start_if_all_are_ready(game);
+        game.zone.is_resting = false;
+        if !game.zone.seats.all.is_empty() {
+            game.hook(|rules, zone| rules.on_tick(zone));
         }
-        self.wind_down();
-        self.finish_stopping();
-        self.report_room();
-        self.report_snapshot(self.is_quiet());
+        self.shutdown.advance(game, !self.joins.is_empty());
+        game.zone.report_room();
+        let may_sleep = self.is_quiet();
+        self.snapshotter.report(&mut self.game, may_sleep);
     }
 
-    /// The second half: all that the viewers are sent.
+    /// Runs the second half of a tick, which is all that the viewers are sent.
     pub fn end_tick(&mut self, is_timed: bool) -> Wake {
-        let (is_quiet, is_behind) = (self.is_quiet(), self.publish(is_timed) || !self.lingering.is_empty());
-        let has_work = !self.waiting_joins.is_empty() || self.winding_down.is_some();
-        self.has_slept = !has_work && (self.zone.seats.all.is_empty() || (is_quiet && !is_behind));
-        match self.has_slept {
-            true => self.zone.timers.next_due_ms().map_or(Wake::Never, Wake::AtMs),
-            false => Wake::EveryTick,
-        }
+        let is_anyone_behind = self.publisher.publish(&mut self.game, is_timed);
+        let zone = &self.game.zone;
+        let is_current = zone.revision >= Revision::SECOND;
+        self.quiet_ticks = if self.game.active_at_ms == zone.now_ms { 0 } else { self.quiet_ticks + 1 };
+        // Viewers take turns by the tick, so when ticks are slow, a quiet second may not have reached them all.
+        let is_unjudged = is_current && self.quiet_ticks + 1 < self.publisher.replicator.ticks_to_judge_all();
+        let is_settled = self.is_quiet() && self.leaves.is_empty() && !is_unjudged;
+        let is_empty = zone.seats.all.is_empty();
+        let is_idle = self.joins.is_empty() && !self.shutdown.is_draining() && (is_empty || is_settled);
+        let sleeps = is_idle && (is_empty || !is_anyone_behind);
+        // Who is behind depends on bytes, so it may keep the zone ticking but must not reach the rules' clock.
+        self.was_idle = if is_current { is_idle } else { sleeps };
+        if sleeps { zone.timers.next_due_ms().map_or(Wake::Never, Wake::AtMs) } else { Wake::EveryTick }
     }
 
     /// Lets a test act as the rules would, between two ticks.
     pub fn meddle<T>(&mut self, action: impl FnOnce(&mut dyn Rules, &mut Zone) -> T) -> T {
-        self.active_at_ms = self.zone.now_ms;
-        self.hook(action)
+        self.game.active_at_ms = self.game.zone.now_ms;
+        self.game.hook(action)
     }
 
     fn is_quiet(&self) -> bool {
-        self.winding_down.is_none()
-            && self.zone.is_resting
-            && self.active_at_ms + QUIET_BEFORE_SLEEP_MS <= self.zone.now_ms
+        let Game { zone, active_at_ms, .. } = &self.game;
+        !self.shutdown.is_draining() && zone.is_resting && active_at_ms + QUIET_BEFORE_SLEEP_MS <= zone.now_ms
     }
 
-    /// Calls the rules, then does what they asked for that had to wait for their return.
-    fn hook<T>(&mut self, call: impl FnOnce(&mut dyn Rules, &mut Zone) -> T) -> T {
-        let result = self.bare_hook(call);
-        while !self.zone.expelled.is_empty() || self.tell_rules_of_turn() {
-            for (player, parting) in std::mem::take(&mut self.zone.expelled) {
-                self.expel(player, parting);
+    fn advance_clock(&mut self, now_ms: u64) {
+        let zone = &mut self.game.zone;
+        let tick_rate = u64::from(zone.settings.info.tick_rate);
+        if self.was_idle {
+            // The ticks that it slept through count, so that clients can tell time by them. The rules' delta is one tick.
+            zone.tick += ((now_ms - zone.now_ms) * tick_rate / 1000).max(1);
+            zone.previous_ms = zone.now_ms.max(now_ms.saturating_sub(1000 / tick_rate));
+        } else {
+            zone.tick += 1;
+            zone.previous_ms = zone.now_ms;
+        }
+        zone.now_ms = now_ms;
+        zone.posts_in_tick = 0;
+    }
+
+    fn apply(&mut self, input: Input) {
+        let game = &mut self.game;
+        // Overload comes of ticking, so a zone that stayed awake for it would never sleep.
+        if !matches!(input, Input::OverloadLevel(_)) || game.zone.revision < Revision::SECOND {
+            game.active_at_ms = game.zone.now_ms;
+        }
+        match input {
+            Input::Player { player, request_id, at_ms, action } => self.act(player, request_id, at_ms, action),
+            Input::JobDone(number, result) => {
+                let call = game.zone.jobs.close(number);
+                game.answer(call, result);
+            }
+            Input::Booked(result) => {
+                let call = game.zone.bookings.close(game.zone.bookings.oldest().expect("only a booking is answered"));
+                game.answer(call, *result);
+            }
+            Input::Saved(through) => {
+                while let Some(number) = game.zone.saves.oldest().filter(|&number| number <= through) {
+                    let call = game.zone.saves.close(number);
+                    game.answer(call, ());
+                }
+            }
+            Input::OverloadLevel(level) => {
+                self.overload_level = level;
+                self.publisher.send_rates = SendRates::new(&game.zone.settings, level);
+            }
+            Input::Checkpoint => self.snapshotter.poses_due_ms = 0,
+            Input::Order(order) => game.hook(|_, zone| obey(zone, *order)),
+            Input::PrepareToStop => self.shutdown.begin(ShutdownCause::Stop, game.zone.now_ms),
+            Input::Vacate => self.shutdown.begin(ShutdownCause::Vacate, game.zone.now_ms),
+            Input::Stop => self.shutdown.is_last_tick = true,
+            Input::End => _ = game.hook(|_, zone| zone.close("there is nobody to play with: ask for another match")),
+            Input::Post(_) if game.unreadable_save.is_some() => {}
+            Input::Post(post) => {
+                if let Some(handler) = game.zone.permissions.catalog.clone().post_handlers.get(&post.message.r#type) {
+                    game.hook(|rules, zone| handler(rules, zone, &post));
+                }
             }
         }
-        result
     }
 
-    fn bare_hook<T>(&mut self, call: impl FnOnce(&mut dyn Rules, &mut Zone) -> T) -> T {
-        let zone = &mut self.zone;
-        zone.world.touched.clear();
-        let result = call(&mut *self.rules, zone);
-        if !zone.world.touched.is_empty() {
-            self.active_at_ms = zone.now_ms;
-        }
-        while let Some(player) = zone.answered.pop() {
-            if let Some(key) = zone.seat_key(player) {
-                zone.seats.all[key].viewer.owe(&zone.world.touched);
+    fn act(&mut self, player: PlayerKey, request_id: u32, at_ms: u64, action: Action) {
+        let game = &mut self.game;
+        match (action, game.zone.seats.find(player).or_else(|| self.joins.admit_now(game, player))) {
+            (Action::Join(arrival), _) => self.joins.ask(game, player, request_id, arrival, self.overload_level > 0),
+            (Action::Detach, seat) => self.leaves.detach(game, player, seat),
+            (Action::Reserve(name), None) => game.zone.with_room(|room| room.reserve(player, &name)),
+            (Action::Release, None) => game.zone.with_room(|room| room.remove(player)),
+            (_, None) | (Action::Reserve(_) | Action::Release, _) => {}
+            (Action::Move { pose, epoch, client_time_ms }, Some(seat)) => {
+                self.received.moves.add(1, 0);
+                let sent = Move { pose: Some(pose), epoch, client_time_ms };
+                game.hook(|rules, zone| zone.handle_move(rules, seat, request_id, sent, at_ms));
             }
+            (Action::Emit(mut emit), Some(seat)) => {
+                let message = emit.message.take().unwrap_or_default();
+                self.received.of(message.r#type).add(1, message.payload.len());
+                game.hook(|rules, zone| zone.handle_emit(rules, seat, request_id, &emit, message));
+            }
+            (Action::SetComponent { component, removed }, Some(seat)) => {
+                self.received.of(component.r#type).add(1, component.payload.len());
+                let outcome = game.zone.set_for_client(seat, *component, removed);
+                game.zone.seats.all[seat].answer(request_id, outcome.map(|()| None));
+            }
+            (Action::Room(action), Some(seat)) => self.room_control.handle(game, seat, request_id, *action),
+            (Action::Resume(attachment), Some(seat)) => join::resume(game, seat, request_id, *attachment),
+            (Action::ChangeDevice, Some(seat)) => game.zone.change_device(seat),
+            (Action::Leave, Some(seat)) => self.leaves.ask(game, seat, LeaveCause::Left),
+            (Action::Quit { logged_out: true }, Some(seat)) => self.leaves.ask(game, seat, LeaveCause::LoggedOut),
+            (Action::Quit { logged_out: false }, Some(seat)) => self.leaves.ask(game, seat, LeaveCause::Disconnected),
+            (Action::Stay, Some(seat)) => self.leaves.cancel(game, seat),
+            (Action::Congested(is_stalled), Some(seat)) => game.zone.seats.all[seat].viewer.is_stalled = is_stalled,
         }
-        result
-    }
-
-    fn entity_in(&self, seat: usize) -> EntityId {
-        self.zone.world.id(self.zone.seats.all[seat].avatar())
     }
 
     fn fire_timers(&mut self) {
-        let now_ms = self.zone.now_ms;
-        while let Some((id, task)) = self.zone.timers.take_due(now_ms) {
-            self.active_at_ms = now_ms;
+        let (now_ms, game) = (self.game.zone.now_ms, &mut self.game);
+        while let Some((id, task)) = game.zone.timers.take_due(now_ms) {
+            game.active_at_ms = now_ms;
             match task {
-                Task::Call { mut callback, every_ms } => {
-                    self.hook(&mut callback);
+                Task::Run { mut callback, every_ms } => {
+                    game.hook(&mut callback);
                     if let Some(every_ms) = every_ms {
-                        self.zone.timers.repeat(id, callback, every_ms, now_ms);
+                        game.zone.timers.repeat(id, callback, every_ms, now_ms);
                     }
                 }
-                Task::Release(player) => self.release(player),
-                Task::ExpireJob(job) => self.hook(|rules, zone| zone.complete_job(rules, job, Err(JobError::TimedOut))),
+                Task::RetryQuit(entity) => leave::retry_quit(game, entity),
+                Task::ExpireJob(number) => {
+                    let call = game.zone.jobs.time_out(number);
+                    game.answer(call, Err(JobError::TimedOut));
+                }
             }
         }
+    }
+}
+
+fn obey(zone: &mut Zone, order: Order) {
+    match order {
+        Order::Kick { entity, reason } => _ = zone.kick(EntityId(entity), &reason),
+        Order::Teleport { entity, position } => {
+            let entity = EntityId(entity);
+            zone.teleport(entity, Pose { position, ..zone.pose(entity).unwrap_or_default() });
+        }
+        Order::Announce(text) => zone.emit_to_all(Announcement { text }),
     }
 }

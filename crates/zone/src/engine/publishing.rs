@@ -8,169 +8,183 @@ use std::{
 use parking_lot::Mutex;
 use prost::{Message, encoding};
 use rayon_core::ThreadPool;
-use sightgrid_protocol::Error;
 
-use super::Engine;
+use super::Game;
 use crate::{
-    LastEvents, Outbox, Report, Revision, Room, Zone,
-    replication::{Laps, Replicator, Scene},
-    seats::{OpenRequest, Seat},
+    LastEvents, Outbox, Report, Revision, Room, Settings, Zone,
+    replication::{Replicator, RowMaker, Scene, SendRates},
+    seats::Seat,
 };
 
 /// A large room that keeps changing is sent less often, so that it costs a member about this much.
 const ROOM_BYTES_PER_MS: u64 = 16;
 
 /// Threads take viewers this many at a time.
-const HANDFUL: usize = 32;
+const CHUNK: usize = 32;
 
-/// With more, neighbours are served one after another, so that what they all see is fetched from memory once.
+/// With more changes, neighbours are served one after another, so that what they all see is fetched from memory once.
 const CHANGES_THAT_FIT_THE_CACHE: usize = 4096;
 
-type Turns<'a> = Vec<(u64, &'a mut Seat)>;
+/// Each seat comes with the sort key of its place.
+type SortedSeats<'a> = Vec<(u64, &'a mut Seat)>;
 
-/// Collecting in place keeps the allocation, and lets go of the borrow.
-fn emptied<'a>(turns: Turns<'_>) -> Turns<'a> {
-    turns.into_iter().map_while(|_| None).collect()
+/// Returns an empty list that borrows nothing. Collecting in place keeps the allocation.
+fn recycle<'a>(seats: SortedSeats<'_>) -> SortedSeats<'a> {
+    seats.into_iter().map_while(|_| None).collect()
 }
 
-/// Threads that serve some of the viewers. What a viewer is sent does not depend on which of them serves it.
+/// A publisher takes every seat through replication at the end of a tick, and then sends the tick's reports.
+pub(super) struct Publisher {
+    pub(super) replicator: Replicator,
+    pub(super) send_rates: SendRates,
+    pub(super) pool: EncodePool,
+    /// This is empty between ticks, and only keeps its memory.
+    sorted: SortedSeats<'static>,
+}
+
+/// These threads serve some of the viewers. The world is read-only meanwhile, so what a viewer is sent does not depend
+/// on which thread serves it.
 #[derive(Default)]
-pub(super) struct Crew {
-    pool: Option<Arc<ThreadPool>>,
-    hands: Vec<Hand>,
-    /// Always empty between ticks: only its memory is kept.
-    turns: Turns<'static>,
+pub(super) struct EncodePool {
+    pub(super) threads: Option<Arc<ThreadPool>>,
+    workers: Vec<EncodeWorker>,
 }
 
-/// Aligned, so that two threads do not write to one cache line.
+/// A worker is aligned, so that two threads do not write to one cache line.
 #[repr(align(128))]
-struct Hand {
+struct EncodeWorker {
     replicator: Replicator,
     outbox: Outbox,
-    is_behind: bool,
+    is_anyone_behind: bool,
 }
 
-/// What all the viewers of one tick are served from.
-struct Round<'a> {
+/// All the seats of one tick are served from this.
+struct Publication<'a> {
     scene: Scene<'a>,
+    revision: Revision,
     room: Option<&'a Room>,
     encoded_room: OnceLock<Vec<u8>>,
-    /// The seats are not taken as they lie in memory.
-    is_out_of_order: bool,
+    /// The seats are taken by place, and not as they lie in memory.
+    is_sorted: bool,
 }
 
-impl Engine {
-    /// From the next tick on, these threads help with sight and encoding.
-    pub fn lend(&mut self, pool: Option<Arc<ThreadPool>>) {
-        self.crew.pool = pool;
+impl Publisher {
+    pub(super) fn new(settings: &Settings) -> Self {
+        let (replicator, send_rates) = (Replicator::new(settings), SendRates::new(settings, 0));
+        Self { replicator, send_rates, pool: EncodePool::default(), sorted: Vec::new() }
     }
 
-    /// Of the ticks that were timed since the last call.
-    pub fn take_laps(&mut self) -> Laps {
-        std::mem::take(&mut self.replicator.laps)
-    }
+    /// Returns whether any client still waits for something, and so needs another tick.
+    pub(super) fn publish(&mut self, game: &mut Game, is_timed: bool) -> bool {
+        let Zone { world, events, seats, outbox, room, settings, tick, now_ms, revision, .. } = &mut game.zone;
+        world.pose_history.publish(&world.motions, settings.info.steps_per_turn);
+        let row_maker = RowMaker::new(settings.info.steps_per_turn, *now_ms);
+        let send_rates = &self.send_rates;
+        let scene = Scene { world, events, send_rates, row_maker, tick: *tick, now_ms: *now_ms, is_timed };
+        let is_sorted = world.pose_history.changed.len() > CHANGES_THAT_FIT_THE_CACHE;
+        let publication =
+            Publication { scene, revision: *revision, room: room.as_ref(), encoded_room: OnceLock::new(), is_sorted };
 
-    /// Returns whether anyone is still owed something.
-    pub(super) fn publish(&mut self, is_timed: bool) -> bool {
-        let Zone { world, events, seats, outbox, room, settings, tick, now_ms, .. } = &mut self.zone;
-        world.trails.publish(&world.motions, settings.info.steps_per_turn);
-        let scene =
-            Scene { world, events, pace: &self.pace, tick: *tick, now_ms: *now_ms, is_timed, revision: self.revision };
-        let is_out_of_order = world.trails.changes() > CHANGES_THAT_FIT_THE_CACHE;
-        let round = Round { scene, room: room.as_ref(), encoded_room: OnceLock::new(), is_out_of_order };
-        let (replicator, most_hands) = (&mut self.replicator, seats.all.len() / (2 * HANDFUL));
-        let mut turns = emptied(std::mem::take(&mut self.crew.turns));
+        let (replicator, max_workers) = (&mut self.replicator, seats.all.len() / (2 * CHUNK));
+        let mut sorted = recycle(std::mem::take(&mut self.sorted));
         let mut unsorted = seats.all.iter_mut().map(|(_, seat)| seat);
-        if is_out_of_order {
-            turns.extend(unsorted.by_ref().map(|seat| (seat.viewer.neighbourhood(&world.grid), seat)));
-            turns.sort_unstable_by_key(|&(place, _)| place);
+        if is_sorted {
+            sorted.extend(unsorted.by_ref().map(|seat| (world.grid.sort_key(seat.viewer.last_centre), seat)));
+            sorted.sort_unstable_by_key(|&(key, _)| key);
         }
-        let queue = Mutex::new(turns.drain(..).map(|(_, seat)| seat).chain(unsorted));
-        let mut is_behind = false;
-        match self.crew.pool.as_ref().filter(|_| most_hands > 0) {
-            None => is_behind = round.serve_from(&queue, replicator, outbox),
-            Some(pool) => {
-                let new = || Hand {
-                    replicator: Replicator::new(settings),
-                    outbox: Outbox::new(outbox.batches.len()),
-                    is_behind,
-                };
-                self.crew.hands.resize_with(pool.current_num_threads().min(most_hands), new);
-                pool.in_place_scope(|scope| {
-                    for hand in &mut self.crew.hands {
-                        hand.outbox.shadow(outbox);
-                        scope.spawn(|_| {
-                            hand.is_behind = round.serve_from(&queue, &mut hand.replicator, &mut hand.outbox)
-                        });
-                    }
-                    is_behind = round.serve_from(&queue, replicator, outbox);
-                });
-                for hand in &mut self.crew.hands {
-                    outbox.append(&mut hand.outbox);
-                    replicator.absorb(&mut hand.replicator);
-                    is_behind |= hand.is_behind;
-                }
+        let queue = Mutex::new(sorted.drain(..).map(|(_, seat)| seat).chain(unsorted));
+        let serve = |replicator: &mut _, outbox: &mut _| publication.serve_queue(&queue, replicator, outbox);
+        let is_anyone_behind = self.pool.run(max_workers, settings, replicator, outbox, serve);
+        drop(queue);
+        self.sorted = recycle(sorted);
+
+        for (seat, _) in &mut game.departed {
+            publication.serve(seat, true, replicator, outbox);
+            if let Some(events) = seat.viewer.backlog.take().and_then(|it| LastEvents::new(&settings.info.id, *it)) {
+                outbox.report(Report::LastEvents(seat.player, events));
             }
         }
-        drop(queue);
-        self.crew.turns = emptied(turns);
-        for (seat, _) in &mut self.departing {
-            round.serve(seat, true, replicator, outbox);
-            let events = seat.viewer.backlog.take().and_then(|backlog| LastEvents::new(&settings.info.id, *backlog));
-            outbox.reports.extend(events.map(|events| Report::LastEvents(seat.player, events)));
-        }
-        outbox.reports.extend(self.departing.drain(..).map(|(_, report)| report));
-        outbox.reports.append(&mut self.late_reports);
+        outbox.reports.extend(game.departed.drain(..).map(|(_, report)| report));
+        outbox.reports.append(&mut game.late_reports);
         seats.forget_what_has_refilled(*now_ms);
         world.end_tick(*now_ms);
         events.end_tick();
-        self.idle_ticks = if self.active_at_ms == *now_ms { 0 } else { self.idle_ticks + 1 };
-        is_behind || self.is_sight_unjudged()
-    }
-
-    /// Viewers take turns by the tick, so when ticks are slow, a quiet second may not have reached them all.
-    fn is_sight_unjudged(&self) -> bool {
-        self.revision >= Revision::SECOND && self.idle_ticks + 1 < self.replicator.ticks_to_judge_all()
+        is_anyone_behind
     }
 }
 
-impl Round<'_> {
-    fn serve_from<'a>(
+impl EncodePool {
+    /// Runs `serve` on this thread and on up to `max_workers` others, and gathers what they all send in `outbox`.
+    /// Returns whether any of them returned true.
+    fn run(
+        &mut self,
+        max_workers: usize,
+        settings: &Settings,
+        replicator: &mut Replicator,
+        outbox: &mut Outbox,
+        serve: impl Fn(&mut Replicator, &mut Outbox) -> bool + Sync,
+    ) -> bool {
+        let Some(threads) = self.threads.as_ref().filter(|_| max_workers > 0) else { return serve(replicator, outbox) };
+        self.workers.resize_with(threads.current_num_threads().min(max_workers), || EncodeWorker {
+            replicator: Replicator::new(settings),
+            outbox: Outbox::new(outbox.batches.len()),
+            is_anyone_behind: false,
+        });
+        let mut is_anyone_behind = threads.in_place_scope(|scope| {
+            for worker in &mut self.workers {
+                worker.outbox.copy_congestion(outbox);
+                scope.spawn(|_| worker.is_anyone_behind = serve(&mut worker.replicator, &mut worker.outbox));
+            }
+            serve(replicator, outbox)
+        });
+        for worker in &mut self.workers {
+            outbox.append(&mut worker.outbox);
+            replicator.absorb(&mut worker.replicator);
+            is_anyone_behind |= worker.is_anyone_behind;
+        }
+        is_anyone_behind
+    }
+}
+
+impl Publication<'_> {
+    /// Serves chunks of seats until the queue is empty.
+    fn serve_queue<'a>(
         &self,
         queue: &Mutex<impl Iterator<Item = &'a mut Seat>>,
         replicator: &mut Replicator,
         outbox: &mut Outbox,
     ) -> bool {
-        let mut is_behind = false;
+        let mut is_anyone_behind = false;
         loop {
-            let handful: [_; HANDFUL] = {
+            let chunk: [_; CHUNK] = {
                 let mut queue = queue.lock();
                 array::from_fn(|_| queue.next())
             };
-            if handful[0].is_none() {
-                return is_behind;
+            if chunk[0].is_none() {
+                return is_anyone_behind;
             }
-            if self.is_out_of_order {
-                handful.iter().flatten().for_each(|seat| seat.viewer.fetch_ahead());
+            if self.is_sorted {
+                chunk.iter().flatten().for_each(|seat| seat.viewer.prefetch());
             }
-            for seat in handful.into_iter().flatten() {
-                is_behind |= self.serve(seat, seat.quitting.is_some(), replicator, outbox);
+            for seat in chunk.into_iter().flatten() {
+                is_anyone_behind |= self.serve(seat, seat.quitting.is_some(), replicator, outbox);
             }
         }
     }
 
+    /// Sends one seat its update and its replies. Returns whether it still waits for something.
     fn serve(&self, seat: &mut Seat, is_last: bool, replicator: &mut Replicator, outbox: &mut Outbox) -> bool {
         let (mut extra, mut is_behind) = (Vec::new(), false);
         if let Some(room) = self.room.filter(|room| room.version != seat.room_version && !is_last) {
-            add_room(room, &self.encoded_room, seat, self.scene.now_ms, &mut extra);
+            self.add_room(room, seat, &mut extra);
             is_behind = seat.viewer.link.is_some();
         }
         is_behind |= replicator.update(&self.scene, &mut seat.viewer, &extra, outbox);
         // An input says when a stalled reader can take more, and that wakes the zone.
-        if seat.viewer.congested && self.scene.revision >= Revision::SECOND {
+        if seat.viewer.is_stalled && self.revision >= Revision::SECOND {
             is_behind = false;
         }
-        give_up_on_requests(seat, if is_last { u64::MAX } else { self.scene.now_ms });
+        seat.give_up_on_requests(if is_last { u64::MAX } else { self.scene.now_ms });
         if let Some(link) = seat.viewer.link {
             if seat.first_view.advance(&seat.viewer, self.scene.tick) {
                 outbox.complete_view(link);
@@ -179,33 +193,22 @@ impl Round<'_> {
         }
         seat.replies.clear();
         if seat.quitting.is_some() {
-            seat.viewer.detach(false);
+            seat.viewer.backlog = None;
+            seat.viewer.detach();
         }
         is_behind || !seat.open_requests.is_empty()
     }
-}
 
-/// Writes the room as a field of `Update`, unless that can wait and should. `encoded` is shared by all the members.
-fn add_room(room: &Room, encoded: &OnceLock<Vec<u8>>, seat: &mut Seat, now_ms: u64, fields: &mut Vec<u8>) {
-    let cannot_wait = !seat.replies.is_empty() || room.turned_in > seat.room_version;
-    if seat.viewer.link.is_some() && (cannot_wait || (!seat.viewer.congested && now_ms >= seat.room_due_ms)) {
-        let mut own = encoded.get_or_init(|| room.to_wire().encode_to_vec()).clone();
-        encoding::uint32::encode(4, &room.number_of(seat.player), &mut own);
-        encoding::bytes::encode(9, &own, fields);
-        (seat.room_version, seat.room_due_ms) = (room.version, now_ms + own.len() as u64 / ROOM_BYTES_PER_MS);
-    }
-}
-
-fn give_up_on_requests(seat: &mut Seat, due_by_ms: u64) {
-    let is_over = |open: &OpenRequest| open.deadline_ms <= due_by_ms || open.reply.strong_count() == 0;
-    while let Some(position) = seat.open_requests.iter().position(is_over) {
-        let open = seat.open_requests.remove(position);
-        let detail = match open.reply.strong_count() {
-            0 => "the rules dropped the request without an answer; they may have acted",
-            _ => "the rules had not answered when time ran out or the player left; they may have acted",
-        };
-        if let Some(id) = open.request_id {
-            seat.answer(id, Err(Error::in_doubt(detail)));
+    /// Writes the room as a field of `Update`, unless that can wait and should.
+    fn add_room(&self, room: &Room, seat: &mut Seat, fields: &mut Vec<u8>) {
+        let cannot_wait = !seat.replies.is_empty() || room.play_changed_in > seat.room_version;
+        let is_due = !seat.viewer.is_stalled && self.scene.now_ms >= seat.room_due_ms;
+        if seat.viewer.link.is_some() && (cannot_wait || is_due) {
+            let mut own = self.encoded_room.get_or_init(|| room.to_wire().encode_to_vec()).clone();
+            encoding::uint32::encode(4, &room.number_of(seat.player), &mut own);
+            encoding::bytes::encode(9, &own, fields);
+            seat.room_version = room.version;
+            seat.room_due_ms = self.scene.now_ms + own.len() as u64 / ROOM_BYTES_PER_MS;
         }
     }
 }

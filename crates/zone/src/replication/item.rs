@@ -1,163 +1,176 @@
-//! What can be sent, or put off, besides a plain row of moves.
+//! The changes that take more than a row of moves.
 
 use super::{
-    Scene,
-    draft::{self, Draft},
-    holds::Sent,
-    rows::{self, RowMaker},
-    viewer::{Newcomer, Viewer},
+    Scene, codec,
+    known::Baseline,
+    plan::{ComponentChange, Plan},
+    pose_history::NON_POSE_CHANGE,
+    rows,
+    viewer::{PendingEnter, Viewer},
 };
 use crate::{
-    Driver,
-    components::{Scope, Unseen},
-    world::{NOBODY, World},
+    Driver, Revision, Scope,
+    components::Record,
+    world::{World, ZONE_INDEX},
 };
 
+/// An item is sent whole or deferred whole.
 #[derive(Clone, Copy)]
 pub(super) enum Item {
-    /// The zone's components.
+    /// The zone's own components have changed, or have never been sent.
     Zone,
-    /// A held entity's components, with its pose. In slot 0 it is the viewer's own.
+    /// A known entity has new components, has teleported or is required. In slot 0 it is the viewer's own.
     Refresh {
         slot: usize,
         entity: u32,
     },
-    Enter(Newcomer),
+    Enter(PendingEnter),
 }
 
 impl Item {
     pub(super) fn entity(self) -> u32 {
         match self {
-            Self::Zone => NOBODY,
-            Self::Refresh { entity, .. } | Self::Enter(Newcomer { entity, .. }) => entity,
+            Self::Zone => ZONE_INDEX,
+            Self::Refresh { entity, .. } | Self::Enter(PendingEnter { entity, .. }) => entity,
         }
     }
 
-    /// What has changed of the viewer's own entity and of the zone.
-    pub(super) fn close_to_home(world: &World, viewer: &mut Viewer, items: &mut Vec<Self>) {
+    /// Adds what has changed of the viewer's own entity and of the zone, which are not among its known entities.
+    pub(super) fn find_own_and_zone(world: &World, viewer: &mut Viewer, items: &mut Vec<Self>) {
         let (entity, motion) = (viewer.avatar, &world.motions[viewer.avatar as usize]);
-        let has_news = motion.news != viewer.own.news && has_news(world, viewer, 0, entity);
-        if has_news || (hears_moves(viewer, 0) && motion.pose != viewer.own.pose) {
+        let has_changed = motion.stamp != viewer.own.stamp && needs_refresh(world, viewer, 0, entity);
+        if has_changed || (is_sent_moves(viewer, 0) && motion.pose != viewer.own.pose) {
             items.push(Self::Refresh { slot: 0, entity });
         } else {
-            viewer.own.news = motion.news;
+            viewer.own.stamp = motion.stamp;
         }
-        if viewer.zone_news != Some(world.motions[NOBODY as usize].news) {
+        if viewer.zone_stamp != Some(world.motions[ZONE_INDEX as usize].stamp) {
             items.push(Self::Zone);
+        }
+    }
+
+    /// Returns whether it is sent even past the bandwidth cap, and to a stalled reader.
+    pub(super) fn cannot_wait(self, world: &World, viewer: &Viewer) -> bool {
+        match self {
+            _ if viewer.is_required(self.entity()) => true,
+            Self::Zone => viewer.zone_stamp.is_none(),
+            // A client's removals are refused while too many are unsent, which must not depend on bandwidth.
+            Self::Refresh { slot: 0, entity } if viewer.revision >= Revision::SECOND => {
+                changes(world, entity, Scope::Server, viewer.own.stamp).any(|(_, record)| record.is_clients_removal())
+            }
+            _ => false,
         }
     }
 
     pub(super) fn waited(self, viewer: &Viewer) -> u16 {
         match self {
             Self::Zone | Self::Refresh { slot: 0, .. } => viewer.own.waited,
-            Self::Refresh { slot, .. } => viewer.holds.waited(slot),
-            Self::Enter(newcomer) => newcomer.waited,
+            Self::Refresh { slot, .. } => viewer.known.waited(slot),
+            Self::Enter(pending) => pending.waited,
         }
     }
 
-    pub(super) fn put_off(self, world: &World, viewer: &mut Viewer) {
+    pub(super) fn defer(self, world: &World, viewer: &mut Viewer) {
         let waited = self.waited(viewer).saturating_add(1);
         match self {
             Self::Zone | Self::Refresh { slot: 0, .. } => viewer.own.waited = waited,
-            Self::Refresh { slot, .. } => viewer.holds.put_off(slot, true, &world.trails),
-            Self::Enter(newcomer) => viewer.newcomers.push(Newcomer { waited, ..newcomer }),
+            Self::Refresh { slot, .. } => {
+                viewer.known.defer(slot, &world.pose_history);
+                viewer.known.slots[slot].version |= NON_POSE_CHANGE;
+            }
+            Self::Enter(pending) => viewer.pending.push(PendingEnter { waited, ..pending }),
         }
     }
 
-    pub(super) fn bytes_at_most(self, world: &World, viewer: &Viewer) -> usize {
-        let changes = |entity: u32, reader, seen| {
-            let records = world.entity(entity).components.changes(reader, unseen(world, entity, seen));
-            draft::component_bytes_at_most(records.map(|record| &record.component.value))
+    pub(super) fn max_bytes(self, world: &World, viewer: &Viewer) -> usize {
+        let bytes_since = |reader, seen| {
+            let records = changes(world, self.entity(), reader, seen);
+            codec::max_component_bytes(records.map(|(_, record)| &record.component.value))
         };
         match self {
-            Self::Zone => changes(NOBODY, Scope::Everyone, viewer.zone_news.unwrap_or(0)),
-            Self::Refresh { slot, entity } => {
-                rows::MAX_LENGTH + changes(entity, reader(slot), sent(world, viewer, slot).news)
+            Self::Zone => bytes_since(Scope::Everyone, viewer.zone_stamp.unwrap_or(0)),
+            Self::Refresh { slot, .. } => {
+                rows::MAX_ROW_BYTES + bytes_since(reader(slot), baseline(world, viewer, slot).stamp)
             }
-            Self::Enter(newcomer) => draft::enter_bytes_at_most(world, newcomer.entity),
+            Self::Enter(pending) => codec::max_enter_bytes(world.entity(pending.entity)),
         }
     }
 
-    /// Drafts it, and notes that in the viewer. An enter takes the lowest free slot after `last_entered`.
-    pub(super) fn send(
-        self,
-        scene: &Scene<'_>,
-        viewer: &mut Viewer,
-        maker: &RowMaker,
-        draft: &mut Draft,
-        last_entered: &mut usize,
-    ) {
-        let (world, has_body) = (scene.world, viewer.has_body);
-        let (components, motion) = (&world.entity(self.entity()).components, &world.motions[self.entity() as usize]);
-        let mut send_changes = |slot, reader, seen| {
-            for record in components.changes(reader, Unseen { seen, current: motion.news }) {
-                // A spectator has no slot, and is sent as the zone's only what cannot be the zone's too.
-                match slot {
-                    Some(0) if !has_body && record.component.scope != Scope::Owner => {}
-                    Some(0) if !has_body => draft.change(None, &record.component.value, record.removed),
-                    _ => draft.change(slot, &record.component.value, record.removed),
-                }
-            }
-        };
+    /// Adds it to the plan, and notes in the viewer that it has been sent.
+    pub(super) fn commit(self, scene: &Scene<'_>, viewer: &mut Viewer, plan: &mut Plan) {
+        let (world, entity) = (scene.world, self.entity());
+        let motion = &world.motions[entity as usize];
+        let mut add = |slot, entity, record| plan.components.push(ComponentChange { slot, entity, record });
         match self {
             Self::Zone => {
-                match viewer.zone_news.replace(motion.news) {
-                    Some(seen) => send_changes(None, Scope::Everyone, seen),
-                    None => {
-                        let own = world
-                            .entity(viewer.avatar)
-                            .components
-                            .all()
-                            .filter(|own| !has_body && own.scope == Scope::Owner);
-                        let all = components.shown_to(Scope::Everyone).chain(own.map(|own| &own.value));
-                        all.for_each(|value| draft.change(None, value, false));
+                if let Some(seen) = viewer.zone_stamp {
+                    changes(world, entity, Scope::Everyone, seen).for_each(|(record, _)| add(None, entity, record));
+                } else {
+                    let of_scope = |entity, scope| world.entity(entity).components.positions_of(scope);
+                    of_scope(entity, Scope::Everyone).for_each(|record| add(None, entity, record));
+                    if !viewer.has_body {
+                        of_scope(viewer.avatar, Scope::Owner).for_each(|record| add(None, viewer.avatar, record));
                     }
                 }
+                viewer.zone_stamp = Some(motion.stamp);
                 viewer.own.waited = 0;
             }
-            Self::Refresh { slot, entity } => {
-                let mut sent = sent(world, viewer, slot);
-                send_changes(Some(slot), reader(slot), sent.news);
-                let snaps = snaps(world, viewer, slot, entity);
-                if snaps || (hears_moves(viewer, slot) && sent.pose != motion.pose) {
-                    draft.rows.push(maker.row(slot, &sent.pose, motion));
-                    draft.snapped.extend(snaps.then_some(slot as u32));
-                    sent.pose = motion.pose;
+            Self::Refresh { slot, .. } => {
+                let mut baseline = baseline(world, viewer, slot);
+                for (position, record) in changes(world, entity, reader(slot), baseline.stamp) {
+                    if slot != 0 || viewer.has_body {
+                        add(Some(slot), entity, position);
+                    } else if record.component.scope == Scope::Owner {
+                        // A spectator has no slot. It is sent as the zone's only what cannot be the zone's too.
+                        add(None, entity, position);
+                    }
                 }
-                match slot {
-                    0 => viewer.own = Sent { news: motion.news, waited: 0, ..sent },
-                    _ => viewer.holds.catch_up([slot], &world.trails, scene.tick),
+                let has_teleported = has_teleported(world, viewer, slot, entity);
+                if has_teleported {
+                    plan.snapped.push(slot as u32);
+                }
+                if has_teleported || (is_sent_moves(viewer, slot) && baseline.pose != motion.pose) {
+                    plan.rows.push(scene.row_maker.row(slot, &baseline.pose, motion));
+                    baseline.pose = motion.pose;
+                }
+                if slot == 0 {
+                    viewer.own = Baseline { pose: baseline.pose, stamp: motion.stamp, waited: 0 };
+                } else {
+                    viewer.known.mark_sent([slot], &world.pose_history, scene.tick);
                 }
             }
-            Self::Enter(Newcomer { entity, period, .. }) => {
-                *last_entered = viewer.holds.add(entity, period, *last_entered + 1, &world.trails, scene.tick);
-                draft.enter(world, entity, *last_entered, scene.now_ms);
+            Self::Enter(pending) => {
+                // Each search for a free slot goes on from the last, so a whole crowd enters in one pass.
+                let last_slot = plan.enters.last().map_or(0, |&(slot, _)| slot as usize);
+                let slot = viewer.known.add(entity, pending.period, last_slot + 1);
+                viewer.known.mark_sent([slot], &world.pose_history, scene.tick);
+                plan.enters.push((slot as u32, entity));
             }
         }
     }
 }
 
-pub(super) fn unseen(world: &World, entity: u32, seen: u32) -> Unseen {
-    Unseen { seen, current: world.motions[entity as usize].news }
+/// Returns whether the viewer has yet to be sent a teleport, or a component that it may know.
+pub(super) fn needs_refresh(world: &World, viewer: &Viewer, slot: usize, entity: u32) -> bool {
+    changes(world, entity, reader(slot), baseline(world, viewer, slot).stamp).next().is_some()
+        || has_teleported(world, viewer, slot, entity)
 }
 
-/// Whether the viewer has yet to hear of a teleport, or of a component that it may know.
-pub(super) fn has_news(world: &World, viewer: &Viewer, slot: usize, entity: u32) -> bool {
-    let mut changes =
-        world.entity(entity).components.changes(reader(slot), unseen(world, entity, sent(world, viewer, slot).news));
-    changes.next().is_some() || snaps(world, viewer, slot, entity)
+fn changes(world: &World, entity: u32, reader: Scope, seen: u32) -> impl Iterator<Item = (usize, &Record)> {
+    world.entity(entity).components.changes(reader, world.unseen(entity, seen))
 }
 
-fn sent(world: &World, viewer: &Viewer, slot: usize) -> Sent {
-    if slot == 0 { viewer.own } else { viewer.holds.sent(slot, &world.trails) }
+fn baseline(world: &World, viewer: &Viewer, slot: usize) -> Baseline {
+    if slot == 0 { viewer.own } else { viewer.known.baseline(slot, &world.pose_history) }
 }
 
-fn snaps(world: &World, viewer: &Viewer, slot: usize, entity: u32) -> bool {
-    let unseen = unseen(world, entity, sent(world, viewer, slot).news);
-    hears_moves(viewer, slot) && world.entity(entity).teleported_at.is_some_and(|stamp| unseen.covers(stamp))
+fn has_teleported(world: &World, viewer: &Viewer, slot: usize, entity: u32) -> bool {
+    let unseen = world.unseen(entity, baseline(world, viewer, slot).stamp);
+    is_sent_moves(viewer, slot) && world.entity(entity).teleport_stamp.is_some_and(|stamp| unseen.covers(stamp))
 }
 
-fn hears_moves(viewer: &Viewer, slot: usize) -> bool {
+/// A client is sent its own moves only while the rules make them.
+fn is_sent_moves(viewer: &Viewer, slot: usize) -> bool {
     slot != 0 || (viewer.driver == Driver::Server && viewer.has_body)
 }
 

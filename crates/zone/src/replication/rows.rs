@@ -10,7 +10,7 @@ use crate::{geometry::Axes, world::Motion};
 pub(super) type Row = [u32; 8];
 
 /// The most bytes that any row can take.
-pub(super) const MAX_LENGTH: usize = 8 * 5;
+pub(super) const MAX_ROW_BYTES: usize = 8 * 5;
 
 const AGE: usize = 6;
 pub(super) const SLOT: usize = 7;
@@ -20,14 +20,14 @@ const COLUMNS: [(u32, usize); 8] = [(1, SLOT), (2, 0), (3, 1), (4, 2), (5, 3), (
 
 /// Makes rows for one zone and tick.
 #[derive(Clone, Copy)]
-pub(super) struct RowMaker {
+pub(crate) struct RowMaker {
     turn: Axes,
     half_turn: Axes,
     now_ms: u32,
 }
 
 impl RowMaker {
-    pub(super) fn new(steps_per_turn: u32, now_ms: u64) -> Self {
+    pub(crate) fn new(steps_per_turn: u32, now_ms: u64) -> Self {
         let turn = [0, 0, 0, 1, 1, 1].map(|is_angle| is_angle * steps_per_turn as i32);
         Self { turn, half_turn: turn.map(|turn| turn / 2), now_ms: now_ms as u32 }
     }
@@ -60,7 +60,7 @@ fn widest(rows: &[Row]) -> Row {
 }
 
 /// The most bytes that one row can add, whichever of these are sent.
-pub(super) fn bytes_at_most(rows: &[Row]) -> usize {
+pub(super) fn max_bytes_each(rows: &[Row]) -> usize {
     let mut widest = widest(rows);
     widest[SLOT] = zigzag(widest[SLOT] as i32) | 1;
     widest.iter().filter(|&&cell| cell != 0).map(|&cell| encoded_len_varint(cell.into())).sum()
@@ -70,7 +70,9 @@ pub(super) fn bytes_at_most(rows: &[Row]) -> usize {
 pub(super) fn encode(rows: &mut [Row], bytes: &mut Vec<u8>) {
     let mut previous = 0;
     for row in rows.iter_mut() {
-        (row[SLOT], previous) = (zigzag(row[SLOT] as i32 - previous), row[SLOT] as i32);
+        let slot = row[SLOT] as i32;
+        row[SLOT] = zigzag(slot - previous);
+        previous = slot;
     }
     let widest = widest(rows);
     for (field, cell) in COLUMNS {
@@ -132,7 +134,7 @@ mod tests {
             for _ in 0..random.random_range(1..200) {
                 let [dx, dy, dz, age] = reach.map(|reach| random.random_range(-reach..=reach));
                 let (slot, age) = (random.random_range(0..300), age.unsigned_abs());
-                let to = Motion { pose: [dx, dy, dz, 1020, 3, 0], true_at_ms: 7_u32.wrapping_sub(age), news: 0 };
+                let to = Motion { pose: [dx, dy, dz, 1020, 3, 0], true_at_ms: 7_u32.wrapping_sub(age), stamp: 0 };
                 rows.push(RowMaker::new(1024, 7).row(slot as usize, &[0, 0, 0, 2, 1023, 0], &to));
                 expected.dslot.push(slot - std::mem::replace(&mut last_slot, slot));
                 expected.dx.push(dx);
@@ -146,7 +148,7 @@ mod tests {
                 column.truncate(if column.iter().all(|&cell| cell == 0) { 0 } else { usize::MAX });
             }
             expected.age_ms.truncate(if expected.age_ms.iter().all(|&age| age == 0) { 0 } else { usize::MAX });
-            let (most, mut bytes) = (bytes_at_most(&rows) * rows.len() + 3 * COLUMNS.len(), Vec::new());
+            let (most, mut bytes) = (max_bytes_each(&rows) * rows.len() + 3 * COLUMNS.len(), Vec::new());
             encode(&mut rows, &mut bytes);
             assert_eq!(Moves::decode(&bytes[..]).unwrap(), expected);
             assert_eq!(bytes, expected.encode_to_vec());

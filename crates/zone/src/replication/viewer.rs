@@ -1,177 +1,180 @@
-//! What one viewer was last sent.
+//! What replication remembers about one player.
 
 use sightgrid_support::{Bucket, LinkId, Rate};
 
 use super::{
-    holds::{Holds, Sent},
-    view_cap::Rank,
+    known::{Baseline, KnownEntities, NO_ENTITY},
+    view_area::Rank,
 };
-use crate::{
-    Attachment, Driver, EntityId, Settings,
-    events::Backlog,
-    geometry::{Axes, Ground},
-    grid::Grid,
-    world::{NOBODY, World},
-};
+use crate::{Attachment, Driver, EntityId, Revision, Settings, Zone, events::Backlog, geometry::Ground, world::World};
 
 /// The bandwidth cap allows bursts this long, or of one tick if that is longer.
 const BURST_SECONDS: f64 = 0.25;
 
-/// An entity in sight whose enter has yet to be sent.
+/// This entity is in sight, but its enter has yet to be sent.
 #[derive(Clone, Copy)]
-pub(super) struct Newcomer {
+pub(super) struct PendingEnter {
     pub(super) entity: u32,
+    /// The enter has been deferred this many times.
     pub(super) waited: u16,
+    /// A judgement finds its band of distance, from which its period of moves follows.
+    pub(super) band: u8,
     pub(super) period: u8,
 }
 
+/// This is a [`Viewpoint`](crate::Viewpoint), in steps.
 #[derive(Clone, Copy)]
-pub(crate) enum Gaze {
+pub(crate) enum ViewCentre {
     Own,
-    Follows(EntityId),
-    From(Ground),
+    Entity(EntityId),
+    Place(Ground),
 }
 
+/// A viewer is a player as replication sees it: where it looks from, what is in its sight, and what its client has been
+/// sent. It outlives a connection that may resume.
 pub(crate) struct Viewer {
     pub(crate) link: Option<LinkId>,
-    /// The client is not keeping up, so nothing that can wait is sent.
-    pub(crate) congested: bool,
-    /// Its event loop was not keeping up in the last tick, with the same effect.
-    pub(super) lane_was_behind: bool,
+    /// The client is not reading, so it is sent nothing that can wait.
+    pub(crate) is_stalled: bool,
+    /// The connection's event loop is behind, with the same effect.
+    pub(super) is_lane_congested: bool,
+    /// This is the index of the player's own entity.
     pub(crate) avatar: u32,
     pub(crate) has_body: bool,
     pub(crate) driver: Driver,
-    pub(crate) gaze: Gaze,
+    pub(super) revision: Revision,
+
+    pub(crate) centre: ViewCentre,
     pub(crate) radius: u32,
-    /// Where it saw from in the last tick.
-    pub(super) eye_was: Ground,
-    pub(super) must_look: bool,
-    pub(super) holds: Holds,
-    /// Its own entity. `waited` counts for the zone's components too.
-    pub(super) own: Sent,
-    pub(super) newcomers: Vec<Newcomer>,
-    /// The rank from which `max_in_view` shut entities out, when its sight was last judged.
-    pub(super) first_out: Option<Rank>,
-    /// The zone's `news` as last sent; none before the first update.
-    pub(super) zone_news: Option<u32>,
-    /// Entities whose changes a reply of this tick depends on, so they cannot be put off.
-    pub(super) owed: Vec<u32>,
-    /// Events up to this one came before the join.
+    /// The viewer saw from here in the last tick.
+    pub(crate) last_centre: Ground,
+    /// Its interest is judged in this tick, even out of turn.
+    pub(crate) must_judge: bool,
+    /// The entities in sight are those in `known` and those in `pending`.
+    pub(super) known: KnownEntities,
+    pub(super) pending: Vec<PendingEnter>,
+    /// In the last judgement, `max_in_view` shut out the entities from this rank on.
+    pub(super) first_crowded_out: Option<Rank>,
+
+    /// This is the baseline of its own entity. Its `waited` counts for the zone's components too.
+    pub(crate) own: Baseline,
+    /// The zone's components have been sent up to this stamp. There is none before the first update.
+    pub(super) zone_stamp: Option<u32>,
+    /// A reply of this tick depends on these entities' changes, so they cannot be deferred. They are sorted.
+    pub(super) required: Vec<u32>,
+    /// The events up to this sequence number came before the join.
     pub(super) joined_after: u64,
     pub(crate) backlog: Option<Box<Backlog>>,
-    pub(super) replay_after: Option<u64>,
-    cap: Option<(Rate, Bucket)>,
+    pub(super) resend_after: Option<u64>,
+    bandwidth: Option<(Rate, Bucket)>,
 }
 
 impl Viewer {
-    pub(crate) fn new(avatar: u32, has_body: bool, joined_after: u64, settings: &Settings, now_ms: u64) -> Self {
+    pub(crate) fn new(zone: &Zone, avatar: u32, has_body: bool) -> Self {
+        let settings = &zone.settings;
         let rate = Rate::new(settings.bandwidth.into(), BURST_SECONDS.max(1.0 / f64::from(settings.info.tick_rate)));
         Self {
             link: None,
-            congested: false,
-            lane_was_behind: false,
+            is_stalled: false,
+            is_lane_congested: false,
             avatar,
             has_body,
             driver: Driver::Client,
-            gaze: Gaze::Own,
+            revision: zone.revision,
+            centre: ViewCentre::Own,
             radius: settings.info.view_radius,
-            eye_was: [0; 2],
-            must_look: true,
-            holds: Holds::new(),
-            own: Sent::default(),
-            newcomers: Vec::new(),
-            first_out: None,
-            zone_news: None,
-            owed: Vec::new(),
-            joined_after,
+            last_centre: [0; 2],
+            must_judge: true,
+            known: KnownEntities::new(),
+            pending: Vec::new(),
+            first_crowded_out: None,
+            own: Baseline::default(),
+            zone_stamp: None,
+            required: Vec::new(),
+            joined_after: zone.events.last_sequence,
             backlog: None,
-            replay_after: None,
-            cap: (settings.bandwidth > 0).then(|| (rate, Bucket::full(rate, now_ms))),
+            resend_after: None,
+            bandwidth: (settings.bandwidth > 0).then(|| (rate, Bucket::full(rate, zone.now_ms))),
         }
     }
 
     /// Starts the view afresh, as `Joined` does. Returns whether events that the client has missed are lost.
     pub(crate) fn attach(&mut self, attachment: &Attachment, world: &World, settings: &Settings) -> bool {
         let own = &world.motions[self.avatar as usize];
-        (self.holds, self.own) = (Holds::new(), Sent { pose: own.pose, news: own.news, waited: 0 });
-        (self.link, self.congested, self.must_look, self.zone_news) = (Some(attachment.link), false, true, None);
-        self.replay_after = self.backlog.is_some().then_some(attachment.after_sequence);
-        if attachment.resumable {
-            self.backlog.get_or_insert_with(|| Box::new(Backlog::new(settings.limits.kept_event_bytes())));
+        self.empty_sight();
+        self.own = Baseline { pose: own.pose, stamp: own.stamp, waited: 0 };
+        self.link = Some(attachment.link);
+        self.is_stalled = false;
+        self.must_judge = true;
+        self.zone_stamp = None;
+        self.resend_after = Some(attachment.after_sequence);
+        if attachment.resumable && self.backlog.is_none() {
+            self.backlog = Some(Box::new(Backlog::new(settings.limits.max_backlog_bytes())));
         }
         self.backlog.as_ref().is_some_and(|backlog| backlog.has_lost_any_after(attachment.after_sequence))
     }
 
-    /// One that may come back goes on seeing, to gather the events that it will ask for.
-    pub(crate) fn detach(&mut self, may_come_back: bool) {
-        (self.link, self.congested, self.replay_after) = (None, false, None);
-        self.backlog.take_if(|_| !may_come_back);
+    /// A viewer with a backlog goes on seeing, to gather the events that it will ask for when it resumes.
+    pub(crate) fn detach(&mut self) {
+        self.link = None;
+        self.is_stalled = false;
         if self.backlog.is_none() {
-            self.holds = Holds::new();
+            self.empty_sight();
         }
     }
 
-    pub(crate) fn holds(&self, entity: u32) -> bool {
-        self.holds.slots.iter().any(|hold| hold.entity == entity)
+    fn empty_sight(&mut self) {
+        self.known = KnownEntities::new();
+        if self.revision >= Revision::SECOND {
+            self.pending.clear();
+        }
     }
 
-    pub(crate) fn held(&self) -> impl Iterator<Item = u32> {
-        self.holds.slots.iter().map(|hold| hold.entity).filter(|&entity| entity != NOBODY)
+    /// Returns whether the entity is in sight. This is all that the rules can learn from replication.
+    pub(crate) fn sees(&self, entity: u32) -> bool {
+        self.known.slots.iter().any(|known| known.entity == entity)
+            || (self.revision >= Revision::SECOND && self.pending_entities().any(|pending| pending == entity))
     }
 
-    /// In sight, but not sent yet.
-    pub(crate) fn awaited(&self) -> impl Iterator<Item = u32> {
-        self.newcomers.iter().map(|newcomer| newcomer.entity)
+    pub(crate) fn known_entities(&self) -> impl Iterator<Item = u32> {
+        self.known.slots.iter().map(|known| known.entity).filter(|&entity| entity != NO_ENTITY)
     }
 
-    pub(crate) fn neighbourhood(&self, grid: &Grid) -> u64 {
-        grid.rank(self.eye_was)
+    pub(crate) fn pending_entities(&self) -> impl Iterator<Item = u32> {
+        self.pending.iter().map(|pending| pending.entity)
     }
 
-    /// Reads a little of each cache line that serving it will need, so that many viewers' misses overlap.
-    pub(crate) fn fetch_ahead(&self) {
-        let held = self.holds.slots.iter().step_by(8).take(16).fold(0, |all, hold| all ^ hold.entity);
-        std::hint::black_box((held, self.link, self.avatar, self.owed.len(), self.newcomers.len(), self.zone_news));
+    /// Reads a little of each cache line that its update will need, so that many viewers' misses overlap.
+    pub(crate) fn prefetch(&self) {
+        let known = self.known.slots.iter().step_by(8).take(16).fold(0, |all, known| all ^ known.entity);
+        std::hint::black_box((known, self.link, self.avatar, self.required.len(), self.pending.len(), self.zone_stamp));
     }
 
-    /// The `news` of its own entity, as last sent.
-    pub(crate) fn own_news(&self) -> u32 {
-        self.own.news
+    /// Has these entities' changes sent in this tick, whatever the bandwidth.
+    pub(crate) fn require(&mut self, entities: &[u32]) {
+        self.required.extend(entities);
+        self.required.sort_unstable();
+        self.required.dedup();
+        self.must_judge |= !entities.is_empty();
     }
 
-    /// The client has been told its own pose outright.
-    pub(crate) fn rebase(&mut self, pose: Axes) {
-        self.own.pose = pose;
+    pub(super) fn is_required(&self, entity: u32) -> bool {
+        !self.required.is_empty() && self.required.binary_search(&entity).is_ok()
     }
 
-    pub(crate) fn look_again(&mut self) {
-        self.must_look = true;
+    pub(super) fn can_receive(&self) -> bool {
+        !self.is_stalled && !self.is_lane_congested
     }
 
-    pub(crate) fn set_radius(&mut self, radius: u32) {
-        self.must_look |= std::mem::replace(&mut self.radius, radius) != radius;
-    }
-
-    pub(crate) fn owe(&mut self, entities: &[u32]) {
-        self.owed.extend(entities);
-        self.owed.sort_unstable();
-        self.owed.dedup();
-        self.must_look |= !entities.is_empty();
-    }
-
-    pub(super) fn is_owed(&self, entity: u32) -> bool {
-        !self.owed.is_empty() && self.owed.binary_search(&entity).is_ok()
-    }
-
-    /// The bytes that the cap allows now, and whether waiting would bring no more.
+    /// Returns the bytes that the cap allows now, and whether waiting would bring no more.
     pub(super) fn allowance(&mut self, now_ms: u64) -> (usize, bool) {
-        let Some((rate, bucket)) = &mut self.cap else { return (usize::MAX, true) };
+        let Some((rate, bucket)) = &mut self.bandwidth else { return (usize::MAX, true) };
         let level = bucket.fill(*rate, now_ms);
         (level as usize, level >= rate.burst())
     }
 
     pub(super) fn spend(&mut self, bytes: usize) {
-        if let Some((_, bucket)) = &mut self.cap {
+        if let Some((_, bucket)) = &mut self.bandwidth {
             bucket.charge(bytes as f64);
         }
     }

@@ -22,9 +22,9 @@ pub(crate) struct Member {
 }
 
 /// The rules are told of it once the running hook returns.
-pub(crate) enum Turn {
-    PlayStarted,
-    PlayFinished,
+pub(crate) enum PlayChange {
+    Started,
+    Finished,
 }
 
 /// A zone's room, from [`Zone::room`](crate::Zone::room).
@@ -43,8 +43,8 @@ pub struct Room {
     /// Rises with any change that the members can see.
     pub(crate) version: u64,
     /// The version in which play last started or finished.
-    pub(crate) turned_in: u64,
-    pub(crate) turns: VecDeque<Turn>,
+    pub(crate) play_changed_in: u64,
+    pub(crate) play_changes: VecDeque<PlayChange>,
     /// Whether the space has yet to hear of a change to `info`.
     pub(crate) is_unreported: bool,
 }
@@ -101,8 +101,8 @@ impl Room {
             started_at_ms: 0,
             follows_ready_flags: false,
             version: 0,
-            turned_in: 0,
-            turns: VecDeque::new(),
+            play_changed_in: 0,
+            play_changes: VecDeque::new(),
             is_unreported: false,
         }
     }
@@ -152,9 +152,9 @@ impl Room {
             return false;
         }
         self.members.iter_mut().for_each(|member| member.ready &= playing);
-        self.turns.push_back(if playing { Turn::PlayStarted } else { Turn::PlayFinished });
+        self.play_changes.push_back(if playing { PlayChange::Started } else { PlayChange::Finished });
         (self.started_at_ms, self.follows_ready_flags) = (if playing { now_ms } else { 0 }, false);
-        (self.version, self.turned_in, self.is_unreported) = (self.version + 1, self.version + 1, true);
+        (self.version, self.play_changed_in, self.is_unreported) = (self.version + 1, self.version + 1, true);
         true
     }
 

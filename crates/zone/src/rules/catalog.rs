@@ -11,12 +11,12 @@ use super::{
 };
 use crate::{Component, Post, Zone, components::Scope};
 
-type Call = Box<dyn Fn(&mut dyn Rules, &mut Zone, &Typed, Reply) + Send + Sync>;
+type MessageHandler = Box<dyn Fn(&mut dyn Rules, &mut Zone, &Typed, Reply) + Send + Sync>;
 type PostHandler = Box<dyn Fn(&mut dyn Rules, &mut Zone, &Post) + Send + Sync>;
 type Check = fn(&Typed) -> Result<(), UnpackError>;
 
 pub(crate) struct Handler {
-    pub(crate) call: Call,
+    pub(crate) call: MessageHandler,
     pub(crate) is_deferred: bool,
 }
 

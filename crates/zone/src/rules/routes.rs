@@ -27,8 +27,8 @@ pub struct Routes<R> {
 pub struct Reply {
     pub(crate) player: EntityId,
     pub(crate) serial: u64,
-    /// By which the zone notices that it was dropped.
-    pub(crate) _token: Arc<()>,
+    /// The zone notices by this that the reply was dropped.
+    pub(crate) token: Arc<()>,
 }
 
 impl<R: Rules> Routes<R> {

@@ -4,6 +4,7 @@ mod accounts;
 mod arena;
 mod beyond;
 mod components;
+mod interest;
 mod isolation;
 mod load;
 mod messages;

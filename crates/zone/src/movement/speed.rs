@@ -2,7 +2,7 @@
 
 use sightgrid_support::{Bucket, Rate};
 
-use super::{
+use crate::{
     Settings,
     geometry::{Axes, Ground, distance_squared, ground},
 };

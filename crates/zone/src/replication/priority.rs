@@ -17,13 +17,13 @@ impl Claim {
 }
 
 #[derive(Default)]
-pub(super) struct Triage {
+pub(super) struct Prioritizer {
     claims: Vec<Claim>,
     borderline: Vec<usize>,
     granted: Vec<bool>,
 }
 
-impl Triage {
+impl Prioritizer {
     /// `distance` is a share of the view radius. Waiting counts in full, so the farthest gets its turn.
     pub(super) fn claim(&mut self, distance: f32, waited: u16, bytes: usize) {
         let urgency = (f32::from(waited) + 1.0) / (distance.min(4.0) + 0.125);
@@ -31,8 +31,8 @@ impl Triage {
     }
 
     /// Grants claims by urgency until one does not fit, and answers in the order claimed. Nothing overtakes the
-    /// one that does not fit, so the budget builds up for it; at `its_largest` it is granted regardless.
-    pub(super) fn decide(&mut self, mut budget: usize, its_largest: bool) -> &[bool] {
+    /// one that does not fit, so the budget builds up for it; at `is_largest_budget` it is granted regardless.
+    pub(super) fn decide(&mut self, mut budget: usize, is_largest_budget: bool) -> &[bool] {
         // Sorting a crowd for every viewer is too slow, so only the band in which the budget ends is sorted.
         let mut bytes_in_band = [0; BANDS];
         for claim in &self.claims {
@@ -50,10 +50,11 @@ impl Triage {
         self.borderline.sort_unstable_by_key(|&n| (!self.claims[n].urgency.to_bits(), n));
         for &n in &self.borderline {
             let Some(rest) = budget.checked_sub(self.claims[n].bytes as usize) else {
-                self.granted[n] = its_largest && budget == whole_budget;
+                self.granted[n] = is_largest_budget && budget == whole_budget;
                 break;
             };
-            (self.granted[n], budget) = (true, rest);
+            self.granted[n] = true;
+            budget = rest;
         }
         self.claims.clear();
         &self.granted
@@ -64,10 +65,10 @@ impl Triage {
 mod tests {
     use super::*;
 
-    fn decide(claims: &[(f32, u16, usize)], budget: usize, its_largest: bool) -> Vec<bool> {
-        let mut triage = Triage::default();
-        claims.iter().for_each(|&(distance, waited, bytes)| triage.claim(distance, waited, bytes));
-        triage.decide(budget, its_largest).to_vec()
+    fn decide(claims: &[(f32, u16, usize)], budget: usize, is_largest_budget: bool) -> Vec<bool> {
+        let mut prioritizer = Prioritizer::default();
+        claims.iter().for_each(|&(distance, waited, bytes)| prioritizer.claim(distance, waited, bytes));
+        prioritizer.decide(budget, is_largest_budget).to_vec()
     }
 
     #[test]

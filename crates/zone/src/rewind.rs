@@ -5,54 +5,54 @@ use std::collections::VecDeque;
 
 use glam::DVec3;
 
-pub(crate) const REMEMBERED_MS: u64 = 1000;
+pub(crate) const MAX_REWIND_MS: u64 = 1000;
 
 /// After a longer silence the entity stood still, and only then moved.
 const MAX_GLIDE_MS: u64 = 250;
 
 /// A position in steps, and when it became true.
 #[derive(Clone, Copy)]
-pub(crate) struct Fix {
+pub(crate) struct Sample {
     pub(crate) at: [i32; 3],
     pub(crate) time_ms: u64,
 }
 
 /// Names a record. The default names none.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Link(u64);
+pub(crate) struct RecordId(u64);
 
-struct Record {
-    fix: Fix,
+struct RewindRecord {
+    sample: Sample,
     left_by_teleport: bool,
-    earlier: Link,
+    earlier: RecordId,
 }
 
 #[derive(Default)]
-pub(crate) struct History {
-    records: VecDeque<Record>,
+pub(crate) struct RewindLog {
+    records: VecDeque<RewindRecord>,
     expired: u64,
     /// When each recent tick ended, and how many records there had been by then.
     ticks: VecDeque<(u64, u64)>,
 }
 
-impl History {
+impl RewindLog {
     /// Notes the place that an entity is leaving, and returns the new head of its chain.
-    pub(crate) fn record(&mut self, fix: Fix, left_by_teleport: bool, earlier: Link) -> Link {
-        self.records.push_back(Record { fix, left_by_teleport, earlier });
-        Link(self.expired + self.records.len() as u64)
+    pub(crate) fn record(&mut self, sample: Sample, left_by_teleport: bool, earlier: RecordId) -> RecordId {
+        self.records.push_back(RewindRecord { sample, left_by_teleport, earlier });
+        RecordId(self.expired + self.records.len() as u64)
     }
 
-    pub(crate) fn position_at(&self, time_ms: u64, mut later: Fix, mut link: Link) -> DVec3 {
-        let point = |fix: Fix| DVec3::from(fix.at.map(f64::from));
+    pub(crate) fn position_at(&self, time_ms: u64, mut later: Sample, mut id: RecordId) -> DVec3 {
+        let point = |sample: Sample| DVec3::from(sample.at.map(f64::from));
         while later.time_ms > time_ms
-            && let Some(record) = link.0.checked_sub(self.expired + 1).map(|n| &self.records[n as usize])
+            && let Some(record) = id.0.checked_sub(self.expired + 1).map(|n| &self.records[n as usize])
         {
-            if record.fix.time_ms <= time_ms && !record.left_by_teleport {
-                let start_ms = record.fix.time_ms.max(later.time_ms.saturating_sub(MAX_GLIDE_MS));
+            if record.sample.time_ms <= time_ms && !record.left_by_teleport {
+                let start_ms = record.sample.time_ms.max(later.time_ms.saturating_sub(MAX_GLIDE_MS));
                 let share = time_ms.saturating_sub(start_ms) as f64 / (later.time_ms - start_ms) as f64;
-                return point(record.fix).lerp(point(later), share);
+                return point(record.sample).lerp(point(later), share);
             }
-            (later, link) = (record.fix, record.earlier);
+            (later, id) = (record.sample, record.earlier);
         }
         point(later)
     }
@@ -60,7 +60,7 @@ impl History {
     pub(crate) fn end_tick(&mut self, now_ms: u64) {
         self.ticks.push_back((now_ms, self.expired + self.records.len() as u64));
         while let Some(&(ended_ms, count)) = self.ticks.front()
-            && ended_ms + REMEMBERED_MS < now_ms
+            && ended_ms + MAX_REWIND_MS < now_ms
         {
             self.records.drain(..(count - self.expired) as usize);
             self.expired = count;

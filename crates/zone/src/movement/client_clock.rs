@@ -11,10 +11,10 @@ const GRADUAL_MS: u64 = 100;
 const MS_TO_ABSORB_ONE: u64 = 50;
 
 /// Later than this, the client's clock has jumped.
-const LATEST_MS: u64 = 10_000;
+const MAX_LATE_MS: u64 = 10_000;
 
 #[derive(Default)]
-pub(crate) struct Timing {
+pub(crate) struct ClientClock {
     /// A client time, and the zone time that it stands for.
     anchor: Option<(u32, u64)>,
     window: Window,
@@ -29,7 +29,7 @@ struct Window {
     least_late_ms: u64,
 }
 
-impl Timing {
+impl ClientClock {
     /// When a pose was true on the zone's clock.
     pub(crate) fn true_at(&mut self, client_ms: u32, arrived_ms: u64) -> u64 {
         if client_ms == 0 {
@@ -39,7 +39,7 @@ impl Timing {
             anchor_ms.saturating_add_signed((client_ms.wrapping_sub(anchor_client_ms) as i32).into())
         });
         let mut late_ms = arrived_ms.saturating_sub(expected_ms);
-        if late_ms > LATEST_MS {
+        if late_ms > MAX_LATE_MS {
             late_ms = 0;
         }
         late_ms -= self.absorb(late_ms, arrived_ms);
@@ -78,9 +78,9 @@ mod tests {
 
     /// How long before its arrival each of 600 moves is dated, sent 100 ms apart on the client's clock.
     fn lateness(first_client_ms: u32, arrival: impl Fn(u64) -> u64) -> Vec<u64> {
-        let mut timing = Timing::default();
+        let mut clock = ClientClock::default();
         let client_ms = |n: u64| first_client_ms.wrapping_add(n as u32 * 100);
-        (0..600).map(|n| arrival(n) - timing.true_at(client_ms(n), arrival(n))).collect()
+        (0..600).map(|n| arrival(n) - clock.true_at(client_ms(n), arrival(n))).collect()
     }
 
     #[test]
@@ -101,10 +101,10 @@ mod tests {
 
     #[test]
     fn a_clock_that_jumps_or_is_absent_dates_moves_on_arrival() {
-        let mut timing = Timing::default();
-        assert_eq!(timing.true_at(900_000, 50_000), 50_000);
-        assert_eq!(timing.true_at(5, 50_100), 50_100);
-        assert_eq!(timing.true_at(7_000_000, 50_200), 50_200);
-        assert_eq!(timing.true_at(0, 50_300), 50_300);
+        let mut clock = ClientClock::default();
+        assert_eq!(clock.true_at(900_000, 50_000), 50_000);
+        assert_eq!(clock.true_at(5, 50_100), 50_100);
+        assert_eq!(clock.true_at(7_000_000, 50_200), 50_200);
+        assert_eq!(clock.true_at(0, 50_300), 50_300);
     }
 }

@@ -1,0 +1,258 @@
+//! The second step of replication lists what a viewer is due in this tick, and defers what has to wait.
+
+use super::{
+    Scene, ViewArea, codec, interest,
+    item::{self, Item},
+    known::{CAN_WAIT, Known, URGENT},
+    pose_history::{KEPT_VERSIONS, NON_POSE_CHANGE},
+    priority::Prioritizer,
+    rows::{self, Row, SLOT},
+    slot_list::SlotList,
+    viewer::{PendingEnter, Viewer},
+};
+use crate::{Revision, Settings};
+
+/// A plan is the contents of one `Update`. It holds no bytes, only slots, differences and places in the [`Scene`].
+#[derive(Default)]
+pub(super) struct Plan {
+    /// These slots are freed, and `destroyed` has those of them whose entity has ended.
+    pub(super) leaves: Vec<u32>,
+    pub(super) destroyed: Vec<u32>,
+    /// Each enter is a slot and the index of the entity that takes it.
+    pub(super) enters: Vec<(u32, u32)>,
+    pub(super) rows: Vec<Row>,
+    /// These slots' rows are teleports.
+    pub(super) snapped: Vec<u32>,
+    pub(super) components: Vec<ComponentChange>,
+    /// After a resume, the backlog's events after this sequence number are sent again.
+    pub(super) resend_after: Option<u64>,
+    /// These are positions among the tick's events.
+    pub(super) events: Vec<u32>,
+}
+
+pub(super) struct ComponentChange {
+    /// Without a slot, the client takes the component for the zone's.
+    pub(super) slot: Option<usize>,
+    pub(super) entity: u32,
+    /// This is the position among the entity's component records.
+    pub(super) record: usize,
+}
+
+impl Plan {
+    /// Frees a slot, and plans to tell the client.
+    pub(super) fn leave(&mut self, slot: usize, known: &mut Known, is_destroyed: bool) {
+        *known = Known::default();
+        self.leaves.push(slot as u32);
+        if is_destroyed {
+            self.destroyed.push(slot as u32);
+        }
+    }
+
+    /// Returns whether it holds anything that counts against the bandwidth cap, which events do not.
+    pub(super) fn has_state(&self) -> bool {
+        !(self.rows.is_empty() && self.leaves.is_empty() && self.enters.is_empty() && self.components.is_empty())
+    }
+}
+
+/// A planner makes a [`Plan`] by `begin`, `find_changes`, `choose` and `commit`, in that order.
+///
+/// Nearly all changes are plain moves, which go straight into the plan as rows. Everything else is an [`Item`].
+#[derive(Default)]
+pub(super) struct Planner {
+    pub(super) plan: Plan,
+    changed_slots: SlotList,
+    /// These items may still be deferred, and those in `chosen` are sent now.
+    candidates: Vec<Item>,
+    chosen: Vec<Item>,
+    prioritizer: Prioritizer,
+    max_update_bytes: usize,
+}
+
+impl Planner {
+    pub(super) fn new(settings: &Settings) -> Self {
+        Self { max_update_bytes: settings.limits.max_update_bytes(), ..Self::default() }
+    }
+
+    /// Starts a plan with the events near known entities, so that those of an entity that leaves now are still heard.
+    pub(super) fn begin(&mut self, scene: &Scene<'_>, viewer: &mut Viewer) {
+        debug_assert!(self.candidates.is_empty() && self.chosen.is_empty(), "every item was sent or deferred");
+        let Plan { leaves, destroyed, enters, rows, snapped, components, resend_after, events } = &mut self.plan;
+        [leaves, destroyed, snapped, events].into_iter().for_each(Vec::clear);
+        enters.clear();
+        rows.clear();
+        components.clear();
+        *resend_after = viewer.resend_after.take();
+        scene.events.near(viewer.known.slots.iter().map(|known| known.entity), &mut self.plan.events);
+    }
+
+    /// Finds all that the client lacks. Returns whether there is anything, due or not.
+    pub(super) fn find_changes(
+        &mut self,
+        scene: &Scene<'_>,
+        viewer: &mut Viewer,
+        area: &ViewArea,
+        was_judged: bool,
+    ) -> bool {
+        // A viewer that cannot receive is sent only required enters, and those always come with a judgement.
+        if was_judged || viewer.can_receive() {
+            self.candidates.extend(viewer.pending.drain(..).map(Item::Enter));
+        }
+        let has_moves = self.compare_known(scene, viewer, area);
+        Item::find_own_and_zone(scene.world, viewer, &mut self.candidates);
+        if !self.plan.leaves.is_empty() {
+            viewer.known.trim();
+        }
+        has_moves || !self.candidates.is_empty() || !viewer.pending.is_empty()
+    }
+
+    /// Compares each known entity's version with its latest, and plans the rows that are due. This is the hottest loop
+    /// of a zone, so it is a few short passes, each over fewer slots. Returns whether there are moves, due or not.
+    #[inline]
+    fn compare_known(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea) -> bool {
+        let (world, mut slots) = (scene.world, std::mem::take(&mut self.changed_slots));
+        let (history, versions) = (&world.pose_history, &world.pose_history.versions[..]);
+
+        // The first pass selects the slots that have changed, and gathers their flags.
+        let all = viewer.known.slots.iter().map(|&known| (known, versions[known.entity as usize]));
+        let (mut flags, mut some_can_wait) = (0, false);
+        if scene.send_rates.skips_ticks && viewer.required.is_empty() {
+            // In a crowd most changes are not due, and the later passes need not see those.
+            slots.select(all.map(|(known, latest)| {
+                let urgency = known.urgency(latest, scene.tick);
+                flags |= urgency;
+                urgency & URGENT != 0
+            }));
+            some_can_wait = flags & CAN_WAIT != 0;
+        } else {
+            slots.select(all.map(|(known, latest)| {
+                flags |= latest | known.version;
+                latest != known.version
+            }));
+        }
+
+        // The second takes out the few that need more than a row.
+        if flags & NON_POSE_CHANGE != 0 || !viewer.required.is_empty() {
+            slots.retain(|slot| {
+                let known = viewer.known.slots[slot];
+                let is_flagged = (versions[known.entity as usize] | known.version) & NON_POSE_CHANGE != 0;
+                (!is_flagged && !viewer.is_required(known.entity)) || self.examine(scene, viewer, area, slot)
+            });
+        }
+        let has_moves = some_can_wait || slots.iter().next().is_some();
+
+        // The third takes out those that are not due, and saves any baseline that the next version would overwrite.
+        if scene.send_rates.skips_ticks {
+            slots.retain(|slot| {
+                let known = viewer.known.slots[slot];
+                let is_due = known.is_due(scene.tick);
+                if (known.versions_behind(versions[known.entity as usize]) == KEPT_VERSIONS - 1) & !is_due {
+                    viewer.known.copy_baseline(slot, history);
+                }
+                is_due
+            });
+        }
+
+        // The last makes the rows. What it needs is captured by value, so that it stays in registers.
+        let (entities, all) = (&viewer.known, &viewer.known.slots[..]);
+        let (latest_rows, row_maker) = (&history.latest_rows[..], scene.row_maker);
+        self.plan.rows.extend(slots.iter().map(move |slot| {
+            let (known, entity) = (all[slot], all[slot].entity as usize);
+            if known.versions_behind(versions[entity]) == 1 {
+                row_maker.reuse(slot, &latest_rows[entity])
+            } else {
+                row_maker.row(slot, &entities.baseline(slot, history).pose, &world.motions[entity])
+            }
+        }));
+        self.changed_slots = slots;
+        has_moves
+    }
+
+    /// Plans for a slot that may need more than a row. Returns whether it needs just a row after all.
+    #[cold]
+    fn examine(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea, slot: usize) -> bool {
+        let (world, Known { entity, period, .. }) = (scene.world, viewer.known.slots[slot]);
+        let baseline = viewer.known.baseline(slot, &world.pose_history);
+        let is_current = viewer.revision >= Revision::SECOND;
+        let is_lost = if is_current { interest::is_lost(world, area, entity) } else { !area.keeps(world, entity) };
+        if is_lost || world.entity(entity).components.has_forgotten(world.unseen(entity, baseline.stamp)) {
+            self.plan.leave(slot, &mut viewer.known.slots[slot], area.sees_destroyed(world, entity));
+            // Entering afresh is the only way to catch up with removals that are no longer remembered.
+            if !is_lost && is_current {
+                viewer.pending.push(PendingEnter { entity, period, band: 0, waited: 0 });
+            }
+        } else if viewer.is_required(entity) || item::needs_refresh(world, viewer, slot, entity) {
+            self.candidates.push(Item::Refresh { slot, entity });
+        } else if baseline.pose == world.pose(entity) {
+            viewer.known.mark_sent([slot], &world.pose_history, scene.tick);
+        } else {
+            return true;
+        }
+        false
+    }
+
+    /// Chooses the rows and items that are sent now, and defers the others.
+    pub(super) fn choose(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea) {
+        let world = scene.world;
+        self.chosen.extend(self.candidates.extract_if(.., |item| item.cannot_wait(world, viewer)));
+        if !viewer.can_receive() {
+            for row in self.plan.rows.drain(..) {
+                viewer.known.copy_baseline(row[SLOT] as usize, &world.pose_history);
+            }
+            self.candidates.drain(..).for_each(|item| item.defer(world, viewer));
+        } else if !self.plan.rows.is_empty() || !self.candidates.is_empty() {
+            self.fit_to_bandwidth(scene, viewer, area);
+        }
+    }
+
+    /// This is the only place where sizes decide anything. It goes by the codec's upper bounds.
+    fn fit_to_bandwidth(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea) {
+        let (world, (allowance, is_bucket_full)) = (scene.world, viewer.allowance(scene.now_ms));
+        let bytes = |items: &[Item]| items.iter().map(|item| item.max_bytes(world, viewer)).sum::<usize>();
+        let fixed_bytes = codec::max_fixed_bytes(&self.plan) + bytes(&self.chosen);
+        let budget = allowance.min(self.max_update_bytes).saturating_sub(fixed_bytes);
+        let (rows, item_bytes) = (&mut self.plan.rows, bytes(&self.candidates));
+        let fits = |row_bytes: usize| rows.len() * row_bytes + item_bytes <= budget;
+        // A closer bound takes a pass over the rows, which most updates can do without.
+        let row_bytes = if fits(rows::MAX_ROW_BYTES) { rows::MAX_ROW_BYTES } else { rows::max_bytes_each(rows) };
+        if fits(row_bytes) {
+            return self.chosen.append(&mut self.candidates);
+        }
+
+        for slot in rows.iter().map(|row| row[SLOT] as usize) {
+            let distance = area.share_of_radius(world, viewer.known.slots[slot].entity);
+            self.prioritizer.claim(distance, viewer.known.waited(slot), row_bytes);
+        }
+        for item in &self.candidates {
+            let is_own = matches!(item, Item::Zone | Item::Refresh { slot: 0, .. });
+            let distance = if is_own { 0.0 } else { area.share_of_radius(world, item.entity()) };
+            self.prioritizer.claim(distance, item.waited(viewer), item.max_bytes(world, viewer));
+        }
+        let mut granted = self.prioritizer.decide(budget, is_bucket_full || allowance >= self.max_update_bytes).iter();
+        rows.retain(|row| {
+            let is_granted = granted.next() == Some(&true);
+            if !is_granted {
+                viewer.known.defer(row[SLOT] as usize, &world.pose_history);
+            }
+            is_granted
+        });
+        for (item, &is_granted) in self.candidates.drain(..).zip(granted) {
+            if is_granted { self.chosen.push(item) } else { item.defer(world, viewer) }
+        }
+    }
+
+    /// Adds the chosen items, nearest first, and the events. From here on the viewer counts the plan as sent.
+    pub(super) fn commit(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea) -> &mut Plan {
+        let (world, plan) = (scene.world, &mut self.plan);
+        viewer.known.mark_sent(plan.rows.iter().map(|row| row[SLOT] as usize), &world.pose_history, scene.tick);
+        self.chosen.sort_unstable_by_key(|item| (area.distance_squared(world, item.entity()), item.entity()));
+        self.chosen.drain(..).for_each(|item| item.commit(scene, viewer, plan));
+        if viewer.pending.is_empty() {
+            viewer.pending.shrink_to(16);
+        }
+        viewer.required.clear();
+        scene.events.near(plan.enters.iter().map(|&(_, entity)| entity), &mut plan.events);
+        scene.events.addressed(viewer.avatar, area.centre, area.radius, &mut plan.events);
+        plan.events.retain(|&position| scene.events.encoded[position as usize].sequence > viewer.joined_after);
+        plan
+    }
+}

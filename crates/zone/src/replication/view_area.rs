@@ -1,0 +1,142 @@
+//! Where a viewer sees from and how far, and why an entity is in its sight or not.
+
+use serde::Serialize;
+
+use super::{
+    send_rates,
+    viewer::{ViewCentre, Viewer},
+};
+use crate::{
+    Visibility,
+    geometry::{Ground, distance_squared, ground, squared},
+    world::World,
+};
+
+/// Under `max_in_view`, what is in sight already counts as nearer by this share and then by this far. So two entities
+/// at much the same distance do not keep changing places.
+const INCUMBENT_SHARE: f32 = 0.8;
+const INCUMBENT_METRES: f32 = 0.5;
+
+/// Under `max_in_view`, the lowest ranks are in sight.
+pub(super) type Rank = (i64, u32);
+
+/// A reason says why a client has an entity or lacks it. `docs/admin-api.md` explains each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    InRange,
+    HeldByMargin,
+    ShownByRules,
+    OwnEntity,
+    TooFar,
+    HiddenByRules,
+    WaitingForBandwidth,
+    CrowdedOut,
+    Spectator,
+    Disconnected,
+    ReaderStalled,
+    ServerBehind,
+    NotJudgedYet,
+}
+
+impl Reason {
+    pub(super) fn is_in_sight(self) -> bool {
+        matches!(self, Self::InRange | Self::HeldByMargin | Self::ShownByRules)
+    }
+}
+
+/// A view area is one viewer's circle of sight in one tick. An entity comes into sight within the radius, and stays
+/// until it is beyond the radius and the zone's margin, so that one on the edge does not flicker.
+#[derive(Clone, Copy)]
+pub(crate) struct ViewArea {
+    pub(crate) centre: Ground,
+    pub(super) radius: u32,
+    pub(super) avatar: u32,
+    /// This is the square of the radius with the margin.
+    pub(super) outer_squared: i64,
+    per_radius_squared: f32,
+}
+
+impl ViewArea {
+    pub(crate) fn of(viewer: &Viewer, world: &World) -> Self {
+        let centre = match viewer.centre {
+            ViewCentre::Own => ground(world.pose(viewer.avatar)),
+            ViewCentre::Entity(entity) => {
+                let is_shown = |&index: &u32| !world.visibilities.is_hidden(index, viewer.avatar);
+                world.find(entity).filter(is_shown).map_or(viewer.last_centre, |index| ground(world.pose(index)))
+            }
+            ViewCentre::Place(place) => place,
+        };
+        let per_radius_squared = (viewer.radius.max(1) as f32).powi(2).recip();
+        let outer_squared = squared(viewer.radius.saturating_add(world.view_margin));
+        Self { centre, radius: viewer.radius, avatar: viewer.avatar, outer_squared, per_radius_squared }
+    }
+
+    pub(crate) fn distance_squared(&self, world: &World, entity: u32) -> i64 {
+        distance_squared(self.centre, ground(world.pose(entity)))
+    }
+
+    /// This is the one decision on who sees whom, by distance and the rules.
+    pub(super) fn reason(&self, world: &World, entity: u32, was_in_sight: bool) -> Reason {
+        match world.visibilities.of(entity, self.avatar) {
+            Visibility::Hidden => Reason::HiddenByRules,
+            Visibility::Everywhere => Reason::ShownByRules,
+            Visibility::Near => match self.distance_squared(world, entity) {
+                distance if distance <= squared(self.radius) => Reason::InRange,
+                distance if was_in_sight && distance <= self.outer_squared => Reason::HeldByMargin,
+                _ => Reason::TooFar,
+            },
+        }
+    }
+
+    /// Returns whether an entity that is in sight stays so.
+    pub(crate) fn keeps(&self, world: &World, entity: u32) -> bool {
+        !world.entity(entity).gone && self.reason(world, entity, true).is_in_sight()
+    }
+
+    /// The end of an entity that is hidden is hidden too.
+    pub(super) fn sees_destroyed(&self, world: &World, entity: u32) -> bool {
+        world.entity(entity).gone && !world.visibilities.is_hidden(entity, self.avatar)
+    }
+
+    /// Returns the entity's distance, where the edge of sight is 1.
+    pub(super) fn share_of_radius(&self, world: &World, entity: u32) -> f32 {
+        (self.distance_squared(world, entity) as f32 * self.per_radius_squared).sqrt()
+    }
+
+    pub(super) fn band(&self, distance_squared: i64) -> u8 {
+        send_rates::band(distance_squared as f32 * self.per_radius_squared)
+    }
+
+    /// Those that the rules show everywhere rank first, and then the nearest.
+    pub(super) fn rank(&self, world: &World, entity: u32, was_in_sight: bool) -> Rank {
+        let mut distance = (self.distance_squared(world, entity) as f32).sqrt();
+        if was_in_sight {
+            distance = distance * INCUMBENT_SHARE - INCUMBENT_METRES * world.steps_per_metre as f32;
+        }
+        let is_shown_by_rules = world.visibilities.of(entity, self.avatar) == Visibility::Everywhere;
+        (distance as i64 - if is_shown_by_rules { 1 << 40 } else { 0 }, entity)
+    }
+
+    /// Returns whether the viewer's client has the entity, and why: what interest says, then what the last plan did.
+    pub(crate) fn explain(&self, world: &World, viewer: &Viewer, entity: u32) -> (bool, Reason) {
+        let is_known = viewer.known_entities().any(|known| known == entity);
+        let is_pending = viewer.pending_entities().any(|pending| pending == entity);
+        let by_interest = self.reason(world, entity, is_known || is_pending);
+        let is_crowded_out = viewer.first_crowded_out.is_some_and(|first| self.rank(world, entity, false) >= first);
+        let reason = match () {
+            () if viewer.link.is_none() => return (false, Reason::Disconnected),
+            () if !world.entity(entity).has_body => Reason::Spectator,
+            () if entity == viewer.avatar => return (true, Reason::OwnEntity),
+            () if !by_interest.is_in_sight() && is_known => Reason::NotJudgedYet,
+            () if !by_interest.is_in_sight() => by_interest,
+            () if !is_known && !is_pending && is_crowded_out => Reason::CrowdedOut,
+            () if viewer.is_stalled => Reason::ReaderStalled,
+            () if viewer.is_lane_congested => Reason::ServerBehind,
+            () if is_known => by_interest,
+            () if is_pending => Reason::WaitingForBandwidth,
+            () => Reason::NotJudgedYet,
+        };
+        (is_known, reason)
+    }
+}
