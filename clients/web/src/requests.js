@@ -28,6 +28,9 @@ const describe = ({ message }) => `the ${Object.keys(message)[0]} request`;
 /** @param {Request} request */
 const isForZone = ({ message }) => Object.keys(message).some((key) => FOR_ZONE.includes(key));
 
+/** A reply that one attempt to resume lacked may still come in the next. @param {Request} request */
+const lacksReply = ({ state, outcome }) => state === "sent" || outcome instanceof SightgridError;
+
 /** @param {Request} request @param {boolean} hasNodeDied */
 function lostReply(request, hasNodeDied) {
   const fate = hasNodeDied
@@ -87,6 +90,11 @@ export class Requests {
     return this.all.some(({ state, message }) => state !== "settled" && message[kind]);
   }
 
+  /** A resume asks the server to repeat its replies from this id on. Zero asks for none. */
+  get repliesFrom() {
+    return this.all.find(lacksReply)?.id ?? 0;
+  }
+
   /** This is the oldest join that is still to be sent. */
   get waitingJoin() {
     return this.all.find(({ state, message }) => state === "unsent" && message.join);
@@ -103,9 +111,7 @@ export class Requests {
     const lastLeave = acted.filter(({ message }) => message.leave).at(-1);
     const repeated = [];
     for (const request of this.all) {
-      // A reply that an earlier attempt lacked may have reached the server's cache since.
-      const isOpen = request.state === "sent" || request.outcome instanceof SightgridError;
-      if (!isOpen) continue;
+      if (!lacksReply(request)) continue;
       const { ping, listRooms, logout, join } = request.message;
       const isUndone = lastLeave && isAfter(lastLeave.id, request.id);
       const canRepeat = ping || listRooms || logout || (join && !isUndone);

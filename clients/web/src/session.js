@@ -64,6 +64,7 @@ export class Session {
     this.#uplink = new Uplink(route, settings, {
       receive: (message) => this.#dispatch(message),
       isLoggingIn: () => this.#requests.has("login"),
+      repliesFrom: () => this.#requests.repliesFrom,
       isAwaitingView: () => this.presence.view?.isComplete === false,
       isThrottled: () => Math.max(this.#lastPollGap, settings.now() - this.#polledAt) > THROTTLED_GAP_MS,
       reopened: (outage) => this.#finish(outage),

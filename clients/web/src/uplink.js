@@ -11,6 +11,7 @@ import { Outage, isPassing } from "./outage.js";
  * @typedef {object} Owner
  * @property {(message: wire.ServerMessage) => void} receive
  * @property {() => boolean} isLoggingIn
+ * @property {() => number} repliesFrom
  * @property {() => boolean} isAwaitingView The server has yet to complete the view of the latest Joined.
  * @property {() => boolean} isThrottled Polls are too rare to wait for.
  * @property {(outage: Outage) => void} reopened The first login can be tried at another address.
@@ -160,7 +161,8 @@ export class Uplink {
     this.#triedAt = this.#settings.now();
     this.#open();
     // A resume's login and join have no id, so that they cannot change which request the server last acted on.
-    if (this.#ticket) this.link.send({ login: { ...this.#ticket, attempt: ++this.attempts } });
+    if (this.#ticket)
+      this.link.send({ login: { ...this.#ticket, attempt: ++this.attempts, repliesFrom: this.#owner.repliesFrom() } });
     else if (this.outage) this.#owner.reopened(this.outage);
   }
 
