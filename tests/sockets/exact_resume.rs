@@ -1,9 +1,10 @@
 //! What a client is told if it logs in with `exact_resume`, and is not told otherwise.
 
-use std::net::Shutdown;
+use std::{net::Shutdown, sync::mpsc};
 
 use sightgrid::{
-    Running,
+    Config, EntityId, Reply, Routes, Rules, Running, Server, Zone,
+    games::arena::Strike,
     protocol::{self, Joined, LoggedIn, Login, Pose, error::Code, login::Credential},
 };
 
@@ -61,6 +62,47 @@ fn a_resume_repeats_the_replies_that_were_still_due_when_the_connection_ended() 
     new.ask(Ask::Leave(protocol::Leave {}));
     let (_, third) = resume(&server, &second, true);
     assert!(!third.in_zone && matches!(third.replies.last().unwrap().body, Some(Say::Left(_))));
+}
+
+#[test]
+fn a_resume_that_replaces_an_open_connection_gets_its_replies_too() {
+    let server = serve("", "tick_rate = 2");
+    let (mut old, first) = log_in(&server, None, true, 0);
+    enter(&mut old);
+    old.write(&frame(2_000_000, step_at(5, 77)));
+    assert!(old.is_served());
+    let (_, second) = resume(&server, &first, true);
+    assert_eq!(second.replies.last().unwrap().request_id, 2_000_000);
+}
+
+/// These rules never answer, and report each disconnection.
+struct Mute(Vec<Reply>, mpsc::Sender<()>);
+
+impl Rules for Mute {
+    fn routes(routes: &mut Routes<Self>) {
+        routes.on_deferred(|mute: &mut Self, _: &mut Zone, _, _: Strike, reply| mute.0.push(reply));
+    }
+
+    fn on_disconnect(&mut self, _: &mut Zone, _: EntityId) {
+        let _ = self.1.send(());
+    }
+}
+
+#[test]
+fn a_reply_that_never_comes_does_not_hold_back_the_news_of_a_disconnection_for_long() {
+    let (sender, disconnections) = mpsc::channel();
+    let config = Config::parse(&config("", "rules = 'mute'"), "test.toml").unwrap();
+    let server = Server::new().rules("mute", move || Mute(Vec::new(), sender.clone())).start(config).unwrap();
+    let (mut old, first) = log_in(&server, None, true, 0);
+    enter(&mut old);
+    let strike = protocol::Emit { message: Some(protocol::Typed::pack(&Strike {})), ..Default::default() };
+    old.write(&frame(2_000_000, Ask::Emit(strike)));
+    assert!(old.is_served());
+    drop(old);
+    disconnections.recv_timeout(TIMEOUT).unwrap();
+    let (_, second) = resume(&server, &first, true);
+    assert_eq!(second.last_request_id, 2_000_000);
+    assert!(second.replies.iter().all(|reply| reply.request_id != 2_000_000));
 }
 
 #[test]

@@ -72,7 +72,9 @@ impl Link {
     /// Arranges a new connection if the session can go on, and otherwise returns why not.
     pub fn recover(&mut self, error: Error, shared: &mut Shared) -> Result<(), Error> {
         let (error, now) = (self.session.end(error), Instant::now());
-        (self.stream, self.connected, self.readable) = (None, false, false);
+        self.stream = None;
+        self.connected = false;
+        self.readable = false;
         if now - *self.lost_at.get_or_insert(now) > RESUME_TIMEOUT {
             return Err(Error::NotResumed(Box::new(error)));
         }

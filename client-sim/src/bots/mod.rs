@@ -123,7 +123,8 @@ impl Run {
             let restless = self.swarm.visits().filter(|visit| !visit.is_still()).count() as u64;
             let remaining = restless + verdict.differences.count;
             if remaining < fewest {
-                (fewest, improved_at) = (remaining, now);
+                fewest = remaining;
+                improved_at = now;
             }
             // A bot that awaits an answer has a deadline of its own.
             let stuck = restless == 0 && now - improved_at > patience;

@@ -180,12 +180,14 @@ impl Visit {
     fn start_walking(&mut self) {
         // Without a pose, the bot is a spectator or has been transferred again. It cannot walk.
         if let (Some(view), Some(pose)) = (self.link.session.view(), self.link.session.pose()) {
-            (self.stage, self.since) = (Stage::Walking(Walker::new(self.pattern, pose, view.zone())), Instant::now());
+            self.stage = Stage::Walking(Walker::new(self.pattern, pose, view.zone()));
+            self.since = Instant::now();
         }
     }
 
     fn ask(&mut self, request: Body, stage: Stage) -> Result<(), Error> {
-        (self.stage, self.since) = (stage, Instant::now());
+        self.stage = stage;
+        self.since = Instant::now();
         self.link.session.request(request).map(drop)
     }
 }

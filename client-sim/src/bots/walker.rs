@@ -40,7 +40,8 @@ impl Walker {
             self.goals.push(within(self.position, DETOUR_METRES, random));
         }
         if !self.knows_zone && !view.zone_components().is_empty() {
-            (self.knows_zone, self.path) = (true, Vec::new());
+            self.knows_zone = true;
+            self.path = Vec::new();
         }
         if self.path.is_empty() {
             if self.goals.is_empty() {

@@ -8,7 +8,7 @@ use super::{Announcement, Typed};
 const GROWTH: usize = 32;
 const SPARE_BYTES: usize = 16 * 1024;
 
-/// As deep as prost itself goes.
+/// This limit is as deep as prost itself goes.
 const MAX_DEPTH: u32 = 100;
 
 /// A message from a game's `.proto`: an event, a component, a request or a reply.

@@ -7,13 +7,13 @@ use glam::Vec3;
 /// The axes are Unity's: y is up, and a yaw of 0 faces +z and of 90 faces +x.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Pose {
-    /// In metres.
+    /// The position is in metres.
     pub position: Vec3,
-    /// About y.
+    /// This turns about y.
     pub yaw: f32,
-    /// About x.
+    /// This turns about x.
     pub pitch: f32,
-    /// About z.
+    /// This turns about z.
     pub roll: f32,
 }
 

@@ -20,7 +20,7 @@ pub struct Seen {
     pub kind: String,
     /// A player's login name, or what the game calls it.
     pub name: String,
-    /// In the zone's steps.
+    /// The pose is in the zone's steps.
     pub pose: Pose,
     /// When `pose` was true, on the zone's clock.
     pub pose_time_ms: u64,
@@ -50,15 +50,15 @@ impl Seen {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Change {
-    /// It came into sight.
+    /// The entity came into sight.
     Entered,
-    /// It went out of sight.
+    /// The entity went out of sight.
     Left,
-    /// It went out of sight because it is gone.
+    /// The entity went out of sight because it is gone.
     Destroyed,
-    /// It has a new pose.
+    /// The entity has a new pose.
     Moved,
-    /// It has a new pose, and must not glide there.
+    /// The entity has a new pose, and must not glide there.
     Snapped,
     /// Its component with this type hash was set or removed.
     Component(u32),
@@ -223,7 +223,9 @@ impl View {
         let component = change.component.as_ref().ok_or_else(|| Breach("a change without its component".into()))?;
         let store = |components: &mut Vec<Typed>| {
             components.retain(|old| old.r#type != component.r#type);
-            components.extend((!change.removed).then(|| component.clone()));
+            if !change.removed {
+                components.push(component.clone());
+            }
         };
         if change.of_zone {
             store(&mut self.zone_components);

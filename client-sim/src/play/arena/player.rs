@@ -52,7 +52,8 @@ impl<'a> Player<'a> {
         self.zone = joined.zone.clone().unwrap_or_default();
         let no_arena = Stop::Unplayable(format!("the zone {:?} does not have rules = \"arena\"", self.zone.name));
         let Some(avatar) = &joined.avatar else { return Err(no_arena) };
-        (self.id, self.position) = (avatar.id, ground::place(&self.zone, avatar.pose.unwrap_or_default()));
+        self.id = avatar.id;
+        self.position = ground::place(&self.zone, avatar.pose.unwrap_or_default());
         self.path.clear();
         self.catch_up()?;
         self.rules = self.view()?.zone_component().ok_or(no_arena)?;
@@ -105,7 +106,8 @@ impl<'a> Player<'a> {
             let Some(notification) = self.client.poll(Duration::ZERO)? else { return Ok(()) };
             match notification {
                 Notification::Corrected { pose, cause, .. } => {
-                    (self.position, self.path) = (ground::place(&self.zone, pose), Vec::new());
+                    self.position = ground::place(&self.zone, pose);
+                    self.path = Vec::new();
                     if cause != Cause::Teleported {
                         let evidence = format_args!("{} was stopped at {}: {cause:?}", self.name, self.position);
                         self.referee.judge(checks::WALK, false, evidence);

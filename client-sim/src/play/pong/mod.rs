@@ -93,7 +93,9 @@ fn run<'a>(
         if referee.is_over() {
             return Ok(());
         }
-        (next, spare, stayer) = (spare, stayer.client, newcomer);
+        next = spare;
+        spare = stayer.client;
+        stayer = newcomer;
     }
 }
 
@@ -144,7 +146,8 @@ fn rally(
         spare.poll(Duration::ZERO)?;
         let (table, latest) = (players[0].witness.table, players[0].witness.course);
         if std::mem::replace(&mut course, latest) != latest {
-            (changed_at, offset) = (Instant::now(), random.random_range(-0.9..0.9));
+            changed_at = Instant::now();
+            offset = random.random_range(-0.9..0.9);
         }
         // Even the steepest course is less than four times as long as the way between the rackets.
         let longest_flight = 4.0 * (table.right_x - table.left_x) / table.ball_speed;

@@ -68,7 +68,8 @@ impl<'a> Player<'a> {
         let mut status = first;
         while status.snake != 0 && !self.referee.is_over() {
             if status.snake != first.snake {
-                (first, seen_at) = (status, None);
+                first = status;
+                seen_at = None;
             }
             let seen = self.view()?.entity(status.snake).filter(|it| it.kind == "snake").map(|it| it.pose);
             let has_moved = seen.zip(seen_at).is_some_and(|(now, then)| now != then);
@@ -77,7 +78,8 @@ impl<'a> Player<'a> {
                 self.referee.judge(checks::WATCH, has_moved && !status.playing, evidence);
                 break;
             }
-            (seen_at, status) = (seen, self.next_status()?);
+            seen_at = seen;
+            status = self.next_status()?;
         }
         Ok(())
     }

@@ -46,7 +46,9 @@ fn choose(pair: &mut Pair, random: &mut Pcg64Mcg) -> Result<(), Stop> {
     for side in 0..2 {
         let model = *pair.garage.choose(random).expect("a pair meets only where there are tanks");
         pair.crews[side].client.emit(ChooseTank { kind: model.kind })?;
-        (pair.models[side], pair.tanks[side].kind, pair.tanks[side].hull) = (model, model.kind, model.hull);
+        pair.models[side] = model;
+        pair.tanks[side].kind = model.kind;
+        pair.tanks[side].hull = model.hull;
     }
     pair.judge_tanks(checks::CHOICE)
 }
@@ -65,7 +67,8 @@ fn begin(pair: &mut Pair, check: Check) -> Result<(), Stop> {
     pair.last_shots_ms = [None; 2];
     for side in 0..2 {
         pair.tanks[side].hull = pair.models[side].hull;
-        (pair.crews[side].heard.teleports, pair.crews[side].heard.ended) = (0, None);
+        pair.crews[side].heard.teleports = 0;
+        pair.crews[side].heard.ended = None;
     }
     pair.crews[1].client.set_ready(true)?;
     let is_placed = |crew: &Crew| crew.heard.teleports > 0;
