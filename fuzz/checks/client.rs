@@ -140,6 +140,7 @@ impl Client {
                 assert!(list.rooms.iter().all(|room| !room.hidden && room.seats_taken <= room.size))
             }
             Body::Done(_) => assert_ne!(request_id, 0),
+            Body::ViewComplete(_) => assert!(self.view.is_some(), "a ViewComplete comes in a zone"),
             other => panic!("nothing here checks {other:?}"),
         }
     }
