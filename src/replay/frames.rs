@@ -11,7 +11,7 @@ use super::{ReplayError, wire::Frame};
 const TITLE: &str = "sightgrid recording ";
 const VERSION: u32 = Revision::LATEST.0;
 
-/// The length, its checksum, and the payload's.
+/// A frame's head is its length, the length's checksum, and the payload's.
 const HEAD_BYTES: usize = 12;
 
 /// The seed makes a frame that is out of place a damaged one.
@@ -41,7 +41,7 @@ pub(super) struct Reader<R> {
     pub(super) version: u32,
     frames: u64,
     offset: u64,
-    /// Where the latest frame began.
+    /// The latest frame began at this offset.
     pub(super) frame_offset: u64,
 }
 
@@ -62,7 +62,7 @@ impl<R: BufRead> Reader<R> {
         }
     }
 
-    /// `None` where the file ends, even within a frame.
+    /// Returns `None` where the file ends, even within a frame.
     pub(super) fn next(&mut self) -> Result<Option<Frame>, ReplayError> {
         self.frame_offset = self.offset;
         let Some(head) = self.read(HEAD_BYTES as u32)? else { return Ok(None) };

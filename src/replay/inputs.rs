@@ -10,8 +10,8 @@ use sightgrid_zone::{
 use super::wire::{self, Nothing, booked, component, input::Kind, job_done};
 use crate::protocol::{EditRoom, Move, SetComponent};
 
-/// Over a century, and far from where sums of times overflow.
-pub(super) const LATEST_MS: u64 = 1 << 42;
+/// This is over a century, and far from where sums of times overflow.
+pub(super) const MAX_TIME_MS: u64 = 1 << 42;
 
 pub(super) fn pack(input: &Input, tick_ms: u64) -> wire::Input {
     let kind = match input {
@@ -25,7 +25,7 @@ pub(super) fn pack(input: &Input, tick_ms: u64) -> wire::Input {
         Input::Stop => Kind::Stop(Nothing {}),
         Input::Vacate => Kind::Vacate(Nothing {}),
         Input::Checkpoint => Kind::Checkpoint(Nothing {}),
-        Input::OverloadLevel(degree) => Kind::OverloadLevel((*degree).into()),
+        Input::OverloadLevel(level) => Kind::OverloadLevel((*level).into()),
         Input::End => Kind::End(Nothing {}),
         Input::Order(order) => match Order::clone(order) {
             Order::Kick { entity, reason } => Kind::Kick(wire::Kick { entity, reason }),
@@ -89,7 +89,7 @@ fn pack_action(action: &Action) -> Kind {
     }
 }
 
-/// One that the zone accepts or refuses as it would the real one, and that says nothing else about it.
+/// Returns a password that the zone accepts or refuses as it would the real one, and that says nothing else about it.
 fn stand_in(password: &str) -> String {
     match password {
         "" => String::new(),
@@ -98,10 +98,10 @@ fn stand_in(password: &str) -> String {
     }
 }
 
-/// `None` for what no server with so many `lanes` records.
+/// Returns `None` for what no server with so many `lanes` records.
 pub(super) fn unpack(input: wire::Input, tick_ms: u64, lanes: usize) -> Option<Input> {
     let (player, at_ms) =
-        (PlayerKey(input.player), tick_ms.checked_sub_signed(input.age_ms).filter(|&at_ms| at_ms <= LATEST_MS)?);
+        (PlayerKey(input.player), tick_ms.checked_sub_signed(input.age_ms).filter(|&at_ms| at_ms <= MAX_TIME_MS)?);
     let act = |action| Input::Player { player, request_id: input.request_id, at_ms, action };
     let (room, order) = (|action| act(Action::Room(Box::new(action))), |order| Input::Order(Box::new(order)));
     Some(match input.kind? {
@@ -131,8 +131,8 @@ pub(super) fn unpack(input: wire::Input, tick_ms: u64, lanes: usize) -> Option<I
         Kind::Stop(_) => Input::Stop,
         Kind::Vacate(_) => Input::Vacate,
         Kind::Checkpoint(_) | Kind::Close(_) => Input::Checkpoint,
-        Kind::OverloadLevel(degree) => {
-            Input::OverloadLevel(degree.try_into().ok().filter(|&degree| degree <= MAX_OVERLOAD)?)
+        Kind::OverloadLevel(level) => {
+            Input::OverloadLevel(level.try_into().ok().filter(|&level| level <= MAX_OVERLOAD)?)
         }
         Kind::End(_) => Input::End,
         Kind::Kick(wire::Kick { entity, reason }) => order(Order::Kick { entity, reason }),

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{Rules, Zone};
 
-/// Why a replay did not reach the end of its recording.
+/// This says why a replay did not reach the end of its recording.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ReplayError {
@@ -33,14 +33,14 @@ pub enum ReplayError {
     #[error("its format is version {version}, which needs a newer sightgrid")]
     #[non_exhaustive]
     Newer {
-        /// The format's.
+        /// This is the file's version.
         version: u32,
     },
     /// Bytes have changed since they were written. The ticks before them have run.
     #[error("it is damaged, in the frame at byte {offset}")]
     #[non_exhaustive]
     Damaged {
-        /// From the start of the file.
+        /// The frame is this far from the start of the file.
         offset: u64,
     },
     /// The server lacks the recorded rules, or they no longer take the recorded settings.
@@ -50,25 +50,25 @@ pub enum ReplayError {
     #[error("tick {tick} differs from the recording, in {}", .parts.join("; "))]
     #[non_exhaustive]
     Differs {
-        /// The first that does, as in `Update.tick`.
+        /// This is the first tick that differs, as in `Update.tick`.
         tick: u64,
-        /// What differs, in words.
+        /// These words say what differs.
         parts: Vec<&'static str>,
     },
     /// The rules panicked.
     #[error("tick {tick} panicked, {}: {message}", if *.as_recorded { "as it did when recorded" } else { "unlike when recorded" })]
     #[non_exhaustive]
     Panicked {
-        /// The one that did.
+        /// This tick panicked.
         tick: u64,
-        /// The panic's.
+        /// This is the panic's message.
         message: String,
-        /// Whether that tick panicked on the server too.
+        /// This says whether that tick panicked on the server too.
         as_recorded: bool,
     },
 }
 
-/// How a recording ends.
+/// This says how a recording ends.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Ending {
@@ -82,7 +82,7 @@ pub enum Ending {
     PanicGone,
 }
 
-/// A recorded zone, run again without sockets, threads or waiting. As a regression test:
+/// A replay is a recorded zone, run again without sockets, threads or waiting. As a regression test:
 ///
 /// ```no_run
 /// use sightgrid::{Server, testing::Replay};
@@ -91,12 +91,12 @@ pub enum Ending {
 /// # Ok::<(), sightgrid::testing::ReplayError>(())
 /// ```
 pub struct Replay {
-    /// The version of sightgrid that recorded it.
+    /// This version of sightgrid recorded it.
     pub(crate) release: String,
     reader: Reader<BufReader<Box<dyn Read + Send>>>,
     blueprint: Blueprint,
     birth: Birth,
-    /// Made in the first tick, because the rules' constructor can panic too.
+    /// The engine is made in the first tick, because the rules' constructor can panic too.
     engine: Option<Engine>,
     fingerprinter: Option<Fingerprinter>,
     ending: Option<Ending>,
@@ -149,7 +149,7 @@ impl Replay {
         let unpack = |input| inputs::unpack(input, tick.time_ms, self.birth.lanes);
         let inputs = tick.inputs.into_iter().map(unpack).collect::<Option<Vec<_>>>();
         let inputs = inputs
-            .filter(|_| (self.time_ms()..=inputs::LATEST_MS).contains(&tick.time_ms))
+            .filter(|_| (self.time_ms()..=inputs::MAX_TIME_MS).contains(&tick.time_ms))
             .ok_or_else(|| self.reader.damage())?;
         let ran = panic::catch_unwind(AssertUnwindSafe(|| {
             let engine = self.engine.get_or_insert_with(|| self.birth.engine(&self.blueprint));
@@ -177,7 +177,7 @@ impl Replay {
         }
     }
 
-    /// The latest tick that has run. A zone's ticks are numbered from 1, and those that it slept through count.
+    /// Returns the latest tick that has run. A zone's ticks are numbered from 1, and those that it slept through count.
     pub fn tick(&self) -> u64 {
         self.engine.as_ref().map_or(0, |engine| engine.vitals().tick)
     }
@@ -188,10 +188,8 @@ impl Replay {
     ///
     /// Before the first tick, and if the zone's rules are not an `R`.
     pub fn act<R: Rules, T>(&mut self, action: impl FnOnce(&mut R, &mut Zone) -> T) -> T {
-        self.engine
-            .as_mut()
-            .expect("no tick has run yet")
-            .meddle(|rules, zone| action(sightgrid_zone::downcast(rules), zone))
+        let engine = self.engine.as_mut().expect("no tick has run yet");
+        engine.meddle(|rules, zone| action(sightgrid_zone::downcast(rules), zone))
     }
 
     pub(crate) fn engine(&self) -> Option<&Engine> {
@@ -210,7 +208,7 @@ impl Replay {
         self.engine.as_ref().map_or(0, |engine| engine.vitals().time_ms)
     }
 
-    /// `None` once `ending` is known.
+    /// Returns `None` once `ending` is known.
     fn read_tick(&mut self) -> Result<Option<wire::Tick>, ReplayError> {
         if self.ending.is_none() {
             self.ending = Some(match self.reader.next()?.map(|frame| frame.body) {

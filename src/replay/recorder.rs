@@ -15,13 +15,13 @@ pub(crate) struct Recorder {
     archive: Archive,
     tape: Arc<Tape>,
     fingerprinter: Fingerprinter,
-    /// The running tick's, as far as it has come.
+    /// This is the running tick's message, as far as it has come.
     tick: Vec<u8>,
     frame: Vec<u8>,
 }
 
 impl Recorder {
-    /// `None` unless the zone is to be recorded.
+    /// Returns `None` unless the zone is to be recorded.
     pub(crate) fn start(archive: &Archive, blueprint: &Blueprint, birth: Birth) -> Option<Self> {
         let recipe = blueprint.recipe.as_ref()?;
         let tape = Tape::new(&recipe.folder, &blueprint.settings.info.id);
@@ -35,14 +35,14 @@ impl Recorder {
         self.tape.is_running()
     }
 
-    /// Before the zone takes the inputs. Fields of a message may be written one after another.
+    /// Call this before the zone takes the inputs. Fields of a message may be written one after another.
     pub(crate) fn begin_tick(&mut self, time_ms: u64, inputs: &[Input], batches: &[Batch]) {
         let congested_lanes = (0..).zip(batches).filter(|(_, batch)| batch.congested).map(|(lane, _)| lane).collect();
         self.write(&wire::Tick { time_ms, congested_lanes, ..wire::Tick::default() });
         inputs.iter().for_each(|input| encoding::message::encode(2, &inputs::pack(input, time_ms), &mut self.tick));
     }
 
-    /// Between [`Engine::play`] and [`Engine::end_tick`].
+    /// Call this between [`Engine::play`] and [`Engine::end_tick`].
     pub(crate) fn hash(&mut self, engine: &Engine) {
         encoding::fixed32::encode_packed(4, &self.fingerprinter.take(engine).0, &mut self.tick);
     }

@@ -10,29 +10,27 @@ use std::{
 const EXTENSION: &str = "sgrec";
 const PANIC_EXTENSION: &str = "panic.sgrec";
 
-/// Added to each file's size, so that the number of small ones is bounded too.
+/// This is added to each file's size, so that the number of small ones is bounded too.
 const BLOCK_BYTES: u64 = 4096;
 
 pub(super) struct RecordingFolders {
     all: Vec<RecordingFolder>,
-    /// Two spellings of one folder share a shelf.
+    /// Two spellings of one folder share an entry.
     by_folder: HashMap<PathBuf, usize>,
 }
 
 impl RecordingFolders {
-    pub(super) fn open<'a>(folders: impl IntoIterator<Item = &'a Path>, most_bytes: u64) -> io::Result<Self> {
+    pub(super) fn open<'a>(folders: impl IntoIterator<Item = &'a Path>, max_bytes: u64) -> io::Result<Self> {
         let (mut all, mut by_folder, mut by_real_path) = (Vec::new(), HashMap::new(), HashMap::new());
         for folder in folders {
             let explain = |error: io::Error| {
-                io::Error::new(
-                    error.kind(),
-                    format!("the `record` folder {} cannot be used: {error}", folder.display()),
-                )
+                let problem = format!("the `record` folder {} cannot be used: {error}", folder.display());
+                io::Error::new(error.kind(), problem)
             };
             let real_path = fs::create_dir_all(folder).and_then(|()| folder.canonicalize()).map_err(explain)?;
             let position = *by_real_path.entry(real_path).or_insert(all.len());
             if position == all.len() {
-                all.push(RecordingFolder::open(folder, most_bytes).map_err(explain)?);
+                all.push(RecordingFolder::open(folder, max_bytes).map_err(explain)?);
             }
             by_folder.insert(folder.to_owned(), position);
         }
@@ -45,32 +43,26 @@ impl RecordingFolders {
 }
 
 pub(super) struct RecordingFolder {
-    most_bytes: u64,
+    max_bytes: u64,
     bytes: u64,
-    /// With their sizes, as is the next.
+    /// Each file comes with its size.
     running: HashMap<PathBuf, u64>,
-    /// Oldest first, as is the next.
+    /// The oldest come first, here and in `panicked`.
     ended: VecDeque<(PathBuf, u64)>,
     panicked: VecDeque<(PathBuf, u64)>,
 }
 
 impl RecordingFolder {
-    /// Its name says what and when, and its random end keeps two apart.
+    /// A recording's name says what and when, and its random end keeps two apart.
     pub(super) fn new_path(folder: &Path, zone: &str) -> PathBuf {
         let plain = |c: char| if c.is_alphanumeric() || c == '-' { c } else { '_' };
-        let zone: String = zone
-            .chars()
-            .map(plain)
-            .scan(0, |bytes, c| {
-                *bytes += c.len_utf8();
-                (*bytes <= 128).then_some(c)
-            })
-            .collect();
+        let mut zone: String = zone.chars().map(plain).collect();
+        zone.truncate(zone.floor_char_boundary(128));
         let time = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ");
         folder.join(format!("{zone}-{time}-{:06x}.{EXTENSION}", rand::random::<u32>() >> 8))
     }
 
-    fn open(folder: &Path, most_bytes: u64) -> io::Result<Self> {
+    fn open(folder: &Path, max_bytes: u64) -> io::Result<Self> {
         let trial = folder.join(format!(".trial-{:x}", rand::random::<u64>()));
         fs::write(&trial, "").and_then(|()| fs::remove_file(&trial))?;
         let mut found = Vec::new();
@@ -85,14 +77,14 @@ impl RecordingFolder {
         let bytes = found.iter().map(|(.., bytes)| bytes).sum();
         let found = found.into_iter().map(|(_, path, bytes)| (path, bytes));
         let (panicked, ended) = found.partition(|(path, _)| path.to_string_lossy().ends_with(PANIC_EXTENSION));
-        Ok(Self { most_bytes, bytes, running: HashMap::new(), ended, panicked })
+        Ok(Self { max_bytes, bytes, running: HashMap::new(), ended, panicked })
     }
 
     /// The file is opened each time, because there may be more rooms than descriptors.
     pub(super) fn append(&mut self, path: &Path, bytes: &[u8]) -> io::Result<()> {
         let is_new = !self.running.contains_key(path);
         let more = bytes.len() as u64 + if is_new { BLOCK_BYTES } else { 0 };
-        while self.bytes + more > self.most_bytes {
+        while self.bytes + more > self.max_bytes {
             let full = || io::Error::other("those still being written fill the folder's `recording_mib`");
             let (oldest, size) = self.ended.pop_front().or_else(|| self.panicked.pop_front()).ok_or_else(full)?;
             log::info!("deleting {oldest:?}, to keep its folder within `recording_mib`");
@@ -103,7 +95,7 @@ impl RecordingFolder {
         }
         let mut options = OpenOptions::new();
         options.append(true).create_new(is_new);
-        // It holds players' chat.
+        // A recording holds players' chat.
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o640);
         let mut file = options.open(path)?;

@@ -9,7 +9,7 @@ use super::{
     wire,
 };
 
-/// What tells one run of a zone from another.
+/// These values tell one run of a zone from another.
 #[derive(Clone, Copy)]
 pub(crate) struct Birth {
     pub(crate) lanes: usize,

@@ -49,8 +49,8 @@ fn a_network_thread_that_was_behind_explains_what_was_not_sent() {
 fn inputs_that_the_zone_does_not_expect_are_dropped() {
     let unasked = [Kind::Booked(Booked::default()), Kind::JobDone(JobDone::default())];
     let unasked = unasked.map(|kind| Input { kind: Some(kind), ..Input::default() });
-    let strain = Input { kind: Some(Kind::OverloadLevel(1)), ..Input::default() };
-    for inputs in [unasked.into(), vec![join(0), join(0)], vec![strain, join(0), join(0)]] {
+    let overload = Input { kind: Some(Kind::OverloadLevel(1)), ..Input::default() };
+    for inputs in [unasked.into(), vec![join(0), join(0)], vec![overload, join(0), join(0)]] {
         assert_eq!(replay(start(""), 1, inputs).unwrap(), Ending::CutShort);
     }
 }

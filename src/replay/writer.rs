@@ -24,24 +24,24 @@ use super::{
 
 const WRITE_EVERY: Duration = Duration::from_millis(500);
 
-/// Of all zones together. A disk that falls further behind ends recordings, and never holds up a tick.
+/// This limit is for all zones together. A disk that falls further behind ends recordings, and never holds up a tick.
 const MAX_WAITING_BYTES: usize = 64 << 20;
 
-/// How long a stop waits for a disk that hangs.
+/// A stop waits this long for a disk that hangs.
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// One recording.
+/// A tape is one recording, which its zone's recorder shares with the writer's thread.
 pub(super) struct Tape {
     path: PathBuf,
     zone: String,
-    reel: Mutex<Reel>,
+    state: Mutex<TapeState>,
 }
 
 #[derive(Default)]
-struct Reel {
+struct TapeState {
     framer: Framer,
     waiting: Vec<u8>,
-    /// Written or not.
+    /// This counts all its bytes, written or not.
     bytes: u64,
     has_ended: bool,
     ends_in_panic: bool,
@@ -49,37 +49,37 @@ struct Reel {
 
 impl Tape {
     pub(super) fn new(folder: &Path, zone: &str) -> Arc<Self> {
-        Arc::new(Self { path: RecordingFolder::new_path(folder, zone), zone: zone.into(), reel: Mutex::default() })
+        Arc::new(Self { path: RecordingFolder::new_path(folder, zone), zone: zone.into(), state: Mutex::default() })
     }
 
     pub(super) fn note_panic(&self) {
-        self.reel.lock().ends_in_panic = true;
+        self.state.lock().ends_in_panic = true;
     }
 
     pub(super) fn is_running(&self) -> bool {
-        !self.reel.lock().has_ended
+        !self.state.lock().has_ended
     }
 }
 
-enum Task {
-    /// Sent when a tape gets its first waiting bytes, so the queue is no longer than there are tapes.
+enum WriterTask {
+    /// This is sent when a tape gets its first waiting bytes, so the queue is no longer than there are tapes.
     Write(Arc<Tape>),
     Stop(Sender<()>),
 }
 
-/// Where recorders hand in their frames.
+/// Recorders hand in their frames here.
 #[derive(Clone)]
 pub(crate) struct Archive {
-    tasks: Sender<Task>,
+    tasks: Sender<WriterTask>,
     waiting_bytes: Arc<AtomicUsize>,
-    /// Half a folder, so that a zone's next run does not at once push out its last.
-    most_tape_bytes: u64,
+    /// This is half a folder, so that a zone's next run does not at once push out its last.
+    max_tape_bytes: u64,
     stopped_early: IntCounter,
 }
 
 impl Archive {
     pub(super) fn append(&self, tape: &Arc<Tape>, frame: &[u8]) {
-        if tape.reel.lock().bytes + frame.len() as u64 > self.most_tape_bytes {
+        if tape.state.lock().bytes + frame.len() as u64 > self.max_tape_bytes {
             self.end(tape, "it had taken half of `recording_mib`");
         } else if self.waiting_bytes.load(Ordering::Relaxed) + frame.len() > MAX_WAITING_BYTES {
             self.end(tape, "the disk was too slow");
@@ -92,18 +92,18 @@ impl Archive {
     pub(super) fn end(&self, tape: &Arc<Tape>, cause: &str) {
         let end = wire::Frame { body: Some(Body::End(wire::End { stopped_because: cause.into() })) };
         if self.put(tape, &end.encode_to_vec(), true) && !cause.is_empty() {
-            self.complain(tape, cause);
+            self.report_stop(tape, cause);
         }
     }
 
-    fn complain(&self, tape: &Tape, cause: &str) {
+    fn report_stop(&self, tape: &Tape, cause: &str) {
         self.stopped_early.inc();
         log::warn!("zone {:?} is no longer recorded, in {:?}: {cause}", tape.zone, tape.path);
     }
 
     /// Returns whether the tape was still running.
     fn put(&self, tape: &Arc<Tape>, frame: &[u8], is_last: bool) -> bool {
-        let Reel { framer, waiting, bytes, has_ended, .. } = &mut *tape.reel.lock();
+        let TapeState { framer, waiting, bytes, has_ended, .. } = &mut *tape.state.lock();
         if *has_ended {
             return false;
         }
@@ -115,47 +115,48 @@ impl Archive {
         self.waiting_bytes.fetch_add(added, Ordering::Relaxed);
         if before == 0 {
             // Once the writer has stopped, so has the server.
-            let _ = self.tasks.send(Task::Write(tape.clone()));
+            let _ = self.tasks.send(WriterTask::Write(tape.clone()));
         }
         true
     }
 
-    fn write(&self, tape: &Arc<Tape>, recording_folders: &mut RecordingFolders) {
+    fn write(&self, tape: &Arc<Tape>, folders_in_use: &mut RecordingFolders) {
         let (bytes, has_ended, ends_in_panic) = {
-            let mut reel = tape.reel.lock();
-            (mem::take(&mut reel.waiting), reel.has_ended, reel.ends_in_panic)
+            let mut state = tape.state.lock();
+            (mem::take(&mut state.waiting), state.has_ended, state.ends_in_panic)
         };
         self.waiting_bytes.fetch_sub(bytes.len(), Ordering::Relaxed);
         if bytes.is_empty() {
             return;
         }
-        let recording_folder = recording_folders.of(&tape.path);
+        let recording_folder = folders_in_use.of(&tape.path);
         let outcome = recording_folder.append(&tape.path, &bytes);
         if let Err(cause) = &outcome {
             // Nothing may follow a gap, not even the last frame.
-            let lost = mem::replace(&mut *tape.reel.lock(), Reel { has_ended: true, ..Reel::default() }).waiting;
+            let lost =
+                mem::replace(&mut *tape.state.lock(), TapeState { has_ended: true, ..TapeState::default() }).waiting;
             self.waiting_bytes.fetch_sub(lost.len(), Ordering::Relaxed);
-            self.complain(tape, &cause.to_string());
+            self.report_stop(tape, &cause.to_string());
         }
         if has_ended || outcome.is_err() {
             recording_folder.finish(&tape.path, ends_in_panic && outcome.is_ok());
         }
     }
 
-    fn run(&self, tasks: &Receiver<Task>, mut recording_folders: RecordingFolders) {
+    fn run(&self, tasks: &Receiver<WriterTask>, mut folders_in_use: RecordingFolders) {
         let (mut due, mut next_write) = (Vec::new(), Instant::now());
         loop {
             let task = if due.is_empty() { tasks.recv().ok() } else { tasks.recv_deadline(next_write).ok() };
             let stop = match task {
-                Some(Task::Write(tape)) => {
+                Some(WriterTask::Write(tape)) => {
                     due.push(tape);
                     continue;
                 }
-                Some(Task::Stop(done)) => Some(done),
+                Some(WriterTask::Stop(done)) => Some(done),
                 None => None,
             };
             next_write = Instant::now() + WRITE_EVERY;
-            due.drain(..).for_each(|tape| self.write(&tape, &mut recording_folders));
+            due.drain(..).for_each(|tape| self.write(&tape, &mut folders_in_use));
             if stop.is_some() {
                 return;
             }
@@ -163,24 +164,24 @@ impl Archive {
     }
 }
 
-/// Dropping it writes what is waiting.
+/// Dropping the writer writes what is waiting.
 pub(crate) struct Writer {
     pub(crate) archive: Archive,
 }
 
 impl Writer {
-    /// Each of `folders` is made if need be, and kept to `most_bytes` of recordings.
+    /// Each of `folders` is made if need be, and kept to `max_bytes` of recordings.
     pub(crate) fn start<'a>(
         folders: impl IntoIterator<Item = &'a Path>,
-        most_bytes: u64,
+        max_bytes: u64,
         stopped_early: IntCounter,
     ) -> io::Result<Self> {
-        let (recording_folders, (sender, tasks)) =
-            (RecordingFolders::open(folders, most_bytes)?, crossbeam_channel::unbounded());
+        let folders_in_use = RecordingFolders::open(folders, max_bytes)?;
+        let (sender, tasks) = crossbeam_channel::unbounded();
         let archive =
-            Archive { tasks: sender, waiting_bytes: Arc::default(), most_tape_bytes: most_bytes / 2, stopped_early };
+            Archive { tasks: sender, waiting_bytes: Arc::default(), max_tape_bytes: max_bytes / 2, stopped_early };
         let own = archive.clone();
-        threads::spawn_vital("recorder".into(), move || own.run(&tasks, recording_folders))?;
+        threads::spawn_vital("recorder".into(), move || own.run(&tasks, folders_in_use))?;
         Ok(Self { archive })
     }
 }
@@ -188,7 +189,7 @@ impl Writer {
 impl Drop for Writer {
     fn drop(&mut self) {
         let (done, is_done) = crossbeam_channel::bounded(0);
-        if self.archive.tasks.send(Task::Stop(done)).is_ok()
+        if self.archive.tasks.send(WriterTask::Stop(done)).is_ok()
             && is_done.recv_timeout(STOP_TIMEOUT).is_err_and(|error| error.is_timeout())
         {
             log::warn!("the recordings lack their ends, because the disk is not answering");

@@ -1,12 +1,12 @@
 //! The names of all the zones in the configuration, and the form of an instance's id.
 
-/// Without the letters that look like digits, since players read these ids out to each other.
+/// The alphabet lacks the letters that look like digits, since players read these ids out to each other.
 const ALPHABET: &[u8; 32] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 const CODE_LENGTH: usize = 8;
 
 #[derive(Clone, Debug, Default)]
 pub struct Atlas {
-    /// Each with whether it is lasting.
+    /// Each name comes with whether its zone is lasting.
     pub zones: Vec<(String, bool)>,
     /// Other nodes have files of their own, so any name may be a zone's.
     pub in_cluster: bool,
@@ -22,7 +22,7 @@ impl Atlas {
         self.in_cluster || self.zones.iter().any(|(known, _)| known == name)
     }
 
-    /// Whether an instance exists just now is not for a zone to know.
+    /// Checks only the id's form, since a zone cannot know whether an instance exists just now.
     pub(crate) fn may_exist(&self, id: &str) -> bool {
         let is_code = |code: &str| code.len() == CODE_LENGTH && code.bytes().all(|byte| ALPHABET.contains(&byte));
         self.in_cluster

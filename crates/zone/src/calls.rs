@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Rules, TimerId, Zone, rules::downcast};
+use crate::{Rules, TimerId, Zone, downcast};
 
 type Callback<A> = Box<dyn FnOnce(&mut dyn Rules, &mut Zone, A) + Send>;
 

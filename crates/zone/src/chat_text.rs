@@ -10,8 +10,8 @@ const MAX_STACKED_MARKS: usize = 8;
 /// Checks a line that a player has written for others to read, such as chat, and returns it trimmed.
 ///
 /// It must have 1 to `max_chars` characters, one of them visible. It cannot hold a line break or another control
-/// character, reverse its letters, change the direction of what follows it, or pile more than 8 accents on a letter. Any
-/// script passes, as do emoji. So does markup: show it as plain text.
+/// character, reverse its letters, change the direction of what follows it, or pile more than 8 accents on a letter.
+/// Any script passes, as do emoji. So does markup: show it as plain text.
 pub fn check_text(raw: &str, max_chars: usize) -> Result<&str, Refusal> {
     let line = raw.trim();
     let length = line.chars().count();

@@ -5,7 +5,7 @@ use sightgrid_protocol::Typed;
 /// Clients can make up any number of types, so only this many of their removals are remembered.
 const MAX_REMOVALS: usize = 64;
 
-/// Who is sent a component.
+/// A scope says who is sent a component. Recordings hash the variants' positions, so their order cannot change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scope {
     #[default]
@@ -14,7 +14,7 @@ pub enum Scope {
     Server,
 }
 
-/// It keeps its scope wherever it is carried, so a secret stays one in a zone whose rules do not know it.
+/// A component keeps its scope wherever it is carried, so a secret stays one in a zone whose rules do not know it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Component {
     pub value: Typed,
@@ -23,7 +23,7 @@ pub struct Component {
     pub set_by_client: bool,
 }
 
-/// The values of an entity's `stamp` counter after `seen`, up to `current`. It is safe across the counter's wrap.
+/// These are an entity's stamps after `seen`, up to `current`. The test is safe across the counter's wrap.
 #[derive(Clone, Copy)]
 pub(crate) struct Unseen {
     pub(crate) seen: u32,
@@ -48,12 +48,12 @@ impl Record {
     }
 }
 
-/// An entity's components are a list of records, oldest change first. Each has the stamp of the change that made it, and
-/// a removal leaves one too. So what a viewer lacks is simply the records whose stamps it has not seen.
+/// An entity's components are a list of records, oldest change first. Each has the stamp of the change that made it,
+/// and a removal leaves one too. So what a viewer lacks is simply the records whose stamps it has not seen.
 #[derive(Default)]
 pub(crate) struct Components {
     pub(crate) records: Vec<Record>,
-    /// The stamp of the latest removal that is no longer remembered.
+    /// This is the stamp of the latest removal that is no longer remembered.
     forgotten: Option<u32>,
 }
 
@@ -66,7 +66,7 @@ impl Components {
         self.all().find(|component| component.value.r#type == kind)
     }
 
-    /// Those that `reader` may know: `Everyone` for a stranger, `Owner` for the owner.
+    /// Yields the components that `reader` may know: it is `Everyone` for a stranger, and `Owner` for the owner.
     pub(crate) fn shown_to(&self, reader: Scope) -> impl Iterator<Item = &Typed> {
         self.all().filter(move |component| component.scope <= reader).map(|component| &component.value)
     }
@@ -81,12 +81,12 @@ impl Components {
         self.records.iter().enumerate().filter(move |(_, it)| it.component.scope <= reader && unseen.covers(it.stamp))
     }
 
-    /// Whether `changes` would miss a removal.
+    /// Returns whether `changes` would miss a removal.
     pub(crate) fn has_forgotten(&self, unseen: Unseen) -> bool {
         self.forgotten.is_some_and(|stamp| unseen.covers(stamp))
     }
 
-    /// The stamp of the removal that the next one would push out.
+    /// Returns the stamp of the removal that the next one would push out.
     pub(crate) fn next_to_forget(&self) -> Option<u32> {
         let removals = || self.records.iter().filter(|record| record.is_clients_removal());
         removals().next().filter(|_| removals().count() >= MAX_REMOVALS).map(|record| record.stamp)

@@ -4,30 +4,29 @@ use std::{collections::VecDeque, sync::Arc};
 
 use prost::{Message, encoding};
 use rustc_hash::FxHashMap;
-use sightgrid_protocol as protocol;
-use sightgrid_protocol::{Event, Update};
+use sightgrid_protocol::{self as protocol, Event, Update};
 
-use super::geometry::{Ground, distance_squared, squared};
+use crate::geometry::{Ground, distance_squared, squared};
 
 /// A connection can be dead for a while before anyone knows, so a resume reaches back further than its grace.
 const MAX_BACKLOG_MS: u64 = 120_000;
 const MAX_BACKLOG_EVENTS: usize = 4096;
 
-/// Entities and players are given by index.
+/// An audience says who hears an event. Entities and players are given by index.
 #[derive(Clone, Copy)]
 pub(crate) enum Audience {
     Player(u32),
-    /// Those who hold the entity before or after this tick, and perhaps its own player.
+    /// Those hear it whose clients know the entity before or after this tick, and with `echo` its own player.
     Near {
         entity: u32,
         echo: bool,
     },
-    /// Those whose view radius reaches the place.
+    /// Those hear it whose view radius reaches the place.
     Around(Ground),
     Zone {
         except: Option<u32>,
     },
-    /// A client's event for another, and back to itself.
+    /// A client's event goes to another, and back to itself.
     Pair(u32, u32),
 }
 
@@ -35,7 +34,7 @@ pub(crate) enum Audience {
 pub(crate) struct Encoded {
     pub(crate) sequence: u64,
     pub(crate) kind: u32,
-    /// As a field of `Update`.
+    /// The event is encoded once, as a field of `Update`.
     pub(crate) bytes: Arc<[u8]>,
 }
 
@@ -43,7 +42,7 @@ pub(crate) struct Encoded {
 #[derive(Default)]
 pub(crate) struct Events {
     pub(crate) encoded: Vec<Encoded>,
-    /// Of each of those, for the state hash. Not in `Encoded`, which every backlog keeps copies of.
+    /// Each event's audience is kept for the state hash. It is not in `Encoded`, which every backlog keeps copies of.
     pub(crate) audiences: Vec<Audience>,
     to_player: FxHashMap<u32, Vec<u32>>,
     near_entity: FxHashMap<u32, Vec<u32>>,
@@ -65,7 +64,9 @@ impl Events {
             Audience::Player(player) => address(player),
             Audience::Pair(first, second) => [first, second].into_iter().for_each(address),
             Audience::Near { entity, echo } => {
-                echo.then(|| address(entity));
+                if echo {
+                    address(entity);
+                }
                 self.near_entity.entry(entity).or_default().push(position);
             }
             Audience::Around(at) => self.around.push((at, position)),
@@ -73,15 +74,15 @@ impl Events {
         }
     }
 
-    /// The last event of the ticks before this one.
+    /// Returns the last event of the ticks before this one.
     pub(crate) fn last_published(&self) -> u64 {
         self.last_sequence - self.encoded.len() as u64
     }
 
-    /// Adds to `heard` what was emitted near any of `held`.
-    pub(crate) fn near(&self, held: impl Iterator<Item = u32>, heard: &mut Vec<u32>) {
+    /// Adds to `heard` what was emitted near any of `known`.
+    pub(crate) fn near(&self, known: impl Iterator<Item = u32>, heard: &mut Vec<u32>) {
         if !self.near_entity.is_empty() {
-            heard.extend(held.filter_map(|entity| self.near_entity.get(&entity)).flatten());
+            heard.extend(known.filter_map(|entity| self.near_entity.get(&entity)).flatten());
         }
     }
 
@@ -108,7 +109,7 @@ impl Events {
     }
 }
 
-/// What a resumable player has been sent lately, to be sent again after a resume.
+/// A backlog is what a resumable player has been sent lately, to be sent again after a resume.
 #[derive(Debug)]
 pub(crate) struct Backlog {
     events: VecDeque<(u64, Encoded)>,
@@ -130,12 +131,13 @@ impl Backlog {
                 || self.events.len() > MAX_BACKLOG_EVENTS
                 || kept_at_ms + MAX_BACKLOG_MS < now_ms)
         {
-            (self.bytes, self.last_forgotten) = (self.bytes - oldest.bytes.len(), oldest.sequence);
+            self.bytes -= oldest.bytes.len();
+            self.last_forgotten = oldest.sequence;
             self.events.pop_front();
         }
     }
 
-    /// These have been handled, so they do not count as lost.
+    /// Drops events that the client has handled, so they do not count as lost.
     pub(crate) fn discard_through(&mut self, sequence: u64) {
         while let Some((_, oldest)) = self.events.pop_front_if(|(_, oldest)| oldest.sequence <= sequence) {
             self.bytes -= oldest.bytes.len();
@@ -154,7 +156,7 @@ impl Backlog {
     }
 }
 
-/// The backlog of a player who has left the zone, which its connection may never have heard.
+/// This is the backlog of a player who has left the zone, which its connection may never have heard.
 #[derive(Debug)]
 pub struct LastEvents {
     zone_id: String,

@@ -2,16 +2,16 @@
 
 use sightgrid_protocol as protocol;
 
-/// Small enough that the difference of two coordinates fits the wire, and a squared distance an `i64`.
+/// This is small enough that the difference of two coordinates fits the wire, and a squared distance an `i64`.
 pub const MAX_COORDINATE: i32 = (1 << 30) - 1;
 
-/// How far y may be from zero.
+/// A height may be this far from zero.
 pub const MAX_HEIGHT_METRES: i32 = 10_000;
 
-/// x, y, z, yaw, pitch and roll. An array, so that work on all six vectorises.
+/// A pose is x, y, z, yaw, pitch and roll. It is an array, so that work on all six vectorises.
 pub(crate) type Axes = [i32; 6];
 
-/// x and z.
+/// A place on the ground is x and z.
 pub(crate) type Ground = [i32; 2];
 
 pub(crate) fn ground(pose: Axes) -> Ground {

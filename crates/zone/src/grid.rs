@@ -3,7 +3,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::geometry::Ground;
+use crate::geometry::Ground;
 
 type CellKey = [i32; 2];
 
@@ -25,7 +25,7 @@ struct Address {
     position: u32,
 }
 
-/// The cells that a square touches, inclusive.
+/// A block is the cells that a square touches, from `low` to `high` inclusive.
 #[derive(Clone, Copy)]
 struct Block {
     low: CellKey,
@@ -47,29 +47,25 @@ impl Block {
     }
 }
 
+/// The grid finds the entities near a place. Each occupied cell lists its occupants with their places, so a search
+/// reads nothing else, and each entity knows its address in that list, so a move or a removal takes no search.
+#[derive(Default)]
 pub(crate) struct Grid {
     /// A cell's side is two to this power.
     shift: u32,
     cells: Vec<Cell>,
     occupied: FxHashMap<CellKey, u32>,
     vacant: Vec<u32>,
-    /// By entity.
+    /// These are by entity index.
     addresses: Vec<Address>,
-    /// Where something appeared in this tick, so that sight there cannot wait its turn.
+    /// Something has appeared in these cells in this tick, so the viewers near them cannot wait for their turn.
     dirty: FxHashSet<CellKey>,
 }
 
 impl Grid {
     /// Cells are about as wide as `radius`, the usual query's.
     pub(crate) fn new(radius: u32) -> Self {
-        Self {
-            shift: radius.saturating_add(radius / 2).max(1).ilog2(),
-            cells: Vec::new(),
-            occupied: FxHashMap::default(),
-            vacant: Vec::new(),
-            addresses: Vec::new(),
-            dirty: FxHashSet::default(),
-        }
+        Self { shift: radius.saturating_add(radius / 2).max(1).ilog2(), ..Self::default() }
     }
 
     pub(crate) fn insert(&mut self, entity: u32, at: Ground) {
@@ -147,7 +143,7 @@ impl Grid {
         self.dirty.clear();
     }
 
-    /// A cell's, in steps.
+    /// Returns a cell's side, in steps.
     pub(crate) fn side(&self) -> u32 {
         1 << self.shift
     }

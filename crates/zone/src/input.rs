@@ -6,19 +6,19 @@ use glam::Vec3;
 use sightgrid_protocol::{EditRoom, Emit, KickMember, Pose, Typed};
 use sightgrid_support::LinkId;
 
-use super::{Component, JobError, ZoneError};
+use crate::{Component, JobError, ZoneError};
 
-/// Names one session, from its login through any number of connections to its end.
+/// A key names one session, from its login through any number of connections to its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct PlayerKey(pub u64);
 
 #[derive(Debug)]
 pub enum Input {
-    /// One from a player without a seat is ignored: whoever took the seat away answers for it.
+    /// An input from a player without a seat is ignored: whoever took the seat away answers for it.
     Player {
         player: PlayerKey,
         request_id: u32,
-        /// When it reached the server, on the zone's clock.
+        /// The action reached the server at this time, on the zone's clock.
         at_ms: u64,
         action: Action,
     },
@@ -35,25 +35,25 @@ pub enum Input {
     /// Every pose that has changed is to be in this tick's snapshot.
     Checkpoint,
     Order(Box<Order>),
-    /// How much work the zone is to shed from now on, because its ticks are late. Zero is none.
+    /// The zone is to shed this much work from now on, because its ticks are late. Zero is none.
     OverloadLevel(u8),
     /// The instance has stood empty for long enough, or is a match in which one player has waited alone.
     End,
-    /// The answer to the oldest [`Booking`](super::Booking) that has had none.
+    /// This is the answer to the oldest [`Booking`](super::Booking) that has had none.
     Booked(Box<Result<String, ZoneError>>),
     JobDone(u64, Result<Box<Product>, JobError>),
 }
 
-/// What a job gave.
+/// A product is what a job has returned.
 #[derive(Debug)]
 pub struct Product {
-    /// Absent in a replay.
+    /// There is no value in a replay.
     pub value: Option<Box<dyn Any + Send>>,
-    /// The same as CBOR, if the zone is recorded.
+    /// This is the value as CBOR, if the zone is recorded.
     pub encoded: Vec<u8>,
 }
 
-/// From the operator.
+/// An order comes from the operator.
 #[derive(Clone, Debug)]
 pub enum Order {
     Kick { entity: u64, reason: String },
@@ -64,11 +64,11 @@ pub enum Order {
 #[derive(Debug)]
 pub enum Action {
     Join(Box<Arrival>),
-    /// Gives the seat to a new connection.
+    /// A new connection takes the seat.
     Resume(Box<Attachment>),
-    /// The rules may refuse it.
+    /// The client asks to leave, which the rules may refuse.
     Leave,
-    /// The connection has ended. Always answered with [`Report::Detached`](super::Report::Detached).
+    /// The connection has ended. The zone always answers with [`Report::Detached`](super::Report::Detached).
     Detach,
     /// The session has ended, so the player goes as soon as the rules let it.
     Quit {
@@ -88,11 +88,11 @@ pub enum Action {
         component: Box<Typed>,
         removed: bool,
     },
-    /// Whether earlier bytes still wait for the client to read.
+    /// This says whether earlier bytes still wait for the client to read.
     Congested(bool),
     /// The space keeps a seat in this room for the player, whose name this is.
     Reserve(Box<str>),
-    /// It no longer does.
+    /// The space no longer keeps that seat.
     Release,
     Room(Box<RoomAction>),
 }
@@ -106,11 +106,11 @@ pub enum RoomAction {
     Kick(KickMember),
 }
 
-/// The connection through which a player is about to see the zone.
+/// This is the connection through which a player is about to see the zone.
 #[derive(Clone, Copy, Debug)]
 pub struct Attachment {
     pub link: LinkId,
-    /// One that the connection has not used yet.
+    /// The connection has not used this epoch yet.
     pub epoch: u32,
     pub resumable: bool,
     pub after_sequence: u64,
@@ -123,14 +123,14 @@ pub struct Arrival {
     pub player_id: String,
     pub pose: Option<Pose>,
     pub has_account: bool,
-    /// Where it last stood in this zone.
+    /// The player last stood here in this zone.
     pub last_pose: Option<Pose>,
     pub components: Vec<Component>,
-    /// Present if another zone's rules sent the player here, now or when it first came.
+    /// This is present if another zone's rules sent the player here, now or when it first came.
     pub transfer: Option<Transfer>,
     pub message: Option<Typed>,
     pub has_reservation: bool,
-    /// By name: the milliseconds until each of its throttles has refilled.
+    /// Each throttle's name comes with the milliseconds until it has refilled.
     pub throttles: Vec<(String, u64)>,
 }
 
@@ -139,11 +139,11 @@ pub struct Transfer {
     pub from: String,
     pub to: String,
     pub position: Option<Vec3>,
-    /// Where it stood, should it have to come back.
+    /// The player stood here, and comes back here if the transfer fails.
     pub origin: Option<Vec3>,
 }
 
-/// A message from one zone's rules to another's.
+/// A post is a message from one zone's rules to another's.
 #[derive(Clone, Debug)]
 pub struct Post {
     pub from: String,

@@ -2,7 +2,8 @@
 //! each viewer come out. Nothing here touches a socket or ambient randomness. The threads that it may be lent, and the
 //! stopwatch for its metrics, change nothing that it says.
 //!
-//! [`Engine`] runs the tick and calls the rules. [`Zone`] is the state, which the rules reach through `api`.
+//! [`Engine`] runs the tick and calls the rules. [`Zone`] is the state, which the rules reach through `api`. To follow
+//! a move from one client to the others, read `movement`, then `world`, then `replication`.
 //!
 //! Games use this crate through `sightgrid`. What that does not export may change with any release.
 #![allow(missing_docs)]
@@ -40,7 +41,7 @@ mod visibility;
 mod walk_map;
 mod world;
 
-/// A position or a direction, in metres: x, y (up) and z.
+/// A vector is a position or a direction, in metres: x, y (up) and z.
 #[doc(no_inline)]
 pub use glam::Vec3;
 use rand_pcg::Pcg64;
@@ -50,42 +51,49 @@ pub use sightgrid_protocol::__private;
 pub use sightgrid_protocol::prost;
 pub use sightgrid_protocol::{self as protocol, GameMessage, Outcome, include_protos, metres::Pose};
 
+// The crate's modules import what they share from here.
 use self::{
-    api::JobResult, calls::Calls, events::Events, rules::Permissions, seats::Seats, timers::Timers, world::World,
+    api::JobResult,
+    calls::{Call, Calls},
+    events::{Audience, Events},
+    geometry::{Axes, Ground, distance_squared, ground, squared},
+    movement::{ClientClock, Movement, SpeedGuard},
+    relay::Budgets,
+    replication::{FirstView, PoseHistory, SendRates, ViewArea, ViewCentre, Viewer},
+    rules::Permissions,
+    seats::{Seat, Seats},
+    throttles::Throttles,
+    timers::{Task, Timers},
+    world::{Entity, Motion, World, ZONE_INDEX},
 };
 pub use self::{
     api::{Driver, JobError, Viewpoint, ZoneError},
+    atlas::Atlas,
     chat_text::check_text,
-    name::check_name,
-    room::Room,
+    components::{Component, Scope},
+    engine::{Blueprint, Engine, Fingerprinter, Recipe, Wake, inspection},
+    events::LastEvents,
+    geometry::{MAX_COORDINATE, MAX_HEIGHT_METRES},
+    input::{Action, Arrival, Attachment, Input, Order, PlayerKey, Post, Product, RoomAction, Transfer},
+    name::{Name, check_name},
+    outbox::{Batch, Booking, Bulletin, Job, Note, Outbox, Parting, PlayerSnapshot, Rejection, Report, Snapshot},
+    replication::{Laps, MAX_OVERLOAD, Reason},
+    revision::Revision,
+    room::{MAX_SEATS, Room, RoomSpec, check_password},
     rules::{
-        Admission, Applicant, ComponentOptions, Defaults, Departure, Entry, LeaveCause, Refusal, Reply, RoomRequest,
-        Routes, Rules, SettingsCheck, SettingsError, Verdict,
+        Admission, Applicant, Catalog, ComponentOptions, Declared, Defaults, Departure, Entry, LeaveCause, Refusal,
+        Reply, RoomRequest, Routes, Rules, SettingsCheck, SettingsError, Verdict, downcast,
     },
+    settings::{Hosting, Limits, Settings},
+    tally::{Tally, Total},
     throttles::Throttled,
     timers::TimerId,
     visibility::Visibility,
     walk_map::WalkMap,
     world::EntityId,
 };
-pub use self::{
-    atlas::Atlas,
-    components::{Component, Scope},
-    engine::{Blueprint, Engine, Fingerprinter, Recipe, Wake, inspection},
-    events::LastEvents,
-    geometry::{MAX_COORDINATE, MAX_HEIGHT_METRES},
-    input::{Action, Arrival, Attachment, Input, Order, PlayerKey, Post, Product, RoomAction, Transfer},
-    name::Name,
-    outbox::{Batch, Booking, Bulletin, Job, Note, Outbox, Parting, PlayerSnapshot, Rejection, Report, Snapshot},
-    replication::{Laps, MAX_OVERLOAD, Reason},
-    revision::Revision,
-    room::{MAX_SEATS, RoomSpec, check_password},
-    rules::{Catalog, Declared, downcast},
-    settings::{Hosting, Limits, Settings},
-    tally::{Tally, Total},
-};
 
-/// One zone, as its [`Rules`] see it: the entities, the players, the clock.
+/// This is one zone, as its [`Rules`] see it: the entities, the players, the clock.
 ///
 /// Lengths are metres and angles are degrees. Sight, speed and queries are measured along the ground, x and z.
 ///

@@ -19,18 +19,19 @@ pub enum NameError {
 #[derive(Clone, Debug)]
 pub struct Name {
     pub shown: String,
-    /// Equal for names that are the same. Those that only look alike have different keys, and are different accounts.
+    /// Keys are equal for names that are the same. Those that only look alike have different keys, and are different
+    /// accounts.
     pub key: String,
 }
 
 impl Name {
-    /// For a guest or a new account.
+    /// Parses the name of a guest or a new account.
     pub fn parse(raw: &str) -> Result<Self, NameError> {
         let name = Self::parse_existing(raw)?;
         if name.shown.contains(text::is_visible) { Ok(name) } else { Err(NameError::Invisible) }
     }
 
-    /// For finding an account. It takes every name that a store may hold, so its rules can never tighten.
+    /// Parses a name to find an account by. It takes every name that a store may hold, so its rules can never tighten.
     pub fn parse_existing(raw: &str) -> Result<Self, NameError> {
         let shown = raw.trim();
         let length = shown.chars().count();
@@ -40,7 +41,7 @@ impl Name {
         if let Some(forbidden) = text::first_disruptive(shown) {
             return Err(NameError::Forbidden(forbidden));
         }
-        // Trimmed again, or a space behind an invisible character would make a twin of any name.
+        // It is trimmed again, or a space behind an invisible character would make a twin of any name.
         match nfkc_casefold(shown).trim() {
             "" => Err(NameError::Invisible),
             key => Ok(Self { shown: shown.into(), key: key.into() }),

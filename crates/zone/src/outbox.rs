@@ -3,16 +3,15 @@
 use std::sync::Arc;
 
 use prost::Message;
-use sightgrid_protocol as protocol;
-use sightgrid_protocol::{Left, RoomInfo, ServerMessage};
+use sightgrid_protocol::{self as protocol, Left, RoomInfo, ServerMessage};
 use sightgrid_support::LinkId;
 
-use super::{Component, LastEvents, PlayerKey, Post, Product, Transfer};
+use crate::{Component, LastEvents, PlayerKey, Post, Product, Transfer};
 
 /// A batch keeps this much memory at most, so that a rush of large first views is not paid for ever after.
 const MAX_KEPT_BYTES: usize = 8 << 20;
 
-/// What a message means for the session that it passes through.
+/// A note says what a message means for the session that it passes through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Note {
     /// The message is a `Joined`. The dispatcher adds the last move's time to it, if the client has asked for that.
@@ -30,7 +29,7 @@ pub struct Parcel {
     end: usize,
 }
 
-/// Encoded messages for the connections of one event loop.
+/// A batch holds encoded messages for the connections of one event loop.
 #[derive(Debug, Default)]
 pub struct Batch {
     bytes: Vec<u8>,
@@ -45,7 +44,7 @@ impl Batch {
         &self.parcels
     }
 
-    /// The connections whose first view is complete once the parcels have been sent.
+    /// Returns the connections whose first view is complete once the parcels have been sent.
     pub fn completed_views(&self) -> &[LinkId] {
         &self.completed_views
     }
@@ -75,20 +74,20 @@ impl Batch {
     }
 }
 
-/// For the space service, which must get these after the same tick's batches have been sent.
+/// A report is for the space service, which must get it after the same tick's batches have been sent.
 #[derive(Debug)]
 pub enum Report {
     NotAdmitted(PlayerKey, Rejection),
     /// The rules keep the player from leaving for now.
     Held(PlayerKey, protocol::Error),
-    /// It comes before the player's departure.
+    /// These come before the player's departure.
     LastEvents(PlayerKey, Arc<LastEvents>),
     Departed(PlayerKey, Parting, Vec<Component>),
     /// All that the ended connection asked for has been reported.
     Detached(PlayerKey),
-    /// It comes before the same tick's departures.
+    /// The snapshot comes before the same tick's departures.
     Snapshot(Snapshot),
-    /// For one zone, or for all.
+    /// A post is for one zone, or for all.
     Post(Option<String>, Post),
     Booking(Booking),
     /// Nobody is left in a lasting zone that was told to prepare for a stop.
@@ -97,7 +96,7 @@ pub enum Report {
     Closed,
 }
 
-/// Why a zone has not admitted a player.
+/// This says why a zone has not admitted a player.
 #[derive(Debug)]
 pub enum Rejection {
     /// The zone is full or closed, or its rules refuse. Another zone may do.
@@ -106,17 +105,17 @@ pub enum Rejection {
     OfPlayer(protocol::Error),
 }
 
-/// For the space service, which must get these before the same tick's batches are sent: a client that has been told
-/// of a change can then rely on it in the lobby.
+/// A bulletin is for the space service, which must get it before the same tick's batches are sent: a client that has
+/// been told of a change can then rely on it in the lobby.
 pub enum Bulletin {
     Changed(Box<RoomInfo>),
-    /// Empty for none.
+    /// An empty password removes it.
     Password(String),
     /// The owner has kicked this member.
     Barred(PlayerKey),
 }
 
-/// Seats that the rules want in an instance. It is answered with [`Input::Booked`](super::Input::Booked).
+/// A booking asks for seats in an instance. It is answered with [`Input::Booked`](super::Input::Booked).
 #[derive(Debug)]
 pub struct Booking {
     pub template: String,
@@ -124,24 +123,24 @@ pub struct Booking {
     pub players: Vec<PlayerKey>,
 }
 
-/// What has changed since the last one, of all that outlives a zone.
+/// A snapshot holds what has changed since the last one, of all that outlives a zone.
 #[derive(Debug, Default)]
 pub struct Snapshot {
     /// A player is in the snapshot of the tick that admits it, and in that of the tick in which it leaves.
     pub players: Vec<PlayerSnapshot>,
     pub zone: Option<Vec<Component>>,
-    /// To be sent back in [`Input::Saved`](super::Input::Saved).
+    /// The receipt is to be sent back in [`Input::Saved`](super::Input::Saved).
     pub receipt: Option<u64>,
 }
 
 #[derive(Debug)]
 pub struct PlayerSnapshot {
     pub player: PlayerKey,
-    /// A spectator has none.
+    /// A spectator has no pose.
     pub pose: Option<protocol::Pose>,
-    /// All that are saved.
+    /// These are all its saved components.
     pub components: Vec<Component>,
-    /// As in [`Arrival`](super::Arrival).
+    /// These are as in [`Arrival`](super::Arrival).
     pub throttles: Vec<(String, u64)>,
 }
 
@@ -155,15 +154,17 @@ pub enum Parting {
     Stopped,
 }
 
-/// Work for another thread. Its result comes back as [`Input::JobDone`](super::Input::JobDone).
+/// A job is work for another thread. Its result comes back as [`Input::JobDone`](super::Input::JobDone).
 pub struct Job {
     pub id: u64,
-    /// It is told whether the zone is recorded.
+    /// The work is told whether the zone is recorded.
     pub work: Box<dyn FnOnce(bool) -> Box<Product> + Send>,
 }
 
+/// An outbox gathers all that one tick says, for its host to deliver and clear.
+#[derive(Default)]
 pub struct Outbox {
-    /// By [`LinkId::lane`].
+    /// There is one batch for each [`LinkId::lane`].
     pub batches: Vec<Batch>,
     pub bulletins: Vec<Bulletin>,
     pub reports: Vec<Report>,
@@ -172,15 +173,10 @@ pub struct Outbox {
 
 impl Outbox {
     pub fn new(lanes: usize) -> Self {
-        Self {
-            batches: (0..lanes).map(|_| Batch::default()).collect(),
-            bulletins: Vec::new(),
-            reports: Vec::new(),
-            jobs: Vec::new(),
-        }
+        Self { batches: (0..lanes).map(|_| Batch::default()).collect(), ..Self::default() }
     }
 
-    /// For a zone that nobody listens to.
+    /// Empties the outbox of a zone that nobody listens to.
     pub fn discard(&mut self) {
         self.batches.iter_mut().for_each(Batch::clear);
         self.bulletins.clear();
@@ -192,16 +188,10 @@ impl Outbox {
         self.write(link, message.request_id, note, |bytes| message.encode(bytes).expect("a Vec grows"));
     }
 
-    pub(crate) fn write(
-        &mut self,
-        link: LinkId,
-        request_id: u32,
-        note: Option<Note>,
-        encode: impl FnOnce(&mut Vec<u8>),
-    ) {
+    pub(crate) fn write(&mut self, link: LinkId, request_id: u32, note: Option<Note>, put: impl FnOnce(&mut Vec<u8>)) {
         let batch = &mut self.batches[link.lane()];
         let start = batch.bytes.len();
-        encode(&mut batch.bytes);
+        put(&mut batch.bytes);
         batch.parcels.push(Parcel { link, request_id, note, start, end: batch.bytes.len() });
     }
 

@@ -4,49 +4,43 @@ use prost::Message;
 use sightgrid_protocol::{Emit, Error, Event, Typed, emit, error::Code};
 use sightgrid_support::{Bucket, Rate};
 
-use super::{
-    Component, Limits, Visibility, Zone, events::Audience, geometry::ground, replication::ViewArea, world::EntityId,
-};
+use crate::{Audience, Component, EntityId, Limits, ViewArea, Visibility, Zone, ground};
 
 const BURST_SECONDS: f64 = 4.0;
 
-/// The share of a receiver's budget that the loudest sender may not use. Quieter ones may use more.
+/// The loudest sender may not use this share of a receiver's budget. Quieter ones may use more.
 const KEPT_FROM_THE_LOUD: f64 = 0.5;
 
+/// A player's budgets bound the bytes that it relays to others, and the bytes that others relay to it.
 #[derive(Clone)]
 pub(crate) struct Budgets {
     sending: Bucket,
     receiving: Bucket,
-    /// Bytes sent, fading over a burst's time, and as of when.
+    /// These are the bytes sent, which fade over a burst's time, and when they were last counted.
     lately: (f64, u64),
 }
 
 impl Budgets {
-    /// By when what was spent no longer matters, if anything was.
+    /// Returns by when what was spent no longer matters, if anything was.
     pub(crate) fn forgotten_at_ms(&self) -> Option<u64> {
         (self.lately.0 > 0.0).then_some(self.lately.1 + (BURST_SECONDS * 1000.0) as u64)
     }
 
     pub(crate) fn new(limits: &Limits, now_ms: u64) -> Self {
-        let (sending, receiving) = rates(limits);
-        Self {
-            sending: Bucket::full(sending, now_ms),
-            receiving: Bucket::full(receiving, now_ms),
-            lately: (0.0, now_ms),
-        }
+        let [sending, receiving] = rates(limits).map(|rate| Bucket::full(rate, now_ms));
+        Self { sending, receiving, lately: (0.0, now_ms) }
     }
 }
 
-fn rates(limits: &Limits) -> (Rate, Rate) {
-    let rate = |per_second: u32| Rate::new(per_second.into(), BURST_SECONDS);
-    (rate(limits.relay_bytes_per_second), rate(limits.zone_relay_bytes_per_second))
+/// Returns the rates of sending and of receiving.
+fn rates(limits: &Limits) -> [Rate; 2] {
+    [limits.relay_bytes_per_second, limits.zone_relay_bytes_per_second].map(|it| Rate::new(it.into(), BURST_SECONDS))
 }
 
 impl Zone {
     pub(crate) fn relay(&mut self, sender: usize, emit: &Emit, message: Typed) -> Result<(), Error> {
-        let kind = emit::Audience::try_from(emit.audience);
-        let kind =
-            kind.map_err(|_| Error::new(Code::InvalidArgument, format!("there is no audience {}", emit.audience)))?;
+        let kind = emit::Audience::try_from(emit.audience)
+            .map_err(|_| Error::new(Code::InvalidArgument, format!("there is no audience {}", emit.audience)))?;
         if !self.permissions.may_relay(message.r#type) {
             return Err(self.permissions.forbid("relay", message.r#type));
         }
@@ -60,24 +54,13 @@ impl Zone {
                 (if echo { Audience::Pair(player, avatar) } else { Audience::Player(player) }, vec![target])
             }
             emit::Audience::Nearby => (Audience::Near { entity: avatar, echo }, self.seats_that_may_see(avatar)),
-            _ => (
-                Audience::Zone { except: (!echo).then_some(avatar) },
-                self.seats.all.iter().map(|(key, _)| key).collect(),
-            ),
+            _ => (Audience::Zone { except: (!echo).then_some(avatar) }, self.seats.keys()),
         };
         receivers.retain(|&receiver| receiver != sender);
         let entity = self.world.entity(avatar);
         let sender_name = if kind == emit::Audience::Nearby { String::new() } else { entity.name.to_string() };
-        let (sequence, zone_time_ms) = (self.events.last_sequence, self.now_ms);
-        let event = Event {
-            message: Some(message),
-            sender: entity.id,
-            sender_name,
-            sequence,
-            zone_time_ms,
-            subject: 0,
-            play_time_ms: self.play_time_ms(),
-        };
+        let sequence = self.events.last_sequence;
+        let event = Event { message: Some(message), sender: entity.id, sender_name, sequence, ..self.new_event() };
         self.spend(sender, &receivers, event.encoded_len() as f64)?;
         self.events.push(event, audience);
         Ok(())
@@ -94,7 +77,7 @@ impl Zone {
     fn seats_that_may_see(&self, entity: u32) -> Vec<usize> {
         let (world, info, mut seats) = (&self.world, &self.settings.info, Vec::new());
         if world.visibilities.general(entity) == Visibility::Everywhere {
-            seats.extend(self.seats.all.iter().map(|(key, _)| key));
+            seats = self.seats.keys();
         } else {
             world.grid.around(ground(world.pose(entity)), info.view_radius + info.view_margin, |occupants| {
                 seats.extend(occupants.iter().filter_map(|occupant| world.entity(occupant.entity).seat));
@@ -110,7 +93,7 @@ impl Zone {
 
     fn spend(&mut self, sender: usize, receivers: &[usize], bytes: f64) -> Result<(), Error> {
         let (limits, now_ms, seats) = (&self.settings.limits, self.now_ms, &mut self.seats.all);
-        let (sending, receiving) = rates(limits);
+        let [sending, receiving] = rates(limits);
         let own = &mut seats[sender].budgets;
         if own.sending.fill(sending, now_ms) < bytes {
             let detail = format!("relay_bytes_per_second is {}: send less", limits.relay_bytes_per_second);
@@ -152,14 +135,14 @@ impl Zone {
         let (count, bytes) =
             others.fold((1, value.payload.len()), |(n, sum), other| (n + 1, sum + other.value.payload.len()));
         if count > limits.components || bytes > limits.component_bytes as usize {
-            let (most, max_bytes) = (limits.components, limits.component_bytes);
+            let (max_count, max_bytes) = (limits.components, limits.component_bytes);
             let detail =
-                format!("that makes {count} components of {bytes} bytes; the limits are {most} and {max_bytes}");
+                format!("that makes {count} components of {bytes} bytes; the limits are {max_count} and {max_bytes}");
             return Err(Error::new(Code::InvalidArgument, detail));
         }
         self.permissions.check_payload(&value)?;
-        self.world
-            .set_component(avatar, Component { value, scope: policy.scope, saved: policy.saved, set_by_client: true });
+        let component = Component { value, scope: policy.scope, saved: policy.saved, set_by_client: true };
+        self.world.set_component(avatar, component);
         Ok(())
     }
 }

@@ -10,14 +10,14 @@ pub(crate) const MAX_REWIND_MS: u64 = 1000;
 /// After a longer silence the entity stood still, and only then moved.
 const MAX_GLIDE_MS: u64 = 250;
 
-/// A position in steps, and when it became true.
+/// A sample is a position in steps, and when it became true.
 #[derive(Clone, Copy)]
 pub(crate) struct Sample {
     pub(crate) at: [i32; 3],
     pub(crate) time_ms: u64,
 }
 
-/// Names a record. The default names none.
+/// This names a record. The default names none.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct RecordId(u64);
 
@@ -31,7 +31,7 @@ struct RewindRecord {
 pub(crate) struct RewindLog {
     records: VecDeque<RewindRecord>,
     expired: u64,
-    /// When each recent tick ended, and how many records there had been by then.
+    /// Each entry says when a recent tick ended, and how many records there had been by then.
     ticks: VecDeque<(u64, u64)>,
 }
 
@@ -52,7 +52,8 @@ impl RewindLog {
                 let share = time_ms.saturating_sub(start_ms) as f64 / (later.time_ms - start_ms) as f64;
                 return point(record.sample).lerp(point(later), share);
             }
-            (later, id) = (record.sample, record.earlier);
+            later = record.sample;
+            id = record.earlier;
         }
         point(later)
     }

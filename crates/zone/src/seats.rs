@@ -6,17 +6,10 @@ use rustc_hash::FxHashMap;
 use sightgrid_protocol::{Done, Error, ServerMessage, Typed, server_message::Body};
 use slab::Slab;
 
-use super::{
-    Component, LeaveCause, PlayerKey,
-    geometry::Axes,
-    movement::{Movement, SpeedGuard},
-    relay::Budgets,
-    replication::{FirstView, Viewer},
-    throttles::Throttles,
-};
+use crate::{Axes, Budgets, Component, FirstView, LeaveCause, Movement, PlayerKey, SpeedGuard, Throttles, Viewer};
 
-/// A seat is all that a zone keeps about one player besides its entity. It lasts from the join to the departure, through
-/// any number of connections.
+/// A seat is all that a zone keeps about one player besides its entity. It lasts from the join to the departure,
+/// through any number of connections.
 pub(crate) struct Seat {
     pub(crate) player: PlayerKey,
     pub(crate) player_id: String,
@@ -27,28 +20,24 @@ pub(crate) struct Seat {
     pub(crate) first_view: FirstView,
     pub(crate) budgets: Budgets,
     pub(crate) throttles: Throttles,
-    /// The last event that had been sent when its latest connection ended.
-    pub(crate) last_event_sent: u64,
-    /// The events up to this one went to another device, and are not to be sent again.
-    pub(crate) last_event_elsewhere: u64,
-    /// They follow the tick's update, in the same write.
+    /// Replies follow the tick's update, in the same write.
     pub(crate) replies: Vec<ServerMessage>,
-    /// The requests that the rules have yet to answer.
+    /// The rules have yet to answer these requests.
     pub(crate) open_requests: Vec<OpenRequest>,
-    /// What the client set elsewhere and may not have here. It is handed back on the way out.
+    /// The client set these components elsewhere, and may not have them here. They are handed back on the way out.
     pub(crate) withheld: Vec<Component>,
     /// The session has ended, and only the rules keep the player here.
     pub(crate) quitting: Option<LeaveCause>,
-    /// The version of the room that it was last sent, and when it may be sent the next that can wait.
+    /// The client was last sent this version of the room. The next that can wait is due at `room_due_ms`.
     pub(crate) room_version: u64,
     pub(crate) room_due_ms: u64,
-    /// It goes as soon as the running hook returns.
+    /// The player goes as soon as the running hook returns.
     pub(crate) is_expelled: bool,
 }
 
 pub(crate) struct OpenRequest {
     pub(crate) serial: u64,
-    /// None once the connection that asked has ended.
+    /// There is no id once the connection that asked has ended.
     pub(crate) request_id: Option<u32>,
     pub(crate) deadline_ms: u64,
     /// This is dead once the rules have dropped their [`Reply`](crate::Reply).
@@ -94,9 +83,9 @@ struct Spent {
 #[derive(Default)]
 pub(crate) struct Seats {
     pub(crate) all: Slab<Seat>,
-    /// Those whose sight may reach beyond the usual circle around their own entity.
+    /// These seats' sight may reach beyond the usual circle around their own entity.
     pub(crate) custom_views: BTreeSet<usize>,
-    /// By the id of each player who has just left, so that coming back refills nothing, even in a new session.
+    /// This is kept by player id, so that coming back refills nothing, even in a new session.
     spent: BTreeMap<String, Spent>,
     key_of: FxHashMap<PlayerKey, usize>,
 }
@@ -104,6 +93,10 @@ pub(crate) struct Seats {
 impl Seats {
     pub(crate) fn find(&self, player: PlayerKey) -> Option<usize> {
         self.key_of.get(&player).copied()
+    }
+
+    pub(crate) fn keys(&self) -> Vec<usize> {
+        self.all.iter().map(|(key, _)| key).collect()
     }
 
     pub(crate) fn insert(&mut self, mut seat: Seat) -> usize {

@@ -2,23 +2,21 @@ use std::{sync::Arc, time::Duration};
 
 use glam::Vec3;
 use rustc_hash::FxHashSet;
-use sightgrid_protocol as protocol;
-use sightgrid_protocol::ZoneInfo;
+use sightgrid_protocol::{self as protocol, ZoneInfo};
 
-use super::{
-    Atlas, Declared, Entry, MAX_SEATS, Pose, WalkMap,
-    geometry::{self, Axes, Ground, MAX_COORDINATE, MAX_HEIGHT_METRES},
+use crate::{
+    Atlas, Axes, Declared, Entry, Ground, MAX_COORDINATE, MAX_HEIGHT_METRES, MAX_SEATS, Pose, WalkMap, geometry,
 };
 
 const BOTTOM_METRES: i32 = 500;
 
-/// One zone's settings, already checked. Lengths are in steps.
+/// These are one zone's settings, already checked. Lengths are in steps.
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub info: ZoneInfo,
-    /// Steps a second; zero turns the check off.
+    /// The speed is in steps a second, and zero turns the check off.
     pub max_speed: f64,
-    /// The same upwards. Without one it follows from each player's speed.
+    /// This is the same upwards. Without one it follows from each player's speed.
     pub max_climb_speed: Option<f64>,
     pub lag_allowance_seconds: f64,
     pub max_players: usize,
@@ -26,20 +24,20 @@ pub struct Settings {
     pub spawn_height: i32,
     pub free_spawn: bool,
     pub far_rate: f64,
-    /// Bytes a second; zero for no cap.
+    /// The cap is in bytes a second, and zero turns it off.
     pub bandwidth: u32,
     pub map: WalkMap,
     pub seed: Option<u64>,
     pub limits: Limits,
     pub save_interval_ms: u64,
-    /// The message types that belong to any zone's rules.
+    /// These are the message types that belong to any zone's rules.
     pub owned_types: Arc<FxHashSet<u32>>,
     pub declared_anywhere: Arc<Declared>,
     pub atlas: Arc<Atlas>,
     pub hosting: Hosting,
 }
 
-/// The keys that say when a zone exists, and for whom.
+/// These are the keys that say when a zone exists, and for whom.
 #[derive(Clone, Copy, Debug)]
 pub struct Hosting {
     pub lasting: bool,
@@ -50,7 +48,7 @@ pub struct Hosting {
     pub reservation_timeout: Duration,
 }
 
-/// The keys of `[limits]` that concern a zone.
+/// These are the keys of `[limits]` that concern a zone.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub relay_bytes_per_second: u32,
@@ -67,7 +65,7 @@ impl Limits {
         self.unsent_bytes as usize / 8
     }
 
-    /// A resume sends them all at once.
+    /// A resume sends the whole backlog at once.
     pub(crate) fn max_backlog_bytes(&self) -> usize {
         self.unsent_bytes as usize / 2
     }
@@ -78,7 +76,7 @@ impl Settings {
         self.info.is_instance()
     }
 
-    /// Whether only the server puts players here. An instance has a door of its own instead.
+    /// Returns whether only the server puts players here. An instance has its room's access rules instead.
     pub fn is_guarded(&self) -> bool {
         self.hosting.entry == Entry::Server && !self.is_instance()
     }
@@ -97,7 +95,7 @@ impl Settings {
         self.info.to_metres(geometry::to_wire(pose))
     }
 
-    /// The nearest pose within the bounds, in steps and as exactly as it was given.
+    /// Returns the nearest pose within the bounds, in steps and as exactly as it was given.
     pub(crate) fn confine(&self, pose: Pose) -> Option<(Axes, Pose)> {
         let mut axes = self.axes(self.info.to_steps(pose));
         if self.contains(axes) {
@@ -109,7 +107,7 @@ impl Settings {
         pose.is_finite().then(|| (axes, Pose { position: self.metres(axes).position, ..pose }))
     }
 
-    /// Any point, even far out of bounds, as one whose distances can be worked out.
+    /// Returns any point, even far out of bounds, as one whose distances can be worked out.
     pub(crate) fn ground(&self, position: Vec3) -> Ground {
         [position.x, position.z].map(|metres| self.info.steps(metres).clamp(-MAX_COORDINATE, MAX_COORDINATE))
     }
@@ -123,7 +121,8 @@ impl Settings {
         (0..3).all(|axis| (low[axis]..=high[axis]).contains(&pose[axis]))
     }
 
-    /// Whether a player here has fallen out of the level. Its last lawful move may be well short of the very bottom.
+    /// Returns whether a player here has fallen out of the level. Its last lawful move may be well short of the very
+    /// bottom.
     pub(crate) fn is_at_bottom(&self, pose: Axes) -> bool {
         let margin = BOTTOM_METRES * self.info.steps_per_metre as i32;
         let lowest_spawn = self.spawn_points.iter().map(|point| point[1]).min().unwrap_or(self.spawn_height);
@@ -135,7 +134,7 @@ impl Settings {
         format!("the pose is out of bounds: in steps, [x, y, z] may be {low:?} to {high:?}")
     }
 
-    /// The lowest and the highest corner, in metres.
+    /// Returns the lowest and the highest corner, in metres.
     pub(crate) fn bounds(&self) -> (Vec3, Vec3) {
         let (low, high) = self.corners();
         [low, high].map(|[x, y, z]| self.metres([x, y, z, 0, 0, 0]).position).into()

@@ -17,14 +17,15 @@ impl Total {
     }
 
     fn absorb(&mut self, other: Self) {
-        (self.count, self.bytes) = (self.count + other.count, self.bytes + other.bytes);
+        self.count += other.count;
+        self.bytes += other.bytes;
     }
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Tally {
     pub moves: Total,
-    /// Enters and leaves.
+    /// This counts enters and leaves.
     pub entities: Total,
     pub by_type: FxHashMap<u32, Total>,
     pub others: Total,

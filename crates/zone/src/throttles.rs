@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Refusal;
+use crate::Refusal;
 
 /// The player has used up its allowance, from [`Zone::throttle`](crate::Zone::throttle). In a handler, `?` turns it
 /// into [`Refusal::Unavailable`].
@@ -10,7 +10,7 @@ use super::Refusal;
 #[error("the player must wait {wait:?}")]
 #[non_exhaustive]
 pub struct Throttled {
-    /// How long until it may try again.
+    /// The player may try again after this long.
     pub wait: Duration,
 }
 
@@ -20,7 +20,8 @@ impl From<Throttled> for Refusal {
     }
 }
 
-/// By name, the time on the zone's clock at which each will have refilled. Each use moves that further ahead.
+/// Each throttle is a name, and the time on the zone's clock at which it will have refilled. Each use moves that
+/// further ahead.
 pub(crate) struct Throttles(Vec<(String, u64)>);
 
 impl Throttles {

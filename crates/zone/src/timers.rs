@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::{EntityId, Rules, Zone};
+use crate::{EntityId, Rules, Zone};
 
-/// Names a timer, for [`Zone::cancel`].
+/// An id names a timer, for [`Zone::cancel`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TimerId(u64);
 
@@ -17,14 +17,14 @@ pub(crate) enum Task {
         callback: TimerCallback,
         every_ms: Option<u64>,
     },
-    /// Ask the rules again whether a player whose session has ended may go.
+    /// The rules are asked again whether a player whose session has ended may go.
     RetryQuit(EntityId),
     ExpireJob(u64),
 }
 
 #[derive(Default)]
 pub(crate) struct Timers {
-    /// Those due together run in the order that they were set.
+    /// Timers that are due together run in the order that they were set.
     queue: BTreeMap<(u64, TimerId), Task>,
     /// A repeating timer stays here while it runs, unless it is cancelled meanwhile.
     due_ms: FxHashMap<TimerId, u64>,
@@ -41,14 +41,16 @@ impl Timers {
     }
 
     pub(crate) fn cancel(&mut self, id: TimerId) -> bool {
-        self.due_ms.remove(&id).inspect(|&due_ms| drop(self.queue.remove(&(due_ms, id)))).is_some()
+        let Some(due_ms) = self.due_ms.remove(&id) else { return false };
+        self.queue.remove(&(due_ms, id));
+        true
     }
 
     pub(crate) fn next_due_ms(&self) -> Option<u64> {
         self.queue.keys().next().map(|&(due_ms, _)| due_ms)
     }
 
-    /// In no order.
+    /// Yields the times in no order.
     pub(crate) fn due_times(&self) -> impl Iterator<Item = u64> {
         self.due_ms.values().copied()
     }

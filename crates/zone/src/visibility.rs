@@ -2,27 +2,28 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Who has an entity in sight.
+/// This says who has an entity in sight.
+// Recordings hash the variants' positions, so their order cannot change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Visibility {
-    /// Those within their view radius of it.
+    /// Those within their view radius of it see it.
     #[default]
     Near,
-    /// Nobody. No move, component or error gives it away, nor any event after the tick that hides it.
+    /// Nobody sees it. No move, component or error gives it away, nor any event after the tick that hides it.
     Hidden,
-    /// Everyone in the zone, at any distance.
+    /// Everyone in the zone sees it, at any distance.
     Everywhere,
 }
 
-/// All by entity index.
+/// These are the visibilities that the rules have set. Entities and viewers are given by index.
 #[derive(Default)]
 pub(crate) struct Visibilities {
     general: Vec<Visibility>,
     everywhere: BTreeSet<u32>,
-    /// By viewer, then entity.
+    /// The keys are a viewer, then an entity.
     exceptions: BTreeMap<(u32, u32), Visibility>,
-    /// The same keys the other way round.
+    /// These are the same keys the other way round.
     excepted: BTreeSet<(u32, u32)>,
 }
 
@@ -45,17 +46,17 @@ impl Visibilities {
         self.everywhere.iter().copied().chain(excepted)
     }
 
-    /// The viewers for which `entity` is an exception.
+    /// Yields the viewers for which `entity` is an exception.
     pub(crate) fn excepted_viewers(&self, entity: u32) -> impl Iterator<Item = u32> {
         self.excepted.range((entity, 0)..=(entity, u32::MAX)).map(|&(_, viewer)| viewer)
     }
 
-    /// Each by its viewer and its entity.
+    /// Yields each exception, with its viewer and its entity.
     pub(crate) fn exceptions(&self) -> impl Iterator<Item = ((u32, u32), Visibility)> {
         self.exceptions.iter().map(|(&pair, &visibility)| (pair, visibility))
     }
 
-    /// Returns whether that is a change, as does the next.
+    /// Returns whether that is a change, as `set_for` does.
     pub(crate) fn set(&mut self, entity: u32, visibility: Visibility) -> bool {
         if self.general(entity) == visibility {
             return false;
@@ -70,17 +71,12 @@ impl Visibilities {
     }
 
     pub(crate) fn set_for(&mut self, entity: u32, viewer: u32, visibility: Option<Visibility>) -> bool {
-        let earlier = match visibility {
-            Some(visibility) => {
-                self.excepted.insert((entity, viewer));
-                self.exceptions.insert((viewer, entity), visibility)
-            }
-            None => {
-                self.excepted.remove(&(entity, viewer));
-                self.exceptions.remove(&(viewer, entity))
-            }
+        let Some(visibility) = visibility else {
+            self.excepted.remove(&(entity, viewer));
+            return self.exceptions.remove(&(viewer, entity)).is_some();
         };
-        earlier != visibility
+        self.excepted.insert((entity, viewer));
+        self.exceptions.insert((viewer, entity), visibility) != Some(visibility)
     }
 
     /// Clears the index for its next owner.

@@ -5,16 +5,17 @@ use std::{cmp::Ordering, sync::Arc};
 use glam::Vec3;
 use sightgrid_protocol::ZoneInfo;
 
-use super::geometry::Ground;
+use crate::geometry::Ground;
 
 const MAX_SIDE: usize = 2048;
 const WALL: u32 = 0;
 const UNSORTED: u32 = u32::MAX;
 
-/// A column from the west, and a row from the south.
+/// A cell is a column from the west, and a row from the south.
 type MapCell = [i32; 2];
 
-/// A grid of walls and floor, stretched over a zone's bounds. A zone without a `map` has one cell of floor.
+/// A walk map is a grid of walls and floor, stretched over a zone's bounds. A zone without a `map` has one cell of
+/// floor.
 ///
 /// A clone is cheap, and a [job](crate::Zone::job) can take one for a long search.
 #[derive(Clone, Debug)]
@@ -24,11 +25,11 @@ pub struct WalkMap(Arc<Layout>);
 struct Layout {
     info: ZoneInfo,
     size: [i32; 2],
-    /// By cell: [`WALL`], or a number that is the same for all the floor that can be reached from it.
+    /// Each cell has [`WALL`], or a number that is the same for all the floor that can be reached from it.
     regions: Vec<u32>,
 }
 
-/// A mistake in a map's text, at a line counted from 1.
+/// This is a mistake in a map's text, at a line counted from 1.
 #[derive(Debug)]
 pub struct MapError {
     pub line: usize,
@@ -73,27 +74,25 @@ impl WalkMap {
         Ok(Self(Arc::new(layout)))
     }
 
-    /// The rows as in the map's file, north first: `.` is floor and `#` is wall.
+    /// Returns the rows as in the map's file, north first: `.` is floor and `#` is wall.
     pub fn rows(&self) -> Vec<String> {
         let rows = self.0.regions.chunks(self.0.size[0] as usize).rev();
         rows.map(|row| row.iter().map(|&region| if region == WALL { '#' } else { '.' }).collect()).collect()
     }
 
-    /// Whether the position is on floor, within the bounds.
+    /// Returns whether the position is on floor, within the bounds.
     pub fn is_walkable(&self, position: Vec3) -> bool {
         self.0.ground(position).is_some_and(|at| self.is_floor(at))
     }
 
-    /// Whether no wall stands on the straight line from one position to the other.
+    /// Returns whether no wall stands on the straight line from one position to the other.
     pub fn is_clear(&self, from: Vec3, to: Vec3) -> bool {
-        self.0
-            .ground(from)
-            .zip(self.0.ground(to))
-            .is_some_and(|(from, to)| self.is_floor(from) && self.0.is_clear(from, to))
+        let (Some(from), Some(to)) = (self.0.ground(from), self.0.ground(to)) else { return false };
+        self.is_floor(from) && self.0.is_clear(from, to)
     }
 
-    /// A short way around the walls, as the points to walk straight to. The last is `to`.
-    /// `None` if there is no way, or if either end is not walkable.
+    /// Returns a short way around the walls, as the points to walk straight to. The last is `to`. `None` if there is no
+    /// way, or if either end is not walkable.
     pub fn find_path(&self, from: Vec3, to: Vec3) -> Option<Vec<Vec3>> {
         let layout = &*self.0;
         let (start, goal) = (layout.cell(layout.ground(from)?), layout.cell(layout.ground(to)?));
@@ -141,7 +140,7 @@ impl WalkMap {
         layout.is_open([x1, z1]) && (is_corner || layout.is_clear(from, to))
     }
 
-    /// The middle of the `n`th cell of floor, wrapping.
+    /// Returns the middle of the `n`th cell of floor, wrapping.
     pub(crate) fn nth_floor(&self, n: usize) -> Vec3 {
         let floor = || (0..).zip(&self.0.regions).filter(|(_, region)| **region != WALL);
         let (index, _): (i32, _) = floor().nth(n % floor().count()).expect("a map has floor");
@@ -158,18 +157,18 @@ impl Layout {
         (i64::from([self.info.max_x, self.info.max_z][axis]) - self.low(axis)).max(1)
     }
 
-    /// A cell's, in steps.
+    /// Returns a cell's width, in steps.
     fn width(&self, axis: usize) -> f64 {
         self.span(axis) as f64 / f64::from(self.size[axis])
     }
 
-    /// A step, or far from the origin, the few that an `f32` may be out by.
+    /// Returns one step, or far from the origin, the few that an `f32` may be out by.
     fn finest_width(&self, axis: usize) -> f64 {
         let farthest = self.low(axis).abs().max((self.low(axis) + self.span(axis)).abs());
         (farthest as f64 / f64::from(1 << 20)).max(1.0)
     }
 
-    /// In units of which a cell is `span` wide, so that its edges are whole numbers.
+    /// Returns a coordinate in units of which a cell is `span` wide, so that its edges are whole numbers.
     fn scaled(&self, at: Ground, axis: usize) -> i64 {
         (i64::from(at[axis]) - self.low(axis)) * i64::from(self.size[axis])
     }
@@ -186,11 +185,10 @@ impl Layout {
 
     fn centre(&self, cell: MapCell, y: f32) -> Vec3 {
         let steps = |axis: usize| match self.width(axis) {
-            // Its middle could round to a step of the next cell.
+            // A narrow cell's middle could round to a step of the next cell.
             ..2.0 => {
-                (self.low(axis)
-                    + ((i64::from(cell[axis]) * self.span(axis)) as u64).div_ceil(self.size[axis] as u64) as i64)
-                    as f64
+                let first_step = ((i64::from(cell[axis]) * self.span(axis)) as u64).div_ceil(self.size[axis] as u64);
+                (self.low(axis) + first_step as i64) as f64
             }
             width => self.low(axis) as f64 + (f64::from(cell[axis]) + 0.5) * width,
         };

@@ -7,25 +7,24 @@ use std::fmt;
 use glam::DVec3;
 use prost::Message;
 use rustc_hash::FxHashMap;
-use sightgrid_protocol as protocol;
-use sightgrid_protocol::ZoneInfo;
+use sightgrid_protocol::{self as protocol, ZoneInfo};
 use slab::Slab;
 
-use super::{
-    Pose, Visibility,
-    components::{Component, Components, Scope, Unseen},
-    geometry::{Axes, Ground, distance_squared, ground, squared},
+use crate::{
+    Axes, Component, Ground, Pose, PoseHistory, Scope, Visibility,
+    components::{Components, Unseen},
+    distance_squared,
     grid::Grid,
-    replication::PoseHistory,
+    ground,
     rewind::{self, RewindLog, Sample},
+    squared,
     visibility::Visibilities,
 };
 
-/// An index that never changes version, so that a viewer's free slots need no test of their own.
-/// Its components are the zone's.
+/// The zone's own components are kept as an entity's, at this index. It has no body, and its version never changes.
 pub(crate) const ZONE_INDEX: u32 = 0;
 
-/// Names a player, an NPC or anything else in a zone. It is never reused, so a stale one just finds nothing.
+/// An id names a player, an NPC or anything else in a zone. It is never reused, so a stale one just finds nothing.
 ///
 /// In a `.proto` it is a `uint64`: `id.into()` gives that, and [`Zone::seen_by`](crate::Zone::seen_by) checks one
 /// that a client has sent.
@@ -48,9 +47,10 @@ impl fmt::Display for EntityId {
 #[repr(C, align(32))]
 pub(crate) struct Motion {
     pub(crate) pose: Axes,
-    /// When the pose was true, on the zone's clock, wrapping.
+    /// The pose was true at this time on the zone's clock, which wraps here.
     pub(crate) true_at_ms: u32,
-    /// Rises with whatever needs more than a row of moves, and stamps it.
+    /// This counts the changes that need more than a row of moves. Each of those is stamped with the count, so a viewer
+    /// need only remember the last stamp that it has seen.
     pub(crate) stamp: u32,
 }
 
@@ -59,24 +59,29 @@ pub(crate) struct Entity {
     pub(crate) id: u64,
     pub(crate) kind: Box<str>,
     pub(crate) name: Box<str>,
-    /// The three above, encoded once as fields of `protocol::Entity`.
+    /// The id, kind and name are encoded once, as fields of `protocol::Entity`.
     pub(crate) identity: Box<[u8]>,
-    /// The pose as the rules gave it, so that movements of less than a step add up.
+    /// This is the pose as the rules gave it, so that movements of less than a step add up.
     pub(crate) exact: Option<Pose>,
     pub(crate) components: Components,
     pub(crate) teleport_stamp: Option<u32>,
     pub(crate) seat: Option<usize>,
-    /// A spectator has none: it is not on the grid, and nobody can see it.
+    /// A spectator has no body: it is not on the grid, and nobody can see it.
     pub(crate) has_body: bool,
-    /// Its index is kept to the end of the tick, by when every viewer has let it go.
+    /// The entity has been despawned. Its index is kept to the end of the tick, by when every viewer has let it go.
     pub(crate) gone: bool,
     true_at_ms: u64,
     last_record: rewind::RecordId,
-    /// Where it stood at the start of the tick in which it last moved; nowhere, if that tick spawned it.
+    /// The entity stood here at the start of the tick in which it last moved, unless that tick spawned it.
     origin: Option<Ground>,
     moved_in_tick: u64,
 }
 
+/// The world holds a zone's entities, and notes what changes about them in each tick.
+///
+/// The rules name an entity by its [`EntityId`], and the engine by its *index* into the arrays here. A move touches
+/// only `motions`, the grid and the pose history, so those are all that a viewer reads of most entities.
+#[derive(Default)]
 pub(crate) struct World {
     pub(crate) entities: Slab<Entity>,
     pub(crate) pose_history: PoseHistory,
@@ -85,9 +90,9 @@ pub(crate) struct World {
     pub(crate) visibilities: Visibilities,
     /// Something can now be seen from anywhere, so every viewer's sight is judged in this tick.
     pub(crate) is_all_dirty: bool,
-    /// What the running hook has changed, so that a reply can wait for it to be shown.
+    /// The running hook has changed these entities, which must be shown before any reply that it gives.
     pub(crate) touched: Vec<u32>,
-    /// Players, or [`ZONE_INDEX`] for the zone, whose saved components have changed in this tick.
+    /// These players, or [`ZONE_INDEX`] for the zone, have had saved components changed in this tick.
     pub(crate) unsaved: Vec<u32>,
     index_of: FxHashMap<u64, u32>,
     rewind_log: RewindLog,
@@ -107,17 +112,11 @@ impl World {
             pose_history,
             motions: vec![Motion::default()],
             grid: Grid::new(info.view_radius),
-            visibilities: Visibilities::default(),
-            is_all_dirty: false,
-            touched: Vec::new(),
-            unsaved: Vec::new(),
-            index_of: FxHashMap::default(),
-            rewind_log: RewindLog::default(),
-            despawned: Vec::new(),
+
             view_margin: info.view_margin,
             steps_per_metre: info.steps_per_metre,
             next_id: first_id,
-            tick: 0,
+            ..Self::default()
         }
     }
 
@@ -133,7 +132,7 @@ impl World {
         &self.entities[index as usize]
     }
 
-    /// Every entity with its index, but those that this tick has ended.
+    /// Yields every entity with its index, but those that this tick has ended.
     pub(crate) fn present(&self) -> impl Iterator<Item = (u32, &Entity)> {
         self.entities.iter().skip(1).filter(|(_, entity)| !entity.gone).map(|(index, entity)| (index as u32, entity))
     }
@@ -255,14 +254,14 @@ impl World {
         self.entity(index).components.get(kind).is_some_and(|component| component.saved)
     }
 
-    /// Has it judged in this tick who holds the entity, which has jumped or has a new visibility.
+    /// Has this tick judge afresh who sees the entity, which has jumped or has a new visibility.
     pub(crate) fn reconsider(&mut self, index: u32, visibility: Option<Visibility>) {
         self.is_all_dirty |= visibility == Some(Visibility::Everywhere);
         self.grid.mark_dirty(ground(self.pose(index)));
         self.note_non_pose_change(index, Scope::Everyone);
     }
 
-    /// Makes those in `scope` look at the entity closely in this tick.
+    /// Raises the entity's stamp, and flags it for its viewers if `scope` lets them all know.
     fn note_non_pose_change(&mut self, index: u32, scope: Scope) {
         let stamp = &mut self.motions[index as usize].stamp;
         *stamp = stamp.wrapping_add(1);

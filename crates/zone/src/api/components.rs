@@ -1,6 +1,6 @@
 use sightgrid_protocol::GameMessage;
 
-use crate::{Component, EntityId, Zone, unknown_fields, world::ZONE_INDEX};
+use crate::{Component, EntityId, ZONE_INDEX, Zone, unknown_fields};
 
 /// # Components
 ///
@@ -15,7 +15,7 @@ impl Zone {
         self.world.find(entity).is_some_and(|index| self.store(index, &component))
     }
 
-    /// A copy of the entity's component.
+    /// Returns a copy of the entity's component.
     pub fn get<M: GameMessage>(&self, entity: EntityId) -> Option<M> {
         self.load(self.world.find(entity)?)
     }
@@ -39,7 +39,7 @@ impl Zone {
         self.store(ZONE_INDEX, &component);
     }
 
-    /// A copy of the zone's own component.
+    /// Returns a copy of the zone's own component.
     pub fn get_from_zone<M: GameMessage>(&self) -> Option<M> {
         self.load(ZONE_INDEX)
     }

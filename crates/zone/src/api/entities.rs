@@ -29,37 +29,39 @@ impl Zone {
         index.map(|index| self.world.despawn(index)).is_some()
     }
 
-    /// Whether the entity is still in the zone.
+    /// Returns whether the entity is still in the zone.
     pub fn contains(&self, entity: EntityId) -> bool {
         self.world.find(entity).is_some()
     }
 
-    /// The entity with an id that the rules kept as a number. For one from a client, use [`seen_by`](Self::seen_by).
+    /// Returns the entity with an id that the rules kept as a number. For one from a client, use
+    /// [`seen_by`](Self::seen_by).
     pub fn entity(&self, id: u64) -> Option<EntityId> {
         Some(EntityId(id)).filter(|&entity| self.contains(entity))
     }
 
-    /// Every entity, players and spectators included.
+    /// Returns every entity, players and spectators included.
     pub fn entities(&self) -> Vec<EntityId> {
         self.world.present().map(|(_, entity)| EntityId(entity.id)).collect()
     }
 
-    /// `"player"`, `"spectator"`, or what it was spawned as.
+    /// Returns `"player"`, `"spectator"`, or what it was spawned as.
     pub fn kind(&self, entity: EntityId) -> Option<&str> {
         Some(&self.world.entity(self.world.find(entity)?).kind)
     }
 
-    /// A player's login name, or what the entity was spawned with.
+    /// Returns a player's login name, or what the entity was spawned with.
     pub fn name(&self, entity: EntityId) -> Option<&str> {
         Some(&self.world.entity(self.world.find(entity)?).name)
     }
 
-    /// Where the entity is. What the rules set comes back exactly, though clients get it in whole steps.
+    /// Returns where the entity is. What the rules set comes back exactly, though clients get it in whole steps.
     pub fn pose(&self, entity: EntityId) -> Option<Pose> {
-        Some(self.pose_of(self.world.find(entity)?))
+        let index = self.world.find(entity)?;
+        Some(self.world.entity(index).exact.unwrap_or_else(|| self.settings.metres(self.world.pose(index))))
     }
 
-    /// The position in [`pose`](Self::pose).
+    /// Returns the position in [`pose`](Self::pose).
     pub fn position(&self, entity: EntityId) -> Option<Vec3> {
         self.pose(entity).map(|pose| pose.position)
     }
@@ -73,7 +75,7 @@ impl Zone {
         self.put(entity, pose.into(), false).is_some()
     }
 
-    /// As [`move_to`](Self::move_to), but clients show it at the new place at once.
+    /// Does as [`move_to`](Self::move_to), but clients show it at the new place at once.
     pub fn teleport(&mut self, entity: EntityId, pose: impl Into<Pose>) -> bool {
         self.put(entity, pose.into(), true).is_some()
     }
@@ -99,13 +101,9 @@ impl Zone {
         true
     }
 
-    /// What [`set_visibility`](Self::set_visibility) last said.
+    /// Returns what [`set_visibility`](Self::set_visibility) last said.
     pub fn visibility(&self, entity: EntityId) -> Option<Visibility> {
         Some(self.world.visibilities.general(self.body(entity)?))
-    }
-
-    pub(super) fn pose_of(&self, index: u32) -> Pose {
-        self.world.entity(index).exact.unwrap_or_else(|| self.settings.metres(self.world.pose(index)))
     }
 
     fn body(&self, entity: EntityId) -> Option<u32> {

@@ -1,31 +1,32 @@
 use glam::Vec3;
 use sightgrid_protocol::{Event, GameMessage};
 
-use crate::{EntityId, Outcome, Refusal, Reply, Zone, events::Audience};
+use crate::{Audience, EntityId, Outcome, Refusal, Reply, Zone};
 
 /// # Events and replies
 ///
 /// An event is a message about a moment. None is merged, dropped or put off, and every player gets its events in
 /// the order that they were emitted. The server cannot see into one: leave hidden entities' ids out of them.
 impl Zone {
-    /// To one player.
+    /// Sends an event to one player.
     pub fn emit_to(&mut self, player: EntityId, event: impl GameMessage) -> bool {
         let avatar = self.seat(player).map(|seat| seat.avatar());
         avatar.map(|avatar| self.emit(&event, 0, Audience::Player(avatar))).is_some()
     }
 
-    /// To those who have `subject` in sight, and to its own player. It arrives even if `subject` is despawned next.
+    /// Sends an event to those who have `subject` in sight, and to its own player. It arrives even if `subject` is
+    /// despawned next.
     pub fn emit_near(&mut self, subject: EntityId, event: impl GameMessage) -> bool {
         let index = self.world.find(subject);
         index.map(|entity| self.emit(&event, subject.0, Audience::Near { entity, echo: true })).is_some()
     }
 
-    /// To those whose view radius reaches `position`: an explosion, a sound.
+    /// Sends an event to those whose view radius reaches `position`: an explosion, a sound.
     pub fn emit_at(&mut self, position: Vec3, event: impl GameMessage) {
         self.emit(&event, 0, Audience::Around(self.settings.ground(position)));
     }
 
-    /// To everyone in the zone.
+    /// Sends an event to everyone in the zone.
     pub fn emit_to_all(&mut self, event: impl GameMessage) {
         self.emit(&event, 0, Audience::Zone { except: None });
     }
@@ -46,22 +47,17 @@ impl Zone {
         true
     }
 
-    /// As [`reply`](Self::reply), for saying no.
+    /// Does as [`reply`](Self::reply), to say no.
     pub fn refuse(&mut self, reply: Reply, refusal: impl Into<Refusal>) {
         self.reply::<()>(reply, Err(refusal.into()));
     }
 
+    pub(crate) fn new_event(&self) -> Event {
+        Event { zone_time_ms: self.now_ms, play_time_ms: self.play_time_ms(), ..Event::default() }
+    }
+
     fn emit(&mut self, message: &impl GameMessage, subject: u64, audience: Audience) {
         let message = Some(self.permissions.pack(message));
-        self.events.push(
-            Event {
-                message,
-                subject,
-                zone_time_ms: self.now_ms,
-                play_time_ms: self.play_time_ms(),
-                ..Event::default()
-            },
-            audience,
-        );
+        self.events.push(Event { message, subject, ..self.new_event() }, audience);
     }
 }

@@ -2,7 +2,7 @@ use std::{any::type_name, time::Duration};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Job, Product, Refusal, Rules, Zone, ZoneError, calls::Call, timers::Task};
+use crate::{Call, Job, Product, Refusal, Rules, Task, Zone, ZoneError};
 
 const MAX_JOBS: usize = 1024;
 const MAX_WAITS_FOR_STORE: usize = 65_536;
@@ -12,7 +12,7 @@ const JOB_TIMEOUT: Duration = Duration::from_secs(25);
 
 pub(crate) type JobResult = Result<Box<Product>, JobError>;
 
-/// Why a [job](Zone::job) has no result. `Busy` converts to [`Refusal::Unavailable`], and the others to
+/// This says why a [job](Zone::job) has no result. `Busy` converts to [`Refusal::Unavailable`], and the others to
 /// [`Refusal::InDoubt`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

@@ -3,27 +3,27 @@ use std::time::Duration;
 use glam::Vec3;
 use sightgrid_protocol::correction::Cause;
 
-use crate::{EntityId, Parting, Throttled, Zone, replication::ViewCentre, seats::Seat};
+use crate::{EntityId, Parting, Seat, Throttled, ViewCentre, Zone};
 
-/// Who moves a player's entity.
+/// This says who moves a player's entity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Driver {
-    /// Its client, within the checks.
+    /// Its client moves it, within the checks.
     Client,
-    /// The rules. The client hears of its own moves as it does of others', and a `Move` gets `FORBIDDEN`.
+    /// The rules move it. The client hears of its own moves as it does of others', and a `Move` gets `FORBIDDEN`.
     Server,
 }
 
-/// The middle of what a player sees.
+/// A viewpoint is the middle of what a player sees.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Viewpoint {
-    /// Its own entity; for a spectator, where it spawned.
+    /// The player sees from its own entity, and a spectator from where it spawned.
     Own,
-    /// Another entity. While that is gone or hidden, the viewpoint stays where it was.
+    /// It sees from another entity. While that is gone or hidden, the viewpoint stays where it was.
     Entity(EntityId),
-    /// A fixed place.
+    /// It sees from a fixed place.
     Place(Vec3),
 }
 
@@ -31,33 +31,34 @@ pub enum Viewpoint {
 ///
 /// All of these take spectators too.
 impl Zone {
-    /// Everyone who has joined.
+    /// Returns everyone who has joined.
     pub fn players(&self) -> Vec<EntityId> {
         self.seats.all.iter().map(|(_, seat)| self.world.id(seat.avatar())).collect()
     }
 
-    /// How many have joined.
+    /// Returns how many have joined.
     pub fn player_count(&self) -> usize {
         self.seats.all.len()
     }
 
-    /// Whether the entity has joined from a client, rather than been spawned.
+    /// Returns whether the entity has joined from a client, rather than been spawned.
     pub fn is_player(&self, entity: EntityId) -> bool {
         self.seat(entity).is_some()
     }
 
-    /// Unlike an [`EntityId`], this is the same in every zone. A guest's lasts for one session.
+    /// Returns the player's id. Unlike an [`EntityId`], this is the same in every zone. A guest's lasts for one
+    /// session.
     pub fn player_id(&self, player: EntityId) -> Option<&str> {
         Some(&self.seat(player)?.player_id)
     }
 
-    /// The player with this [`player_id`](Self::player_id), if it is in this zone.
+    /// Returns the player with this [`player_id`](Self::player_id), if it is in this zone.
     pub fn find_player(&self, player_id: &str) -> Option<EntityId> {
-        let seat = self.seats.all.iter().map(|(_, seat)| seat).find(|seat| seat.player_id == player_id);
-        seat.map(|seat| self.world.id(seat.avatar()))
+        self.seats.all.iter().find(|(_, seat)| seat.player_id == player_id).map(|(key, _)| self.entity_in(key))
     }
 
-    /// Whether its saved components outlast its session. A guest's do not, so what is given to one is lost with it.
+    /// Returns whether its saved components outlast its session. A guest's do not, so what is given to one is lost with
+    /// it.
     pub fn has_account(&self, player: EntityId) -> bool {
         self.seat(player).is_some_and(|seat| seat.has_account)
     }
@@ -141,7 +142,8 @@ impl Zone {
     /// Says who moves a player from now on. At a change its client gets a `Correction`, so both start from one pose.
     pub fn set_driver(&mut self, player: EntityId, driver: Driver) -> bool {
         let Some(seat) = self.seat_key(player).map(|key| &mut self.seats.all[key]) else { return false };
-        if std::mem::replace(&mut seat.viewer.driver, driver) != driver && seat.viewer.has_body {
+        let was_server_driven = std::mem::replace(&mut seat.viewer.is_server_driven, driver == Driver::Server);
+        if was_server_driven != seat.viewer.is_server_driven && seat.viewer.has_body {
             seat.correct(0, self.world.pose(seat.avatar()), Cause::Teleported, &mut self.outbox);
         }
         true

@@ -2,30 +2,27 @@ use std::time::Duration;
 
 use glam::{DVec2, Vec3};
 
-use crate::{
-    EntityId, Pose, WalkMap, Zone,
-    geometry::{Ground, distance_squared, squared},
-    rewind::MAX_REWIND_MS,
-};
+use crate::{EntityId, Ground, Pose, WalkMap, Zone, distance_squared, rewind::MAX_REWIND_MS, squared};
 
 /// # Space
 ///
 /// Queries treat entities as points on the ground and list the nearest first. They find hidden entities, and one
 /// that stands at the centre, but no spectator.
 impl Zone {
-    /// The entities within `radius` of `centre`.
+    /// Returns the entities within `radius` of `centre`.
     pub fn in_circle(&self, centre: Vec3, radius: f32) -> Vec<EntityId> {
         self.collect(centre, radius, |_| true)
     }
 
-    /// The entities within `radius` of `apex` and in a wedge `degrees` wide, around the way that its yaw faces.
+    /// Returns the entities within `radius` of `apex` and in a wedge `degrees` wide, around the way that its yaw faces.
     pub fn in_sector(&self, apex: Pose, radius: f32, degrees: f32) -> Vec<EntityId> {
         let forward = DVec2::new(apex.forward().x.into(), apex.forward().z.into());
         let widest = f64::from(degrees).to_radians() / 2.0 + 1e-6;
         self.collect(apex.position, radius, |offset| offset == DVec2::ZERO || offset.angle_to(forward).abs() <= widest)
     }
 
-    /// The entities within `radius` of the line from `from` to `to`, which is a shot's path. Nearest to `from` first.
+    /// Returns the entities within `radius` of the line from `from` to `to`, which is a shot's path. Nearest to `from`
+    /// first.
     pub fn on_segment(&self, from: Vec3, to: Vec3, radius: f32) -> Vec<EntityId> {
         let (start, end, reach) = (self.settings.ground(from), self.settings.ground(to), self.settings.length(radius));
         let (line, middle) = (offset(start, end), [0, 1].map(|axis| start[axis].midpoint(end[axis])));
@@ -36,14 +33,14 @@ impl Zone {
                 found.push((distance_squared(start, at), entity));
             }
         });
-        self.nearest_first(found, from.is_finite() && to.is_finite())
+        if from.is_finite() && to.is_finite() { nearest_first(found) } else { Vec::new() }
     }
 
-    /// The nearest entity within `radius` of `centre` that `wanted` accepts.
+    /// Returns the nearest entity within `radius` of `centre` that `wanted` accepts.
     pub fn nearest(&self, centre: Vec3, radius: f32, mut wanted: impl FnMut(EntityId) -> bool) -> Option<EntityId> {
         let mut best: Option<(i64, EntityId)> = None;
         self.visit(self.settings.ground(centre), self.settings.length(radius), |_, distance, entity| {
-            let candidate = (distance, self.world.id(entity));
+            let candidate = (distance, entity);
             if best.is_none_or(|best| candidate < best) && wanted(candidate.1) {
                 best = Some(candidate);
             }
@@ -51,19 +48,19 @@ impl Zone {
         best.filter(|_| centre.is_finite()).map(|(_, entity)| entity)
     }
 
-    /// Where the entity was, one second ago at most: where a player with that much lag saw it when it aimed.
+    /// Returns where the entity was, one second ago at most: where a player with that much lag saw it when it aimed.
     pub fn position_before(&self, entity: EntityId, ago: Duration) -> Option<Vec3> {
         let time_ms = self.now_ms.saturating_sub(ago.as_millis().min(MAX_REWIND_MS.into()) as u64);
         let steps = self.world.position_at(self.world.find(entity)?, time_ms);
         Some((steps / f64::from(self.settings.info.steps_per_metre)).as_vec3())
     }
 
-    /// The zone's lowest and highest corners.
+    /// Returns the zone's lowest and highest corners.
     pub fn bounds(&self) -> (Vec3, Vec3) {
         self.settings.bounds()
     }
 
-    /// The walls, for lines of sight and paths.
+    /// Returns the walls, for lines of sight and paths.
     pub fn walk_map(&self) -> &WalkMap {
         &self.settings.map
     }
@@ -76,28 +73,25 @@ impl Zone {
                 found.push((distance, entity));
             }
         });
-        self.nearest_first(found, centre.is_finite())
-    }
-
-    fn nearest_first(&self, found: Vec<(i64, u32)>, is_meaningful: bool) -> Vec<EntityId> {
-        let by_id =
-            found.into_iter().filter(|_| is_meaningful).map(|(distance, entity)| (distance, self.world.id(entity)));
-        let mut found: Vec<_> = by_id.collect();
-        found.sort_unstable();
-        found.into_iter().map(|(_, entity)| entity).collect()
+        if centre.is_finite() { nearest_first(found) } else { Vec::new() }
     }
 
     /// Gives each entity within `radius` with its place and its squared distance.
-    fn visit(&self, centre: Ground, radius: u32, mut visit: impl FnMut(Ground, i64, u32)) {
+    fn visit(&self, centre: Ground, radius: u32, mut visit: impl FnMut(Ground, i64, EntityId)) {
         self.world.grid.around(centre, radius, |occupants| {
             for occupant in occupants {
                 let distance = distance_squared(centre, occupant.at);
                 if distance <= squared(radius) {
-                    visit(occupant.at, distance, occupant.entity);
+                    visit(occupant.at, distance, self.world.id(occupant.entity));
                 }
             }
         });
     }
+}
+
+fn nearest_first(mut found: Vec<(i64, EntityId)>) -> Vec<EntityId> {
+    found.sort_unstable();
+    found.into_iter().map(|(_, entity)| entity).collect()
 }
 
 fn offset(from: Ground, to: Ground) -> DVec2 {

@@ -2,28 +2,28 @@ use std::time::Duration;
 
 use sightgrid_protocol::{Left, left::Cause};
 
-use crate::{Booking, EntityId, Parting, Report, Room, Rules, Zone, ZoneError, calls::Call};
+use crate::{Booking, Call, EntityId, Parting, Report, Room, Rules, Zone, ZoneError};
 
 const MAX_BOOKINGS: usize = 1024;
 
 /// # Rooms
 impl Zone {
-    /// The room, if the zone is an instance or has `rooms = true`.
+    /// Returns the room, if the zone is an instance or has `rooms = true`.
     pub fn room(&self) -> Option<&Room> {
         self.room.as_ref()
     }
 
-    /// Whether the zone was made on demand, and so will close.
+    /// Returns whether the zone was made on demand, and so will close.
     pub fn is_instance(&self) -> bool {
         self.settings.is_instance()
     }
 
-    /// The zone's `name` in the configuration. An instance's [`id`](Self::id) is another.
+    /// Returns the zone's `name` in the configuration. An instance's [`id`](Self::id) is another.
     pub fn template(&self) -> &str {
         &self.settings.info.name
     }
 
-    /// How long the room has been playing, if it is.
+    /// Returns how long the room has been playing, if it is.
     pub fn play_time(&self) -> Option<Duration> {
         self.play_time_ms().map(Duration::from_millis)
     }

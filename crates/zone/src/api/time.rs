@@ -3,12 +3,7 @@ use std::time::Duration;
 use glam::Vec3;
 use rand::Rng;
 
-use crate::{
-    Rules, TimerId, Zone,
-    geometry::Axes,
-    rules::downcast,
-    timers::{Task, TimerCallback},
-};
+use crate::{Axes, Rules, Task, TimerId, Zone, downcast, timers::TimerCallback};
 
 const MAX_DELTA_MS: u64 = 250;
 const SPAWN_TRIES: usize = 64;
@@ -17,12 +12,12 @@ const SPAWN_TRIES: usize = 64;
 ///
 /// Rules that take both from here, and iterate no `HashMap`, do the same again when given the same inputs.
 impl Zone {
-    /// The zone's clock, which stands still during a tick. Clients know it as `zone_time_ms`.
+    /// Returns the zone's clock, which stands still during a tick. Clients know it as `zone_time_ms`.
     pub fn time(&self) -> Duration {
         Duration::from_millis(self.now_ms)
     }
 
-    /// The time since the previous tick, to multiply speeds by. After a sleep it is one tick. After a stall it
+    /// Returns the time since the previous tick, to multiply speeds by. After a sleep it is one tick. After a stall it
     /// is a quarter of a second at most, or one tick if that is longer.
     pub fn delta(&self) -> Duration {
         let longest_ms = MAX_DELTA_MS.max(1000 / u64::from(self.settings.info.tick_rate));
@@ -65,7 +60,7 @@ impl Zone {
         self.timers.set(due_ms, Task::Run { callback, every_ms: Some(due_ms - self.now_ms) })
     }
 
-    /// From [`Rules::on_tick`]: says that the rules have nothing to do. Once nothing has happened for a second, the
+    /// Says, from [`Rules::on_tick`], that the rules have nothing to do. Once nothing has happened for a second, the
     /// zone then sleeps until the next input or timer. Rules without an `on_tick` always rest.
     pub fn rest(&mut self) {
         self.is_resting = true;
@@ -76,23 +71,23 @@ impl Zone {
         self.timers.cancel(timer)
     }
 
-    /// From 0 up to but not including 1, from the zone's `seed`.
+    /// Returns a number from 0 up to but not including 1, from the zone's `seed`.
     pub fn random(&mut self) -> f32 {
         (self.random.next_u32() >> 8) as f32 / (1 << 24) as f32
     }
 
-    /// From 0 up to but not including `count`; 0 if that is 0.
+    /// Returns a number from 0 up to but not including `count`, or 0 if that is 0.
     pub fn random_below(&mut self, count: usize) -> usize {
         ((u128::from(self.random.next_u64()) * count as u128) >> 64) as usize
     }
 
-    /// Anywhere on the floor, at the zone's `spawn_height`.
+    /// Returns a place anywhere on the floor, at the zone's `spawn_height`.
     pub fn random_position(&mut self) -> Vec3 {
         let place = self.random_place();
         self.settings.metres(place).position
     }
 
-    /// Where a newcomer would be put: one of the zone's `spawn_points`, or without those anywhere on the floor.
+    /// Returns where a newcomer would be put: one of the zone's `spawn_points`, or without those anywhere on the floor.
     pub fn spawn_point(&mut self) -> Vec3 {
         let place = self.spawn_place();
         self.settings.metres(place).position
@@ -106,7 +101,7 @@ impl Zone {
         }
     }
 
-    /// Never in this tick, or a timer that sets itself again could keep the tick from ending.
+    /// Returns a time after this tick's, or a timer that sets itself again could keep the tick from ending.
     pub(crate) fn due_in(&self, delay: Duration) -> u64 {
         self.now_ms.saturating_add(u64::try_from(delay.as_millis()).unwrap_or(u64::MAX).max(1))
     }

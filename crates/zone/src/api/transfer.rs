@@ -5,7 +5,7 @@ use crate::{EntityId, Parting, Post, Report, Transfer, Zone};
 
 const MAX_POSTS_PER_TICK: usize = 1024;
 
-/// Why something that reaches beyond the zone was not done. In a handler, `?` turns it into a
+/// This says why something that reaches beyond the zone was not done. In a handler, `?` turns it into a
 /// [`Refusal`](crate::Refusal).
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -29,7 +29,7 @@ pub enum ZoneError {
 
 /// # Other zones
 impl Zone {
-    /// This zone's own id, which for a lasting zone is its `name` in the configuration.
+    /// Returns this zone's own id, which for a lasting zone is its `name` in the configuration.
     pub fn id(&self) -> &str {
         &self.settings.info.id
     }
@@ -53,7 +53,7 @@ impl Zone {
         self.send_post(Some(self.known_zone(zone)?), &message)
     }
 
-    /// As [`post`](Self::post), to every zone that handles the type, this one included.
+    /// Does as [`post`](Self::post), to every zone that handles the type, this one included.
     pub fn post_to_all(&mut self, message: impl GameMessage) -> Result<(), ZoneError> {
         self.send_post(None, &message)
     }

@@ -4,29 +4,30 @@ use std::{path::PathBuf, sync::Arc};
 
 use crate::{Catalog, Component, RoomSpec, Rules, Settings};
 
-/// All that it takes to start a zone, and to start it again.
+/// A blueprint is all that it takes to start a zone, and to start it again.
 #[derive(Clone)]
 pub struct Blueprint {
     pub settings: Settings,
     pub catalog: Arc<Catalog>,
-    /// The zone's own saved components.
+    /// These are the zone's own saved components.
     pub saved: Vec<Component>,
     pub new_rules: Arc<dyn Fn() -> Box<dyn Rules> + Send + Sync>,
     pub room: Option<RoomSpec>,
     pub recipe: Option<Arc<Recipe>>,
 }
 
-/// What a zone that is recorded needs besides.
+/// A recipe is what a recorded zone needs besides its blueprint.
 pub struct Recipe {
     pub folder: PathBuf,
-    /// A configuration that needs no other file, and whose first zone is this one.
+    /// This configuration needs no other file, and its first zone is the recorded one.
     pub toml: String,
 }
 
 impl Blueprint {
     pub fn instance(&self, id: String, mut spec: RoomSpec) -> Self {
         let mut settings = self.settings.clone();
-        (spec.info.id, settings.info.id) = (id.clone(), id);
+        spec.info.id = id.clone();
+        settings.info.id = id;
         let (catalog, new_rules) = (self.catalog.clone(), self.new_rules.clone());
         Self { settings, catalog, saved: Vec::new(), new_rules, room: Some(spec), recipe: self.recipe.clone() }
     }

@@ -9,13 +9,7 @@ use sightgrid_protocol::{Typed, Update, server_message::Body};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Engine;
-use crate::{
-    Driver, Parting, Report, Room, Scope, Visibility, Zone,
-    events::Audience,
-    replication::ViewCentre,
-    seats::Seat,
-    world::{Entity, ZONE_INDEX},
-};
+use crate::{Audience, Entity, Parting, Report, Room, Seat, ViewCentre, Visibility, ZONE_INDEX, Zone};
 
 const PARTS: [&str; 7] = [
     "entities and their poses",
@@ -58,13 +52,13 @@ impl Hash {
         message.map_or(self, |message| self.words([message.r#type]).bytes(&message.payload))
     }
 
-    /// In any order.
+    /// Adds hashes in such a way that their order does not matter.
     fn with(self, others: impl IntoIterator<Item = Self>) -> Self {
         Self(others.into_iter().fold(self.0, |sum, other| sum.wrapping_add(other.0)))
     }
 }
 
-/// What of an entity changes only with its `stamp`.
+/// These hashes of an entity change only with its stamp.
 #[derive(Clone, Copy, Default)]
 struct EntityHashes {
     id_and_stamp: Option<(u64, u32)>,
@@ -73,12 +67,12 @@ struct EntityHashes {
     visibility: Hash,
 }
 
-/// For one zone, whose entities it remembers by index.
+/// A fingerprinter serves one zone, and keeps its entities' hashes by index from tick to tick.
 #[derive(Default)]
 pub struct Fingerprinter(Vec<EntityHashes>);
 
 impl Fingerprinter {
-    /// Between [`Engine::play`] and [`Engine::end_tick`].
+    /// Call this between [`Engine::play`] and [`Engine::end_tick`].
     pub fn take(&mut self, engine: &Engine) -> Fingerprint {
         let (zone, world) = (&engine.game.zone, &engine.game.zone.world);
         self.0.resize(world.motions.len(), EntityHashes::default());
@@ -95,7 +89,7 @@ impl Fingerprinter {
             sight = sight.with([hashes.visibility]);
         }
         let exceptions = world.visibilities.exceptions().map(|((viewer, entity), visibility)| {
-            Hash(0).numbers([world.entity(viewer).id, world.entity(entity).id, code(visibility)])
+            Hash(0).numbers([world.entity(viewer).id, world.entity(entity).id, visibility as u64])
         });
         let seats = || zone.seats.all.iter().map(|(_, seat)| seat);
         let answered = seats().chain(engine.game.departed.iter().map(|(seat, _)| seat));
@@ -115,31 +109,17 @@ impl Fingerprinter {
 impl EntityHashes {
     fn of(entity: &Entity, stamp: u32, visibility: Visibility) -> Self {
         let components = entity.components.all().map(|component| {
-            let scope = match component.scope {
-                Scope::Everyone => 0,
-                Scope::Owner => 1,
-                Scope::Server => 2,
-            };
-            Hash(entity.id).words([scope, component.saved.into()]).message(Some(&component.value))
+            Hash(entity.id).words([component.scope as u32, component.saved.into()]).message(Some(&component.value))
         });
         Self {
             id_and_stamp: Some((entity.id, stamp)),
             identity: Hash(entity.id).bytes(&*entity.kind).bytes(&*entity.name),
             components: Hash(0).with(components),
-            visibility: if visibility == Visibility::Near {
-                Hash(0)
-            } else {
-                Hash(entity.id).numbers([code(visibility)])
+            visibility: match visibility {
+                Visibility::Near => Hash(0),
+                other => Hash(entity.id).numbers([other as u64]),
             },
         }
-    }
-}
-
-fn code(visibility: Visibility) -> u64 {
-    match visibility {
-        Visibility::Near => 0,
-        Visibility::Hidden => 1,
-        Visibility::Everywhere => 2,
     }
 }
 
@@ -150,15 +130,8 @@ fn reach(seat: &Seat) -> Hash {
         ViewCentre::Entity(entity) => [1, entity.0],
         ViewCentre::Place([x, z]) => [2, u64::from(x.cast_unsigned()) << 32 | u64::from(z.cast_unsigned())],
     };
-    let is_driven = viewer.driver == Driver::Server;
-    Hash(0).numbers([
-        seat.player.0,
-        viewer.radius.into(),
-        centre,
-        at,
-        is_driven.into(),
-        seat.movement.speed.max_speed().to_bits(),
-    ])
+    let (is_driven, max_speed) = (viewer.is_server_driven.into(), seat.movement.speed.max_speed().to_bits());
+    Hash(0).numbers([seat.player.0, viewer.radius.into(), centre, at, is_driven, max_speed])
 }
 
 fn events(zone: &Zone) -> Hash {

@@ -5,12 +5,8 @@ use rand_pcg::Pcg64;
 
 use super::Blueprint;
 use crate::{
-    EntityId, LeaveCause, Outbox, Parting, Report, Revision, Room, Rules, Zone,
-    calls::{Call, Calls},
+    Call, Calls, EntityId, LeaveCause, Outbox, Parting, Permissions, Report, Revision, Room, Rules, Seat, World, Zone,
     room::PlayChange,
-    rules::Permissions,
-    seats::Seat,
-    world::World,
 };
 
 /// These rules run in place of the game's in a zone whose saved state cannot be read.

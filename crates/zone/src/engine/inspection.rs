@@ -3,20 +3,18 @@
 use std::ops::Range;
 
 use glam::Vec3;
-use sightgrid_protocol as protocol;
-use sightgrid_protocol::{Family, RoomInfo, ZoneInfo};
+use sightgrid_protocol::{self as protocol, Family, RoomInfo, ZoneInfo};
 use sightgrid_support::LinkId;
 
 use super::Engine;
 use crate::{
-    Component, EntityId, Pose, Reason, Scope, Tally, Visibility, WalkMap, geometry::to_wire, replication::ViewArea,
-    seats::Seat, world::ZONE_INDEX,
+    Component, EntityId, Pose, Reason, Scope, Seat, Tally, ViewArea, Visibility, WalkMap, ZONE_INDEX, geometry::to_wire,
 };
 
 /// A component can be a whole map, which takes too long to copy each second.
 const MAX_SHOWN_BYTES: usize = 64 << 10;
 
-/// A component.
+/// This describes one component.
 pub struct Shown {
     pub kind: u32,
     pub bytes: usize,
@@ -25,7 +23,7 @@ pub struct Shown {
     pub saved: bool,
 }
 
-/// What is cheap enough to ask for after every tick.
+/// These figures are cheap enough to ask for after every tick.
 #[derive(Clone, Copy, Default)]
 pub struct Vitals {
     pub tick: u64,
@@ -47,7 +45,7 @@ pub struct Overview {
     pub families: Vec<Family>,
 }
 
-/// All the entities, in two allocations.
+/// This lists all the entities, in two allocations.
 pub struct Crowd {
     pub info: ZoneInfo,
     pub vitals: Vitals,
@@ -57,7 +55,7 @@ pub struct Crowd {
 
 pub struct ListedEntity {
     pub id: u64,
-    /// In [`Crowd::text`], as is the next.
+    /// The kind and the name are ranges of [`Crowd::text`].
     pub kind: Range<usize>,
     pub name: Range<usize>,
     pub pose: protocol::Pose,
@@ -137,7 +135,7 @@ impl Engine {
             map: self.game.zone.settings.map.clone(),
             components: self.components_of(ZONE_INDEX),
             received: self.received.clone(),
-            sent: self.publisher.replicator.sent.clone(),
+            sent: self.publisher.replicator.encoder.sent.clone(),
             families: self.game.zone.permissions.families.clone(),
         }
     }

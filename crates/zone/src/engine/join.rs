@@ -2,22 +2,17 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use sightgrid_protocol as protocol;
-use sightgrid_protocol::{Error, Joined, ServerMessage, error::Code, member::Status, server_message::Body};
+use sightgrid_protocol::{
+    self as protocol, Error, Joined, ServerMessage, error::Code, member::Status, server_message::Body,
+};
 
 use super::Game;
 use crate::{
-    Admission, Applicant, Arrival, Attachment, Note, PlayerKey, Refusal, Rejection, Report, Scope, Settings, Zone,
-    geometry::{self, Axes, ground},
-    movement::{ClientClock, Movement},
-    relay::Budgets,
-    replication::{FirstView, Viewer},
-    rules::Permissions,
-    seats::Seat,
-    throttles::Throttles,
+    Admission, Applicant, Arrival, Attachment, Axes, Budgets, ClientClock, FirstView, Movement, Note, Permissions,
+    PlayerKey, Refusal, Rejection, Report, Scope, Seat, Settings, Throttles, Viewer, Zone, geometry, ground,
 };
 
-/// An overloaded zone admits this many in a tick, and any that have waited as long as the next.
+/// An overloaded zone admits this many in a tick, and besides them any that have waited for `MAX_WAIT_MS`.
 const MAX_OVERLOADED_JOINS: usize = 16;
 const MAX_WAIT_MS: u64 = 5000;
 
@@ -77,10 +72,9 @@ fn join(game: &mut Game, player: PlayerKey, request_id: u32, mut arrival: Arriva
             return game.zone.outbox.report(Report::NotAdmitted(player, rejection));
         }
     };
-    let mut throttles = Throttles::new(std::mem::take(&mut arrival.throttles), game.zone.now_ms);
-    let pose = start.unwrap_or_else(|| game.zone.usual_start(&arrival, &mut throttles));
+
     let attachment = arrival.attachment;
-    let seat = game.zone.add_seat(player, arrival, throttles, pose, admission == Admission::Player);
+    let seat = game.zone.add_seat(player, arrival, start, admission == Admission::Player);
     let entity = game.zone.entity_in(seat);
     game.hook(|rules, zone| {
         rules.on_join(zone, entity);
@@ -160,33 +154,18 @@ impl Zone {
         last
     }
 
-    /// The events that earlier connections were sent are not for the next one.
-    pub(super) fn change_device(&mut self, seat: usize) {
-        let seat = &mut self.seats.all[seat];
-        let is_connected = seat.viewer.link.is_some();
-        seat.last_event_elsewhere = if is_connected { self.events.last_published() } else { seat.last_event_sent };
-    }
-
     /// The seat has no connection yet, so the rules can place the player without a `Correction`.
-    fn add_seat(
-        &mut self,
-        player: PlayerKey,
-        arrival: Arrival,
-        throttles: Throttles,
-        pose: Axes,
-        has_body: bool,
-    ) -> usize {
-        let now_ms = self.now_ms;
-        let avatar =
-            self.world.spawn(if has_body { "player" } else { "spectator" }, &arrival.name, pose, has_body, now_ms);
+    fn add_seat(&mut self, player: PlayerKey, mut arrival: Arrival, start: Option<Axes>, has_body: bool) -> usize {
+        let (kind, now_ms) = (if has_body { "player" } else { "spectator" }, self.now_ms);
+        let mut throttles = Throttles::new(std::mem::take(&mut arrival.throttles), now_ms);
+        let pose = start.unwrap_or_else(|| self.usual_start(&arrival, &mut throttles));
+        let avatar = self.world.spawn(kind, &arrival.name, pose, has_body, now_ms);
         let entity = self.world.id(avatar);
         self.with_room(|room| room.seat(player, &arrival.name, entity, has_body));
         let mut withheld = Vec::new();
         for component in arrival.components {
-            let (kind, permissions) = (component.value.r#type, &self.permissions);
-            if component.set_by_client
-                && (permissions.for_client(kind).is_none() || permissions.check_payload(&component.value).is_err())
-            {
+            let is_settable = self.permissions.for_client(component.value.r#type).is_some();
+            if component.set_by_client && (!is_settable || self.permissions.check_payload(&component.value).is_err()) {
                 withheld.push(component);
             } else {
                 self.restore(avatar, component);
@@ -203,8 +182,7 @@ impl Zone {
             first_view: FirstView::Complete,
             budgets: Budgets::new(&settings.limits, now_ms),
             throttles,
-            last_event_sent: 0,
-            last_event_elsewhere: 0,
+
             replies: Vec::new(),
             open_requests: Vec::new(),
             withheld,
@@ -225,10 +203,7 @@ impl Zone {
         let seat = &mut self.seats.all[seat];
         seat.movement.epoch = attachment.epoch;
         seat.movement.clock = ClientClock::default();
-        // A client that names its last event knows better what it has had.
-        if let Some(backlog) = seat.viewer.backlog.as_mut().filter(|_| attachment.after_sequence == 0) {
-            backlog.discard_through(seat.last_event_elsewhere);
-        }
+
         let events_lost = seat.viewer.attach(&attachment, &self.world, &self.settings);
         seat.first_view = FirstView::Due;
         let last_move = seat.movement.last_move.filter(|&(_, pose)| pose == self.world.pose(seat.avatar()));

@@ -8,7 +8,7 @@ use std::time::Duration;
 use sightgrid_protocol::{Error, error::Code, member::Status};
 
 use super::Game;
-use crate::{Departure, EntityId, LeaveCause, PlayerKey, Report, Revision, timers::Task};
+use crate::{Departure, EntityId, LeaveCause, PlayerKey, Report, Revision, Task};
 
 /// A player who is to go waits this long for the answers to its requests.
 pub(super) const LEAVE_TIMEOUT_MS: u64 = 5000;
@@ -34,7 +34,7 @@ impl LeaveQueue {
         let Some(key) = key.filter(|&key| game.zone.seats.all[key].viewer.link.is_some()) else { return };
         let (entity, seat) = (game.zone.entity_in(key), &mut game.zone.seats.all[key]);
         seat.viewer.detach();
-        seat.last_event_sent = game.zone.events.last_published();
+        seat.viewer.last_event_sent = game.zone.events.last_published();
         seat.replies.clear();
         seat.open_requests.iter_mut().for_each(|open| open.request_id = None);
         game.zone.with_room(|room| room.set_status(player, Status::Away));

@@ -31,8 +31,8 @@ use self::{
     shutdown::{Shutdown, ShutdownCause},
 };
 use crate::{
-    Action, EntityId, Input, JobError, Laps, LeaveCause, Order, Outbox, PlayerKey, Pose, Revision, Rules, Tally, Zone,
-    replication::SendRates, timers::Task,
+    Action, EntityId, Input, JobError, Laps, LeaveCause, Order, Outbox, PlayerKey, Pose, Revision, Rules, SendRates,
+    Tally, Task, Zone,
 };
 
 /// This is long enough for every viewer's interest to have been judged, and for a pause between moves.
@@ -80,7 +80,8 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// The server has `lanes` event loops. Entity ids count up from `first_id`. `seed` counts if the settings have none.
+    /// The server has `lanes` event loops. Entity ids count up from `first_id`. `seed` counts if the settings have
+    /// none.
     pub fn new(blueprint: &Blueprint, lanes: usize, seed: u64, first_id: u64) -> Self {
         Self {
             game: Game::new(blueprint, lanes, seed, first_id),
@@ -188,7 +189,7 @@ impl Engine {
         let is_current = zone.revision >= Revision::SECOND;
         self.quiet_ticks = if self.game.active_at_ms == zone.now_ms { 0 } else { self.quiet_ticks + 1 };
         // Viewers take turns by the tick, so when ticks are slow, a quiet second may not have reached them all.
-        let is_unjudged = is_current && self.quiet_ticks + 1 < self.publisher.replicator.ticks_to_judge_all();
+        let is_unjudged = is_current && self.quiet_ticks + 1 < self.publisher.replicator.interest.period_ticks;
         let is_settled = self.is_quiet() && self.leaves.is_empty() && !is_unjudged;
         let is_empty = zone.seats.all.is_empty();
         let is_idle = self.joins.is_empty() && !self.shutdown.is_draining() && (is_empty || is_settled);
@@ -213,7 +214,8 @@ impl Engine {
         let zone = &mut self.game.zone;
         let tick_rate = u64::from(zone.settings.info.tick_rate);
         if self.was_idle {
-            // The ticks that it slept through count, so that clients can tell time by them. The rules' delta is one tick.
+            // The ticks that it slept through count, so that clients can tell time by them. The rules' delta is one
+            // tick.
             zone.tick += ((now_ms - zone.now_ms) * tick_rate / 1000).max(1);
             zone.previous_ms = zone.now_ms.max(now_ms.saturating_sub(1000 / tick_rate));
         } else {
@@ -290,7 +292,7 @@ impl Engine {
             }
             (Action::Room(action), Some(seat)) => self.room_control.handle(game, seat, request_id, *action),
             (Action::Resume(attachment), Some(seat)) => join::resume(game, seat, request_id, *attachment),
-            (Action::ChangeDevice, Some(seat)) => game.zone.change_device(seat),
+            (Action::ChangeDevice, Some(seat)) => game.zone.seats.all[seat].viewer.change_device(&game.zone.events),
             (Action::Leave, Some(seat)) => self.leaves.ask(game, seat, LeaveCause::Left),
             (Action::Quit { logged_out: true }, Some(seat)) => self.leaves.ask(game, seat, LeaveCause::LoggedOut),
             (Action::Quit { logged_out: false }, Some(seat)) => self.leaves.ask(game, seat, LeaveCause::Disconnected),

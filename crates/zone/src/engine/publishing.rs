@@ -11,9 +11,8 @@ use rayon_core::ThreadPool;
 
 use super::Game;
 use crate::{
-    LastEvents, Outbox, Report, Revision, Room, Settings, Zone,
-    replication::{Replicator, RowMaker, Scene, SendRates},
-    seats::Seat,
+    LastEvents, Outbox, Report, Revision, Room, Seat, SendRates, Settings, Zone,
+    replication::{Replicator, RowMaker, Scene},
 };
 
 /// A large room that keeps changing is sent less often, so that it costs a member about this much.

@@ -2,7 +2,7 @@
 //! so what is stored is always the zone between two ticks, and a trade is whole or absent.
 
 use super::Game;
-use crate::{Component, PlayerSnapshot, Report, Snapshot, Zone, geometry, seats::Seat, world::ZONE_INDEX};
+use crate::{Component, PlayerSnapshot, Report, Seat, Snapshot, ZONE_INDEX, Zone, geometry};
 
 /// A snapshotter reports saved components in the tick that changes them, and poses once in a while.
 #[derive(Default)]

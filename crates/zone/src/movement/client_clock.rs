@@ -10,12 +10,15 @@ const WINDOW_MOVES: u32 = 4;
 const GRADUAL_MS: u64 = 100;
 const MS_TO_ABSORB_ONE: u64 = 50;
 
-/// Later than this, the client's clock has jumped.
+/// A move that seems later than this means that the client's clock has jumped.
 const MAX_LATE_MS: u64 = 10_000;
 
+/// A client clock dates each move. Say that a client samples its pose at 0, 100 and 200 ms, and those moves arrive at
+/// 5000, 5170 and 5200. The second is 70 ms later than the first's trip predicts, so it is dated 5100, and viewers see
+/// an even walk.
 #[derive(Default)]
 pub(crate) struct ClientClock {
-    /// A client time, and the zone time that it stands for.
+    /// The anchor is a client time, and the zone time that it stands for.
     anchor: Option<(u32, u64)>,
     window: Window,
     to_absorb_ms: u64,
@@ -30,7 +33,7 @@ struct Window {
 }
 
 impl ClientClock {
-    /// When a pose was true on the zone's clock.
+    /// Returns when a pose was true on the zone's clock.
     pub(crate) fn true_at(&mut self, client_ms: u32, arrived_ms: u64) -> u64 {
         if client_ms == 0 {
             return arrived_ms;
@@ -47,7 +50,7 @@ impl ClientClock {
         arrived_ms - late_ms
     }
 
-    /// How much of `late_ms` to move into the offset for good.
+    /// Returns how much of `late_ms` to move into the offset for good.
     fn absorb(&mut self, late_ms: u64, now_ms: u64) -> u64 {
         let window = &mut self.window;
         if window.moves == 0 {
@@ -56,7 +59,9 @@ impl ClientClock {
         window.moves += 1;
         window.least_late_ms = window.least_late_ms.min(late_ms);
         if window.moves >= WINDOW_MOVES && now_ms >= window.opened_ms + WINDOW_MS {
-            (self.to_absorb_ms, self.absorbed_at_ms, window.moves) = (window.least_late_ms, now_ms, 0);
+            self.to_absorb_ms = window.least_late_ms;
+            self.absorbed_at_ms = now_ms;
+            window.moves = 0;
         }
         self.to_absorb_ms = self.to_absorb_ms.min(late_ms);
         let absorbed_ms = match self.to_absorb_ms {
@@ -76,7 +81,7 @@ impl ClientClock {
 mod tests {
     use super::*;
 
-    /// How long before its arrival each of 600 moves is dated, sent 100 ms apart on the client's clock.
+    /// Returns how long before its arrival each of 600 moves is dated, sent 100 ms apart on the client's clock.
     fn lateness(first_client_ms: u32, arrival: impl Fn(u64) -> u64) -> Vec<u64> {
         let mut clock = ClientClock::default();
         let client_ms = |n: u64| first_client_ms.wrapping_add(n as u32 * 100);

@@ -15,11 +15,7 @@ use sightgrid_protocol::{
 };
 
 pub(crate) use self::{client_clock::ClientClock, speed::SpeedGuard};
-use crate::{
-    Driver, Note, Outbox, Rules, Settings, Verdict, Zone,
-    geometry::{self, Axes, ground},
-    seats::Seat,
-};
+use crate::{Axes, Note, Outbox, Rules, Seat, Settings, Verdict, Zone, geometry, ground};
 
 /// This is what the zone remembers of one player's moves.
 pub(crate) struct Movement {
@@ -80,7 +76,7 @@ impl Zone {
 
 impl Seat {
     pub(crate) fn moves_itself(&self) -> bool {
-        self.viewer.has_body && self.viewer.driver == Driver::Client
+        self.viewer.has_body && !self.viewer.is_server_driven
     }
 
     /// Tells the client its pose, in a new epoch. Without a connection, the next `Joined` does that.

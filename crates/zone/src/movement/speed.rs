@@ -2,10 +2,7 @@
 
 use sightgrid_support::{Bucket, Rate};
 
-use crate::{
-    Settings,
-    geometry::{Axes, Ground, distance_squared, ground},
-};
+use crate::{Axes, Ground, Settings, distance_squared, ground};
 
 /// The protocol promises that nobody covers more than `max_speed x (1.1 x elapsed + lag_allowance + 1)`.
 /// These stay just inside both terms.
@@ -19,12 +16,12 @@ const STRIDE: f64 = 4.0;
 /// Without `max_climb_speed`, even the slowest walker may rise this fast, which leaves room for jumps and lifts.
 const MIN_CLIMB_METRES_PER_SECOND: f64 = 10.0;
 
-/// Limits how fast a player moves along the ground, and how fast it rises. Falling is free.
+/// A speed guard limits how fast a player moves along the ground, and how fast it rises. Falling is free.
 #[derive(Clone)]
 pub(crate) struct SpeedGuard {
     walk: Allowance,
     climb: Allowance,
-    /// The zone's `max_climb_speed`, in steps a second as is the next.
+    /// This is the zone's `max_climb_speed`. Speeds are in steps a second.
     max_climb_speed: Option<f64>,
     min_climb_speed: f64,
     charged_to: Ground,
@@ -46,7 +43,7 @@ impl SpeedGuard {
         guard
     }
 
-    /// Steps a second; zero allows anything.
+    /// Returns the limit in steps a second. Zero allows anything.
     pub(crate) fn max_speed(&self) -> f64 {
         self.walk.speed
     }
@@ -63,13 +60,13 @@ impl SpeedGuard {
         self.climb.settle();
     }
 
-    /// For a player who has only just left, and is back.
+    /// Carries over what a player had spent, when it has only just left and is back.
     pub(crate) fn inherit(&mut self, earlier: &Self) {
         self.walk.seconds = earlier.walk.seconds;
         self.climb.seconds = earlier.climb.seconds;
     }
 
-    /// By when the allowances will be full.
+    /// Returns by when the allowances will be full.
     pub(crate) fn refilled_at_ms(&mut self, now_ms: u64) -> u64 {
         self.walk.refilled_at_ms(now_ms).max(self.climb.refilled_at_ms(now_ms))
     }
@@ -105,21 +102,22 @@ impl SpeedGuard {
     }
 }
 
-/// A bucket of distance: it fills at the speed limit, and holds what a spell of lag may deliver at once.
+/// An allowance is a bucket of distance: it fills at the speed limit, and holds what a spell of lag may deliver at
+/// once.
 ///
 /// A new limit changes how fast it fills, and never adds to what it holds. At 10 m/s it holds 39 m. A dash at 30 m/s
 /// for 0.15 s adds 3 m to that, for as long as the dash's moves may still be on their way.
 #[derive(Clone, Copy)]
 struct Allowance {
-    /// Steps a second; zero allows anything.
+    /// The limit is in steps a second. Zero allows anything.
     speed: f64,
     speed_set_at_ms: u64,
-    /// The speed that the player joined with. None while the rules are still setting it up.
+    /// The player joined with this speed. There is none while the rules are still setting it up.
     usual_speed: Option<f64>,
-    /// What the bucket holds, as seconds at `speed`.
+    /// The bucket counts in seconds at `speed`.
     seconds: Bucket,
     capacity_seconds: f64,
-    /// What the latest dash adds to the capacity, and until when.
+    /// The latest dash adds this much to the capacity, until the time that follows.
     dash_steps: f64,
     dash_until_ms: u64,
 }
@@ -194,16 +192,9 @@ mod tests {
     use super::*;
 
     fn guard(max_speed: f64, lag_allowance_seconds: f64) -> SpeedGuard {
-        let allowance = Allowance::new(lag_allowance_seconds, 0);
-        let walk = Allowance { speed: max_speed, ..allowance };
-        SpeedGuard {
-            walk,
-            climb: allowance,
-            max_climb_speed: None,
-            min_climb_speed: 0.0,
-            charged_to: [0, 0],
-            height: 0,
-        }
+        let climb = Allowance::new(lag_allowance_seconds, 0);
+        let walk = Allowance { speed: max_speed, ..climb };
+        SpeedGuard { walk, climb, max_climb_speed: None, min_climb_speed: 0.0, charged_to: [0, 0], height: 0 }
     }
 
     fn at(x: i32, z: i32) -> Axes {

@@ -7,8 +7,8 @@ use prost::encoding::{self, WireType, encode_key, encode_varint};
 use sightgrid_protocol::Typed;
 use sightgrid_support::LinkId;
 
-use super::{Scene, plan::Plan, rows};
-use crate::{Outbox, Scope, Tally, events::Backlog, geometry, world::Entity};
+use super::{Plan, Scene, Viewer, rows};
+use crate::{Entity, Outbox, Scope, Tally, geometry};
 
 /// An update takes at most this much for its framing, tick, time and column heads.
 const MAX_HEAD_BYTES: usize = 40;
@@ -33,37 +33,33 @@ pub(super) fn max_enter_bytes(entity: &Entity) -> usize {
 }
 
 #[derive(Default)]
-pub(super) struct Encoder {
+pub(crate) struct Encoder {
+    /// This counts all that has been encoded.
+    pub(crate) sent: Tally,
     /// A message's length comes before its fields, so the update's are gathered here, and a part's in `nested`.
     update: Vec<u8>,
     nested: Vec<u8>,
 }
 
 impl Encoder {
-    /// Encodes the plan for [`send`](Self::send), and counts it in `sent`. Returns the bytes that count against the
+    /// Encodes the plan for [`send`](Self::send). Returns the bytes that count against the
     /// bandwidth cap, which are all but the events and `extra`.
-    pub(super) fn encode(
-        &mut self,
-        scene: &Scene<'_>,
-        plan: &mut Plan,
-        backlog: Option<&Backlog>,
-        extra: &[u8],
-        sent: &mut Tally,
-    ) -> usize {
-        let mut resent = backlog.zip(plan.resend_after).into_iter().flat_map(|(it, after)| it.after(after)).peekable();
+    pub(super) fn encode(&mut self, scene: &Scene<'_>, plan: &mut Plan, viewer: &Viewer, extra: &[u8]) -> usize {
+        let resend = viewer.backlog.as_deref().zip(plan.resend_after);
+        let mut resent = resend.into_iter().flat_map(|(backlog, sequence)| backlog.after(sequence)).peekable();
         if !plan.has_state() && plan.events.is_empty() && extra.is_empty() && resent.peek().is_none() {
             return 0;
         }
         encoding::uint64::encode(1, &scene.tick, &mut self.update);
         encoding::uint64::encode(2, &scene.now_ms, &mut self.update);
-        self.encode_state(scene, plan, sent);
+        self.encode_state(scene, plan);
 
         let events_start = self.update.len();
         resent.for_each(|event| self.update.extend_from_slice(&event.bytes));
         for &position in &plan.events {
             let event = &scene.events.encoded[position as usize];
             self.update.extend_from_slice(&event.bytes);
-            sent.of(event.kind).add(1, event.bytes.len());
+            self.sent.of(event.kind).add(1, event.bytes.len());
         }
         self.update.extend_from_slice(extra);
         let event_bytes = self.update.len() - events_start;
@@ -74,8 +70,8 @@ impl Encoder {
         if plan.has_state() { frame_bytes - event_bytes } else { 0 }
     }
 
-    fn encode_state(&mut self, scene: &Scene<'_>, plan: &mut Plan, sent: &mut Tally) {
-        let (world, update, fields) = (scene.world, &mut self.update, &mut self.nested);
+    fn encode_state(&mut self, scene: &Scene<'_>, plan: &mut Plan) {
+        let (world, Self { update, nested: fields, sent }) = (scene.world, self);
         encoding::uint32::encode_packed(3, &plan.leaves, update);
         for &slot in &plan.leaves {
             sent.entities.add(1, encoding::encoded_len_varint(slot.into()));

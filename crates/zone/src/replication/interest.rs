@@ -10,18 +10,8 @@ use std::num::NonZero;
 
 use rustc_hash::FxHashMap;
 
-use super::{
-    Reason, Scene, ViewArea,
-    known::NO_ENTITY,
-    plan::Plan,
-    view_area::Rank,
-    viewer::{PendingEnter, Viewer},
-};
-use crate::{
-    Revision, Settings,
-    geometry::{distance_squared, ground, squared},
-    world::World,
-};
+use super::{PendingEnter, Plan, Reason, Scene, ViewArea, Viewer, known::NO_ENTITY, view_area::Rank};
+use crate::{Settings, World, distance_squared, ground, squared};
 
 const JUDGEMENTS_PER_SECOND: u32 = 5;
 
@@ -33,9 +23,9 @@ pub(super) fn is_lost(world: &World, area: &ViewArea, entity: u32) -> bool {
 
 /// This holds the buffers for judging one viewer after another.
 #[derive(Default)]
-pub(super) struct Interest {
+pub(crate) struct Interest {
     /// A viewer's turn comes once in this many ticks.
-    pub(super) period_ticks: u64,
+    pub(crate) period_ticks: u64,
     /// The last judgement leaves each slot's band of distance here, if the send rates need it.
     pub(super) bands: Vec<u8>,
     max_in_view: usize,
@@ -54,31 +44,26 @@ impl Interest {
     }
 
     /// Adds what has come into sight to the viewer's pending enters, and what has gone out of it to the plan's leaves.
-    /// Returns whether that took a judgement.
-    pub(super) fn update(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea, plan: &mut Plan) -> bool {
+    pub(super) fn update(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea, plan: &mut Plan) {
         let world = scene.world;
-        let mut is_due = (scene.tick + u64::from(viewer.avatar)).is_multiple_of(self.period_ticks)
+        viewer.was_judged = false;
+        let is_due = (scene.tick + u64::from(viewer.avatar)).is_multiple_of(self.period_ticks)
             || viewer.must_judge
             || world.is_all_dirty
             || distance_squared(viewer.last_centre, area.centre) > squared(world.view_margin)
             || world.grid.is_dirty(area.centre, area.radius);
         viewer.last_centre = area.centre;
-        viewer.must_judge = false;
-        if viewer.revision >= Revision::SECOND {
+        if !viewer.is_first_revision {
             viewer.pending.retain(|pending| !is_lost(world, area, pending.entity));
             if is_due {
                 self.judge(scene, viewer, area, plan);
             }
-            return is_due;
-        }
-        // In the first revision a pending entity was not in sight yet, and had to be found afresh for its enter.
-        is_due |= viewer.can_receive() && !viewer.pending.is_empty();
-        if is_due {
+        } else if is_due || (viewer.can_receive() && !viewer.pending.is_empty()) {
+            // In the first revision a pending entity was not in sight yet, and had to be found afresh for its enter.
             let waited: FxHashMap<_, _> = viewer.pending.drain(..).map(|it| (it.entity, it.waited)).collect();
             self.judge(scene, viewer, area, plan);
             viewer.pending.iter_mut().for_each(|it| it.waited = waited.get(&it.entity).copied().unwrap_or(0));
         }
-        is_due
     }
 
     fn judge(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea, plan: &mut Plan) {
@@ -89,9 +74,11 @@ impl Interest {
         self.judgement += 1;
         self.marks.resize(scene.world.motions.len(), 0);
         self.drop_distant(scene, viewer, area, plan);
-        let incumbents = viewer.pending.len();
+
         self.find_entering(scene.world, area, &mut viewer.pending);
-        self.apply_max_in_view(scene.world, viewer, area, incumbents, plan);
+        self.apply_max_in_view(scene.world, viewer, area, plan);
+        viewer.must_judge = false;
+        viewer.was_judged = true;
     }
 
     /// Marks all that is in sight, and drops what has gone beyond the margin.
@@ -147,35 +134,24 @@ impl Interest {
         });
     }
 
-    /// Keeps only the best ranks in sight. The first `incumbents` pending entities were in sight before this judgement.
-    fn apply_max_in_view(
-        &mut self,
-        world: &World,
-        viewer: &mut Viewer,
-        area: &ViewArea,
-        incumbents: usize,
-        plan: &mut Plan,
-    ) {
+    /// Keeps only the best ranks in sight.
+    fn apply_max_in_view(&mut self, world: &World, viewer: &mut Viewer, area: &ViewArea, plan: &mut Plan) {
         viewer.first_crowded_out = None;
         if viewer.known.slots.len() - 1 + viewer.pending.len() <= self.max_in_view {
             return;
         }
         // An entity that is about to leave for another cause takes no place.
         let stays = |entity| entity != NO_ENTITY && area.keeps(world, entity);
-        let pending_rank = |position, entity| area.rank(world, entity, position < incumbents);
+        let pending_rank = |pending: &PendingEnter| area.rank(world, pending.entity, pending.waited > 0);
         self.ranks.clear();
         self.ranks.extend(viewer.known_entities().filter(|&it| stays(it)).map(|it| area.rank(world, it, true)));
-        self.ranks.extend(viewer.pending_entities().enumerate().map(|(position, it)| pending_rank(position, it)));
+        self.ranks.extend(viewer.pending.iter().map(pending_rank));
         if self.ranks.len() <= self.max_in_view {
             return;
         }
         let first_out = *self.ranks.select_nth_unstable(self.max_in_view).1;
         viewer.first_crowded_out = Some(first_out);
-        let mut position = 0;
-        viewer.pending.retain(|pending| {
-            position += 1;
-            pending_rank(position - 1, pending.entity) < first_out
-        });
+        viewer.pending.retain(|pending| pending_rank(pending) < first_out);
         for (slot, known) in viewer.known.slots.iter_mut().enumerate() {
             if stays(known.entity) && area.rank(world, known.entity, true) >= first_out {
                 plan.leave(slot, known, false);

@@ -1,18 +1,10 @@
 //! The changes that take more than a row of moves.
 
 use super::{
-    Scene, codec,
-    known::Baseline,
-    plan::{ComponentChange, Plan},
-    pose_history::NON_POSE_CHANGE,
+    PendingEnter, Plan, Scene, Viewer, codec, known::Baseline, plan::ComponentChange, pose_history::NON_POSE_CHANGE,
     rows,
-    viewer::{PendingEnter, Viewer},
 };
-use crate::{
-    Driver, Revision, Scope,
-    components::Record,
-    world::{World, ZONE_INDEX},
-};
+use crate::{Scope, World, ZONE_INDEX, components::Record};
 
 /// An item is sent whole or deferred whole.
 #[derive(Clone, Copy)]
@@ -55,7 +47,7 @@ impl Item {
             _ if viewer.is_required(self.entity()) => true,
             Self::Zone => viewer.zone_stamp.is_none(),
             // A client's removals are refused while too many are unsent, which must not depend on bandwidth.
-            Self::Refresh { slot: 0, entity } if viewer.revision >= Revision::SECOND => {
+            Self::Refresh { slot: 0, entity } if !viewer.is_first_revision => {
                 changes(world, entity, Scope::Server, viewer.own.stamp).any(|(_, record)| record.is_clients_removal())
             }
             _ => false,
@@ -171,7 +163,7 @@ fn has_teleported(world: &World, viewer: &Viewer, slot: usize, entity: u32) -> b
 
 /// A client is sent its own moves only while the rules make them.
 fn is_sent_moves(viewer: &Viewer, slot: usize) -> bool {
-    slot != 0 || (viewer.driver == Driver::Server && viewer.has_body)
+    slot != 0 || (viewer.is_server_driven && viewer.has_body)
 }
 
 fn reader(slot: usize) -> Scope {

@@ -1,7 +1,7 @@
 //! The entities that one client has been sent, and how far behind it is with each.
 
 use super::pose_history::{COUNTER, KEPT_VERSIONS, NON_POSE_CHANGE, PoseHistory};
-use crate::{geometry::Axes, world::ZONE_INDEX};
+use crate::{Axes, ZONE_INDEX};
 
 /// A free slot names the zone's own index, whose version never changes. So the loops over slots need no test for it.
 pub(super) const NO_ENTITY: u32 = ZONE_INDEX;
@@ -52,8 +52,8 @@ impl Known {
         (tick as u16).wrapping_sub(self.tick) >= self.period.into()
     }
 
-    /// Returns zero if the entity has not changed. A change is [`URGENT`] if a row is due, if a row is not enough, or if
-    /// the next version would overwrite the baseline. Any other [`CAN_WAIT`].
+    /// Returns zero if the entity has not changed. A change is [`URGENT`] if a row is due, if a row is not enough, or
+    /// if the next version would overwrite the baseline. Any other [`CAN_WAIT`].
     #[inline]
     pub(super) fn urgency(self, latest: u8, tick: u64) -> u8 {
         let gap = (latest.wrapping_sub(self.version) & COUNTER) | ((latest | self.version) & !COUNTER);
@@ -78,11 +78,13 @@ pub(super) struct KnownEntities {
     copies: Vec<Baseline>,
 }
 
-impl KnownEntities {
-    pub(super) fn new() -> Self {
+impl Default for KnownEntities {
+    fn default() -> Self {
         Self { slots: vec![Known::default()], copies: Vec::new() }
     }
+}
 
+impl KnownEntities {
     #[inline]
     pub(super) fn baseline(&self, slot: usize, history: &PoseHistory) -> Baseline {
         let known = self.slots[slot];

@@ -29,7 +29,13 @@ mod viewer;
 
 use std::time::{Duration, Instant};
 
-use self::{codec::Encoder, interest::Interest, item::Item, plan::Planner};
+use self::{
+    codec::Encoder,
+    interest::Interest,
+    item::Item,
+    plan::{Plan, Planner},
+    viewer::PendingEnter,
+};
 pub(crate) use self::{
     first_view::FirstView,
     pose_history::PoseHistory,
@@ -39,7 +45,7 @@ pub(crate) use self::{
     viewer::{ViewCentre, Viewer},
 };
 pub use self::{send_rates::MAX_OVERLOAD, view_area::Reason};
-use crate::{Outbox, Revision, Settings, Tally, events::Events, world::World};
+use crate::{Events, Outbox, Settings, World};
 
 /// A scene is what every viewer is compared with in one tick. It is read-only, so threads can share it.
 pub(crate) struct Scene<'a> {
@@ -64,16 +70,16 @@ pub struct Laps {
 /// from one viewer to the next but buffers and statistics.
 pub(crate) struct Replicator {
     pub(crate) laps: Laps,
-    pub(crate) sent: Tally,
-    interest: Interest,
+
+    pub(crate) interest: Interest,
     planner: Planner,
-    encoder: Encoder,
+    pub(crate) encoder: Encoder,
 }
 
 impl Replicator {
     pub(crate) fn new(settings: &Settings) -> Self {
-        let (laps, sent, encoder) = Default::default();
-        Self { laps, sent, interest: Interest::new(settings), planner: Planner::new(settings), encoder }
+        let (interest, planner) = (Interest::new(settings), Planner::new(settings));
+        Self { laps: Laps::default(), interest, planner, encoder: Encoder::default() }
     }
 
     /// Sends the viewer this tick's `Update`, if it is due one. `extra` holds more of its fields, already encoded.
@@ -88,21 +94,21 @@ impl Replicator {
         viewer.is_lane_congested = viewer.link.is_some_and(|link| outbox.is_congested(link));
         self.planner.begin(scene, viewer);
 
-        let was_judged = self.interest.update(scene, viewer, &area, &mut self.planner.plan);
-        if was_judged {
+        self.interest.update(scene, viewer, &area, &mut self.planner.plan);
+        if viewer.was_judged {
             scene.send_rates.assign_periods(viewer, &self.interest.bands);
         }
 
-        let is_behind = self.planner.find_changes(scene, viewer, &area, was_judged);
+        let is_behind = self.planner.find_changes(scene, viewer, &area);
         let compared = scene.is_timed.then(Instant::now);
         self.planner.choose(scene, viewer, &area);
         // A map of 4 MiB would otherwise use up a minute of `bandwidth`, in which the player would see nobody.
-        let is_first_view = viewer.zone_stamp.is_none() && viewer.revision >= Revision::SECOND;
+        let is_first_view = viewer.zone_stamp.is_none() && !viewer.is_first_revision;
         let uncapped_bytes = if is_first_view { Item::Zone.max_bytes(scene.world, viewer) } else { 0 };
         let plan = self.planner.commit(scene, viewer, &area);
 
         if let Some(link) = viewer.link {
-            let state_bytes = self.encoder.encode(scene, plan, viewer.backlog.as_deref(), extra, &mut self.sent);
+            let state_bytes = self.encoder.encode(scene, plan, viewer, extra);
             viewer.spend(state_bytes.saturating_sub(uncapped_bytes));
             self.encoder.send(link, outbox);
         }
@@ -118,14 +124,9 @@ impl Replicator {
         is_behind
     }
 
-    /// Returns how many ticks it takes until every viewer's interest has been judged.
-    pub(crate) fn ticks_to_judge_all(&self) -> u64 {
-        self.interest.period_ticks
-    }
-
     /// Takes over the statistics of another thread's replicator.
     pub(crate) fn absorb(&mut self, other: &mut Self) {
-        self.sent.absorb(&mut other.sent);
+        self.encoder.sent.absorb(&mut other.encoder.sent);
         let laps = std::mem::take(&mut other.laps);
         self.laps.sight += laps.sight;
         self.laps.encoding += laps.encoding;

@@ -1,16 +1,14 @@
 //! The second step of replication lists what a viewer is due in this tick, and defers what has to wait.
 
 use super::{
-    Scene, ViewArea, codec, interest,
-    item::{self, Item},
+    Item, PendingEnter, Scene, ViewArea, Viewer, codec, interest, item,
     known::{CAN_WAIT, Known, URGENT},
     pose_history::{KEPT_VERSIONS, NON_POSE_CHANGE},
     priority::Prioritizer,
     rows::{self, Row, SLOT},
     slot_list::SlotList,
-    viewer::{PendingEnter, Viewer},
 };
-use crate::{Revision, Settings};
+use crate::Settings;
 
 /// A plan is the contents of one `Update`. It holds no bytes, only slots, differences and places in the [`Scene`].
 #[derive(Default)]
@@ -86,15 +84,9 @@ impl Planner {
     }
 
     /// Finds all that the client lacks. Returns whether there is anything, due or not.
-    pub(super) fn find_changes(
-        &mut self,
-        scene: &Scene<'_>,
-        viewer: &mut Viewer,
-        area: &ViewArea,
-        was_judged: bool,
-    ) -> bool {
+    pub(super) fn find_changes(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea) -> bool {
         // A viewer that cannot receive is sent only required enters, and those always come with a judgement.
-        if was_judged || viewer.can_receive() {
+        if viewer.was_judged || viewer.can_receive() {
             self.candidates.extend(viewer.pending.drain(..).map(Item::Enter));
         }
         let has_moves = self.compare_known(scene, viewer, area);
@@ -172,13 +164,13 @@ impl Planner {
     fn examine(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea, slot: usize) -> bool {
         let (world, Known { entity, period, .. }) = (scene.world, viewer.known.slots[slot]);
         let baseline = viewer.known.baseline(slot, &world.pose_history);
-        let is_current = viewer.revision >= Revision::SECOND;
+        let is_current = !viewer.is_first_revision;
         let is_lost = if is_current { interest::is_lost(world, area, entity) } else { !area.keeps(world, entity) };
         if is_lost || world.entity(entity).components.has_forgotten(world.unseen(entity, baseline.stamp)) {
             self.plan.leave(slot, &mut viewer.known.slots[slot], area.sees_destroyed(world, entity));
             // Entering afresh is the only way to catch up with removals that are no longer remembered.
             if !is_lost && is_current {
-                viewer.pending.push(PendingEnter { entity, period, band: 0, waited: 0 });
+                viewer.pending.push(PendingEnter { entity, period, band: 0, waited: 1 });
             }
         } else if viewer.is_required(entity) || item::needs_refresh(world, viewer, slot, entity) {
             self.candidates.push(Item::Refresh { slot, entity });

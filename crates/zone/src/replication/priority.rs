@@ -16,6 +16,8 @@ impl Claim {
     }
 }
 
+/// A prioritizer takes claims on one update's bytes, and grants the most urgent. Urgency is the ticks that a change has
+/// waited, over its distance. So the nearest go first, and the farthest gets its turn in the end.
 #[derive(Default)]
 pub(super) struct Prioritizer {
     claims: Vec<Claim>,
@@ -24,7 +26,8 @@ pub(super) struct Prioritizer {
 }
 
 impl Prioritizer {
-    /// `distance` is a share of the view radius. Waiting counts in full, so the farthest gets its turn.
+    /// Asks for room in the update. `distance` is a share of the view radius. Waiting counts in full, so the farthest
+    /// gets its turn.
     pub(super) fn claim(&mut self, distance: f32, waited: u16, bytes: usize) {
         let urgency = (f32::from(waited) + 1.0) / (distance.min(4.0) + 0.125);
         self.claims.push(Claim { urgency, bytes: bytes as u32 });

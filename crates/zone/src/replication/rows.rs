@@ -4,21 +4,21 @@ use std::array;
 
 use prost::encoding::{WireType, encode_key, encode_varint, encoded_len_varint};
 
-use crate::{geometry::Axes, world::Motion};
+use crate::{Axes, Motion};
 
-/// Six zigzagged differences, the age, and the slot.
+/// A row is one move for one viewer: six zigzagged differences from its baseline, the pose's age, and the slot.
 pub(super) type Row = [u32; 8];
 
-/// The most bytes that any row can take.
+/// No row can take more bytes than this.
 pub(super) const MAX_ROW_BYTES: usize = 8 * 5;
 
 const AGE: usize = 6;
 pub(super) const SLOT: usize = 7;
 
-/// Each field of `Moves`, with the cell of a row that it holds.
+/// Each field of `Moves` holds one cell of every row. A column of small numbers mostly takes a byte for each.
 const COLUMNS: [(u32, usize); 8] = [(1, SLOT), (2, 0), (3, 1), (4, 2), (5, 3), (6, 4), (7, 5), (8, AGE)];
 
-/// Makes rows for one zone and tick.
+/// This makes the rows of one zone and tick. It takes the short way round for angles.
 #[derive(Clone, Copy)]
 pub(crate) struct RowMaker {
     turn: Axes,
@@ -42,7 +42,7 @@ impl RowMaker {
         [dx, dy, dz, dyaw, dpitch, droll, self.now_ms.wrapping_sub(to.true_at_ms), slot as u32]
     }
 
-    /// `step` was made at time zero, for slot 0.
+    /// Adapts a shared row, which was made at time zero for slot 0. Adding the time turns its age into the true one.
     #[inline]
     pub(super) fn reuse(&self, slot: usize, step: &Row) -> Row {
         let offsets = [0, 0, 0, 0, 0, 0, self.now_ms, slot as u32];
@@ -54,19 +54,19 @@ fn zigzag(value: i32) -> u32 {
     ((value << 1) ^ (value >> 31)) as u32
 }
 
-/// Each column's cells OR-ed together, which is as long a varint as the longest of them.
+/// Returns each column's cells OR-ed together, which is as long a varint as the longest of them.
 fn widest(rows: &[Row]) -> Row {
     rows.iter().fold([0; 8], |widest, row| array::from_fn(|cell| widest[cell] | row[cell]))
 }
 
-/// The most bytes that one row can add, whichever of these are sent.
+/// Returns the most bytes that one row can add, whichever of these are sent.
 pub(super) fn max_bytes_each(rows: &[Row]) -> usize {
     let mut widest = widest(rows);
     widest[SLOT] = zigzag(widest[SLOT] as i32) | 1;
     widest.iter().filter(|&&cell| cell != 0).map(|&cell| encoded_len_varint(cell.into())).sum()
 }
 
-/// Appends the columns that are not all zeros. The rows' slots are spent on it.
+/// Appends the columns that are not all zeros. It overwrites each slot with its difference from the slot before.
 pub(super) fn encode(rows: &mut [Row], bytes: &mut Vec<u8>) {
     let mut previous = 0;
     for row in rows.iter_mut() {

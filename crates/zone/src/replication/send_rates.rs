@@ -1,4 +1,4 @@
-//! How many ticks apart a viewer is sent an entity's moves: by distance, and under strain by how crowded the view is.
+//! How many ticks apart a viewer is sent an entity's moves: by distance, and under overload by how crowded the view is.
 
 use std::array;
 
@@ -8,36 +8,38 @@ use crate::Settings;
 /// Squared distances fall in bands a sixteenth of an octave wide, and the last begins at the view radius.
 const BANDS: usize = 256;
 
-/// The most that a zone can be asked to shed.
+/// This is the highest overload level.
 pub const MAX_OVERLOAD: u8 = 7;
 
-/// From the second degree of strain, a viewer gets about this many moves in a tick, halved with each further degree.
+/// From overload level 2, a viewer gets about this many moves in a tick, halved with each further level.
 const FIRST_QUOTA: usize = 512;
 
 /// Looking over this many entities costs as much as sending one move, so a smaller quota would save next to nothing.
 const KNOWN_PER_MOVE: usize = 8;
 
-/// However crowded the view, nothing is put off for longer.
+/// However crowded the view, nothing is deferred for longer.
 const MAX_WAIT_SECONDS: u32 = 2;
 
 type Periods = [u8; BANDS];
 
-/// `share` is a squared distance over the squared radius. A positive float's leading bits are its logarithm.
+/// Returns a distance's band. `share` is a squared distance over the squared radius. A positive float's leading bits
+/// are its logarithm.
 #[inline]
 pub(super) fn band(share: f32) -> u8 {
     ((share.to_bits() >> 19) as i32 - (127 << 4) + 255).clamp(0, 255) as u8
 }
 
-/// The middle of a band, where the edge of sight is 1.
+/// Returns the middle of a band, where the edge of sight is 1.
 fn distance(band: usize) -> f32 {
     f32::from_bits(((band as u32 + (127 << 4) - 255) << 19) | (1 << 18)).sqrt()
 }
 
-#[derive(Clone)]
+/// Send rates give each entity in sight a *period*: the fewest ticks between two of its moves. Distances are sorted
+/// into bands, so that a period is one look-up in a table.
 pub(crate) struct SendRates {
     /// Each band of distance has its period, in ticks.
     periods: Periods,
-    /// Whether any period is longer than a tick.
+    /// Some period is longer than one tick.
     pub(super) skips_ticks: bool,
     quota: Option<usize>,
     max_period: u8,

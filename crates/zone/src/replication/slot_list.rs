@@ -8,7 +8,7 @@ pub(super) struct SlotList {
 }
 
 impl SlotList {
-    /// Becomes the positions at which `wanted` is true.
+    /// Fills the list with the positions at which `wanted` is true.
     #[inline]
     pub(super) fn select(&mut self, wanted: impl ExactSizeIterator<Item = bool>) {
         self.slots.resize(self.slots.len().max(wanted.len()), 0);

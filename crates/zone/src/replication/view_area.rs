@@ -2,15 +2,8 @@
 
 use serde::Serialize;
 
-use super::{
-    send_rates,
-    viewer::{ViewCentre, Viewer},
-};
-use crate::{
-    Visibility,
-    geometry::{Ground, distance_squared, ground, squared},
-    world::World,
-};
+use super::{ViewCentre, Viewer, send_rates};
+use crate::{Ground, Visibility, World, distance_squared, ground, squared};
 
 /// Under `max_in_view`, what is in sight already counts as nearer by this share and then by this far. So two entities
 /// at much the same distance do not keep changing places.
@@ -122,20 +115,19 @@ impl ViewArea {
     pub(crate) fn explain(&self, world: &World, viewer: &Viewer, entity: u32) -> (bool, Reason) {
         let is_known = viewer.known_entities().any(|known| known == entity);
         let is_pending = viewer.pending_entities().any(|pending| pending == entity);
-        let by_interest = self.reason(world, entity, is_known || is_pending);
         let is_crowded_out = viewer.first_crowded_out.is_some_and(|first| self.rank(world, entity, false) >= first);
-        let reason = match () {
-            () if viewer.link.is_none() => return (false, Reason::Disconnected),
-            () if !world.entity(entity).has_body => Reason::Spectator,
-            () if entity == viewer.avatar => return (true, Reason::OwnEntity),
-            () if !by_interest.is_in_sight() && is_known => Reason::NotJudgedYet,
-            () if !by_interest.is_in_sight() => by_interest,
-            () if !is_known && !is_pending && is_crowded_out => Reason::CrowdedOut,
-            () if viewer.is_stalled => Reason::ReaderStalled,
-            () if viewer.is_lane_congested => Reason::ServerBehind,
-            () if is_known => by_interest,
-            () if is_pending => Reason::WaitingForBandwidth,
-            () => Reason::NotJudgedYet,
+        let reason = match self.reason(world, entity, is_known || is_pending) {
+            _ if viewer.link.is_none() => return (false, Reason::Disconnected),
+            _ if !world.entity(entity).has_body => Reason::Spectator,
+            _ if entity == viewer.avatar => return (true, Reason::OwnEntity),
+            Reason::TooFar | Reason::HiddenByRules if is_known => Reason::NotJudgedYet,
+            out_of_sight @ (Reason::TooFar | Reason::HiddenByRules) => out_of_sight,
+            _ if !is_known && !is_pending && is_crowded_out => Reason::CrowdedOut,
+            _ if viewer.is_stalled => Reason::ReaderStalled,
+            _ if viewer.is_lane_congested => Reason::ServerBehind,
+            in_sight if is_known => in_sight,
+            _ if is_pending => Reason::WaitingForBandwidth,
+            _ => Reason::NotJudgedYet,
         };
         (is_known, reason)
     }

@@ -6,7 +6,7 @@ use super::{
     known::{Baseline, KnownEntities, NO_ENTITY},
     view_area::Rank,
 };
-use crate::{Attachment, Driver, EntityId, Revision, Settings, Zone, events::Backlog, geometry::Ground, world::World};
+use crate::{Attachment, EntityId, Events, Ground, Revision, Settings, World, Zone, events::Backlog};
 
 /// The bandwidth cap allows bursts this long, or of one tick if that is longer.
 const BURST_SECONDS: f64 = 0.25;
@@ -15,7 +15,7 @@ const BURST_SECONDS: f64 = 0.25;
 #[derive(Clone, Copy)]
 pub(super) struct PendingEnter {
     pub(super) entity: u32,
-    /// The enter has been deferred this many times.
+    /// The enter has been deferred this many times. It is zero only in the tick that brings the entity into sight.
     pub(super) waited: u16,
     /// A judgement finds its band of distance, from which its period of moves follows.
     pub(super) band: u8,
@@ -23,8 +23,9 @@ pub(super) struct PendingEnter {
 }
 
 /// This is a [`Viewpoint`](crate::Viewpoint), in steps.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) enum ViewCentre {
+    #[default]
     Own,
     Entity(EntityId),
     Place(Ground),
@@ -32,6 +33,7 @@ pub(crate) enum ViewCentre {
 
 /// A viewer is a player as replication sees it: where it looks from, what is in its sight, and what its client has been
 /// sent. It outlives a connection that may resume.
+#[derive(Default)]
 pub(crate) struct Viewer {
     pub(crate) link: Option<LinkId>,
     /// The client is not reading, so it is sent nothing that can wait.
@@ -41,8 +43,10 @@ pub(crate) struct Viewer {
     /// This is the index of the player's own entity.
     pub(crate) avatar: u32,
     pub(crate) has_body: bool,
-    pub(crate) driver: Driver,
-    pub(super) revision: Revision,
+    /// The rules move its entity, and its client does not.
+    pub(crate) is_server_driven: bool,
+    /// This is a replay of a zone in which only known entities were in sight. See [`Revision`].
+    pub(super) is_first_revision: bool,
 
     pub(crate) centre: ViewCentre,
     pub(crate) radius: u32,
@@ -50,6 +54,8 @@ pub(crate) struct Viewer {
     pub(crate) last_centre: Ground,
     /// Its interest is judged in this tick, even out of turn.
     pub(crate) must_judge: bool,
+    /// Its interest has been judged in this tick.
+    pub(super) was_judged: bool,
     /// The entities in sight are those in `known` and those in `pending`.
     pub(super) known: KnownEntities,
     pub(super) pending: Vec<PendingEnter>,
@@ -66,6 +72,10 @@ pub(crate) struct Viewer {
     pub(super) joined_after: u64,
     pub(crate) backlog: Option<Box<Backlog>>,
     pub(super) resend_after: Option<u64>,
+    /// The events up to this one had been sent when the latest connection ended.
+    pub(crate) last_event_sent: u64,
+    /// The events up to this one went to another device, and are not to be sent again.
+    last_event_elsewhere: u64,
     bandwidth: Option<(Rate, Bucket)>,
 }
 
@@ -74,32 +84,22 @@ impl Viewer {
         let settings = &zone.settings;
         let rate = Rate::new(settings.bandwidth.into(), BURST_SECONDS.max(1.0 / f64::from(settings.info.tick_rate)));
         Self {
-            link: None,
-            is_stalled: false,
-            is_lane_congested: false,
             avatar,
             has_body,
-            driver: Driver::Client,
-            revision: zone.revision,
-            centre: ViewCentre::Own,
+            is_first_revision: zone.revision < Revision::SECOND,
             radius: settings.info.view_radius,
-            last_centre: [0; 2],
-            must_judge: true,
-            known: KnownEntities::new(),
-            pending: Vec::new(),
-            first_crowded_out: None,
-            own: Baseline::default(),
-            zone_stamp: None,
-            required: Vec::new(),
             joined_after: zone.events.last_sequence,
-            backlog: None,
-            resend_after: None,
             bandwidth: (settings.bandwidth > 0).then(|| (rate, Bucket::full(rate, zone.now_ms))),
+            ..Self::default()
         }
     }
 
     /// Starts the view afresh, as `Joined` does. Returns whether events that the client has missed are lost.
     pub(crate) fn attach(&mut self, attachment: &Attachment, world: &World, settings: &Settings) -> bool {
+        // A client that names its last event knows better what it has had.
+        if let Some(backlog) = self.backlog.as_mut().filter(|_| attachment.after_sequence == 0) {
+            backlog.discard_through(self.last_event_elsewhere);
+        }
         let own = &world.motions[self.avatar as usize];
         self.empty_sight();
         self.own = Baseline { pose: own.pose, stamp: own.stamp, waited: 0 };
@@ -123,9 +123,14 @@ impl Viewer {
         }
     }
 
+    /// The events that earlier connections were sent are not for the next one.
+    pub(crate) fn change_device(&mut self, events: &Events) {
+        self.last_event_elsewhere = if self.link.is_some() { events.last_published() } else { self.last_event_sent };
+    }
+
     fn empty_sight(&mut self) {
-        self.known = KnownEntities::new();
-        if self.revision >= Revision::SECOND {
+        self.known = KnownEntities::default();
+        if !self.is_first_revision {
             self.pending.clear();
         }
     }
@@ -133,7 +138,7 @@ impl Viewer {
     /// Returns whether the entity is in sight. This is all that the rules can learn from replication.
     pub(crate) fn sees(&self, entity: u32) -> bool {
         self.known.slots.iter().any(|known| known.entity == entity)
-            || (self.revision >= Revision::SECOND && self.pending_entities().any(|pending| pending == entity))
+            || (!self.is_first_revision && self.pending_entities().any(|pending| pending == entity))
     }
 
     pub(crate) fn known_entities(&self) -> impl Iterator<Item = u32> {

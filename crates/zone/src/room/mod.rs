@@ -6,10 +6,9 @@ use std::collections::VecDeque;
 
 pub use self::spec::{MAX_SEATS, RoomSpec, check_password};
 pub(crate) use self::spec::{check_edit, check_reason};
-use sightgrid_protocol as protocol;
-use sightgrid_protocol::{EditRoom, GameMessage, RoomInfo, member::Status};
+use sightgrid_protocol::{self as protocol, EditRoom, GameMessage, RoomInfo, member::Status};
 
-use super::{EntityId, PlayerKey};
+use crate::{EntityId, PlayerKey};
 
 pub(crate) struct Member {
     pub(crate) player: PlayerKey,
@@ -21,17 +20,17 @@ pub(crate) struct Member {
     has_body: bool,
 }
 
-/// The rules are told of it once the running hook returns.
+/// The rules are told of a start or a finish once the running hook returns.
 pub(crate) enum PlayChange {
     Started,
     Finished,
 }
 
-/// A zone's room, from [`Zone::room`](crate::Zone::room).
+/// This is a zone's room, from [`Zone::room`](crate::Zone::room).
 pub struct Room {
     pub(crate) info: RoomInfo,
     key: Option<String>,
-    /// Longest present first, and those who have yet to join last.
+    /// Those who have been present longest come first, and those who have yet to join come last.
     pub(crate) members: Vec<Member>,
     last_number: u32,
     /// While nobody is connected, a room that has an owner may lack one.
@@ -40,52 +39,52 @@ pub struct Room {
     pub(crate) started_at_ms: u64,
     /// Play began because everyone was ready, so it ends when nobody is.
     pub(crate) follows_ready_flags: bool,
-    /// Rises with any change that the members can see.
+    /// This rises with any change that the members can see.
     pub(crate) version: u64,
-    /// The version in which play last started or finished.
+    /// This is the version in which play last started or finished.
     pub(crate) play_changed_in: u64,
     pub(crate) play_changes: VecDeque<PlayChange>,
-    /// Whether the space has yet to hear of a change to `info`.
+    /// The space has yet to hear of a change to `info`.
     pub(crate) is_unreported: bool,
 }
 
 impl Room {
-    /// What its creator called it.
+    /// Returns what its creator called it.
     pub fn title(&self) -> &str {
         &self.info.title
     }
 
-    /// The level or mode that was asked for. A client can ask for any.
+    /// Returns the level or mode that was asked for. A client can ask for any.
     pub fn map(&self) -> &str {
         &self.info.map
     }
 
-    /// How many seats it has.
+    /// Returns how many seats it has.
     pub fn size(&self) -> usize {
         self.info.size as usize
     }
 
-    /// The message that its owner has given it, if that is an `M`.
+    /// Returns the message that its owner has given it, if that is an `M`.
     pub fn message<M: GameMessage>(&self) -> Option<M> {
         self.info.message.as_ref()?.unpack().ok()
     }
 
-    /// The key with which [`Zone::reserve`](crate::Zone::reserve) made it.
+    /// Returns the key with which [`Zone::reserve`](crate::Zone::reserve) made it.
     pub fn key(&self) -> Option<&str> {
         self.key.as_deref()
     }
 
-    /// Its owner, if it has one who has joined.
+    /// Returns its owner, if it has one who has joined.
     pub fn owner(&self) -> Option<EntityId> {
         self.member(self.owner?)?.entity
     }
 
-    /// Whether the player has said that it is ready.
+    /// Returns whether the player has said that it is ready.
     pub fn is_ready(&self, player: EntityId) -> bool {
         self.members.iter().any(|member| member.entity == Some(player) && member.ready)
     }
 
-    /// How many have a seat and have yet to join.
+    /// Returns how many have a seat and have yet to join.
     pub fn reserved_seats(&self) -> usize {
         self.members.iter().filter(|member| member.status == Status::Reserved).count()
     }
@@ -113,7 +112,8 @@ impl Room {
 
     pub(crate) fn reserve(&mut self, player: PlayerKey, name: &str) {
         if self.member(player).is_none() {
-            (self.last_number, self.version) = (self.last_number + 1, self.version + 1);
+            self.last_number += 1;
+            self.version += 1;
             let (number, name, status) = (self.last_number, name.into(), Status::Reserved);
             self.members.push(Member { player, number, name, status, ready: false, entity: None, has_body: false });
         }
@@ -121,7 +121,10 @@ impl Room {
 
     pub(crate) fn seat(&mut self, player: PlayerKey, name: &str, entity: EntityId, has_body: bool) {
         self.reserve(player, name);
-        self.change(player, |member| (member.entity, member.has_body) = (Some(entity), has_body));
+        self.change(player, |member| {
+            member.entity = Some(entity);
+            member.has_body = has_body;
+        });
         self.members.sort_by_key(|member| (member.entity.is_none(), member.player == player));
         self.set_status(player, Status::Present);
     }
@@ -143,7 +146,8 @@ impl Room {
 
     pub(crate) fn edit(&mut self, edit: &EditRoom) {
         spec::apply_edit(edit, &mut self.info);
-        (self.version, self.is_unreported) = (self.version + 1, true);
+        self.version += 1;
+        self.is_unreported = true;
     }
 
     /// Returns whether that is a change.
@@ -153,14 +157,17 @@ impl Room {
         }
         self.members.iter_mut().for_each(|member| member.ready &= playing);
         self.play_changes.push_back(if playing { PlayChange::Started } else { PlayChange::Finished });
-        (self.started_at_ms, self.follows_ready_flags) = (if playing { now_ms } else { 0 }, false);
-        (self.version, self.play_changed_in, self.is_unreported) = (self.version + 1, self.version + 1, true);
+        self.started_at_ms = if playing { now_ms } else { 0 };
+        self.follows_ready_flags = false;
+        self.version += 1;
+        self.play_changed_in = self.version;
+        self.is_unreported = true;
         true
     }
 
     pub(crate) fn would_start_by_itself(&self, is_instance: bool) -> bool {
         let is_ready = |member: &Member| member.ready && member.status == Status::Present;
-        // One whose opponents never came has not got the match that it asked for.
+        // A player whose opponents never came has not got the match that it asked for.
         let fewest = if is_instance && self.key.is_none() { self.size().min(2) } else { 1 };
         !self.is_owned && !self.info.playing && self.members.len() >= fewest && self.members.iter().all(is_ready)
     }
@@ -169,7 +176,7 @@ impl Room {
         self.follows_ready_flags && !self.members.iter().any(|member| member.ready)
     }
 
-    /// All but `own_number`, which is each receiver's own.
+    /// Fills in all but `own_number`, which is each receiver's own.
     pub(crate) fn to_wire(&self) -> protocol::Room {
         let to_wire = |member: &Member| protocol::Member {
             number: member.number,

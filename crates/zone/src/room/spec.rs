@@ -15,13 +15,13 @@ const MAX_MESSAGE_BYTES: usize = 1024;
 #[derive(Clone, Debug)]
 pub struct RoomSpec {
     pub info: RoomInfo,
-    /// What the rules that asked for it call it.
+    /// The rules that booked the room call it this.
     pub key: Option<String>,
     pub owner: Option<PlayerKey>,
 }
 
 impl RoomSpec {
-    /// A room as its template has it.
+    /// Returns a room as its template has it.
     pub fn plain(template: &Settings) -> Self {
         let info = RoomInfo {
             id: template.info.id.clone(),
@@ -78,7 +78,9 @@ pub(crate) fn check_reason(reason: &str) -> Result<(), Error> {
 
 pub(super) fn apply_edit(edit: &EditRoom, info: &mut RoomInfo) {
     fn change<T: Clone>(field: &mut T, value: Option<&T>) {
-        value.inspect(|&value| field.clone_from(value));
+        if let Some(value) = value {
+            field.clone_from(value);
+        }
     }
     change(&mut info.title, edit.title.as_ref());
     change(&mut info.map, edit.map.as_ref());

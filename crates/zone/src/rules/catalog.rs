@@ -9,7 +9,7 @@ use super::{
     Reply, Routes, Rules,
     declared::{Declaration, Declared, Migration},
 };
-use crate::{Component, Post, Zone, components::Scope};
+use crate::{Component, Post, Scope, Zone};
 
 type MessageHandler = Box<dyn Fn(&mut dyn Rules, &mut Zone, &Typed, Reply) + Send + Sync>;
 type PostHandler = Box<dyn Fn(&mut dyn Rules, &mut Zone, &Post) + Send + Sync>;
@@ -27,7 +27,7 @@ pub(crate) struct Policy {
     pub(super) set_by_client: bool,
 }
 
-/// All by type hash.
+/// A catalog holds what one type of rules has declared. Its maps are by type hash.
 #[derive(Default)]
 pub struct Catalog {
     pub(crate) handlers: FxHashMap<u32, Handler>,
@@ -37,7 +37,7 @@ pub struct Catalog {
     relayed: FxHashSet<u32>,
     pub(super) is_open: bool,
     pub(crate) relays_to_all: bool,
-    /// Every message that was generated together with a declared one.
+    /// This names every message that was generated together with a declared one.
     names: BTreeMap<u32, &'static str>,
     pub families: Vec<Family>,
     mistake: Option<String>,
@@ -96,7 +96,8 @@ impl Catalog {
         &mut self.components.entry(M::TYPE).or_insert((Declaration::of::<M>(), check)).0
     }
 
-    /// It is kept apart from `components`, so that it does not outrank other rules' word on secrecy and saving.
+    /// A migration is kept apart from `components`, so that it does not outrank other rules' word on secrecy and
+    /// saving.
     pub(super) fn add_migration<M: GameMessage>(&mut self, migration: Migration) {
         self.learn_family::<M>();
         let mut declaration = Declaration::of::<M>();
@@ -135,13 +136,13 @@ impl Catalog {
     }
 }
 
-/// One zone's view of its catalog.
+/// This is one zone's view of its catalog.
 pub(crate) struct Permissions {
     pub(crate) catalog: Arc<Catalog>,
     /// Open rules that declare nothing still own the types that they turn out to use.
     used: FxHashSet<u32>,
     owned: Arc<FxHashSet<u32>>,
-    /// Of all that the rules have declared or used.
+    /// These are the families of all the types that the rules have declared or used.
     pub(crate) families: Vec<Family>,
 }
 
@@ -164,17 +165,17 @@ impl Permissions {
 
     /// The rules read a client's value only if they asked for one, so that nobody can plant a component of theirs.
     pub(crate) fn read<M: GameMessage>(&self, component: &Component) -> Option<M> {
-        match component.set_by_client {
-            true => self.names_settable(M::TYPE).then(|| component.value.unpack().ok())?,
-            false => M::decode(&component.value.payload[..]).ok(),
+        if !component.set_by_client {
+            return M::decode(&component.value.payload[..]).ok();
         }
+        if self.names_settable(M::TYPE) { component.value.unpack().ok() } else { None }
     }
 
     pub(crate) fn names_settable(&self, kind: u32) -> bool {
         self.declared(kind).is_some_and(|policy| policy.set_by_client)
     }
 
-    /// How a client's value of this type is kept, if it may set one.
+    /// Returns how a client's value of this type is kept, if it may set one.
     pub(crate) fn for_client(&self, kind: u32) -> Option<Policy> {
         let open = self.is_free(kind).then_some(Policy { saved: true, ..Policy::default() });
         self.declared(kind).filter(|policy| policy.set_by_client).or(open)

@@ -8,7 +8,7 @@ use sightgrid_protocol::GameMessage;
 use super::catalog::Policy;
 use crate::Component;
 
-/// Turns bytes that no longer decode into bytes that do.
+/// A migration turns bytes that no longer decode into bytes that do.
 pub(super) type Migration = Arc<dyn Fn(&[u8]) -> Option<Vec<u8>> + Send + Sync>;
 
 #[derive(Clone)]
@@ -25,7 +25,7 @@ impl Declaration {
     }
 }
 
-/// By type hash. A component is as secret as any rules have it, and is saved if any save it.
+/// These are the declarations by type hash. A component is as secret as any rules have it, and is saved if any save it.
 #[derive(Default)]
 pub struct Declared(FxHashMap<u32, Declaration>);
 

@@ -1,17 +1,18 @@
 use toml::Value;
 
-/// Who may join a lasting zone: the values of its `entry`.
+/// This says who may join a lasting zone, as its `entry` key does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Entry {
-    /// Only those whom the server has put there: a new player in the first zone, one that rules have transferred, and
-    /// one that is coming back.
+    /// Only those may join whom the server has put there: a new player in the first zone, one that rules have
+    /// transferred, and one that is coming back.
     Server,
-    /// Any client that names it in a `Join`.
+    /// Any client may join that names it in a `Join`.
     Anyone,
 }
 
-/// What a zone's keys are if its configuration leaves them out, from [`Rules::defaults`](crate::Rules::defaults).
+/// This says what a zone's keys are if its configuration leaves them out, from
+/// [`Rules::defaults`](crate::Rules::defaults).
 ///
 /// Each method is the key of that name, in the same units.
 #[derive(Default)]
@@ -27,12 +28,12 @@ macro_rules! keys {
 }
 
 impl Defaults {
-    /// `min` and `max`, each as x and z.
+    /// Sets `min` and `max`, each as x and z.
     pub fn bounds(&mut self, min: [f64; 2], max: [f64; 2]) -> &mut Self {
         self.set("min", min.to_vec()).set("max", max.to_vec())
     }
 
-    /// `entry`.
+    /// Sets `entry`.
     pub fn entry(&mut self, entry: Entry) -> &mut Self {
         self.set("entry", if entry == Entry::Anyone { "anyone" } else { "server" })
     }

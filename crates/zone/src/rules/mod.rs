@@ -19,30 +19,31 @@ pub use self::{
 };
 use sightgrid_protocol::{EditRoom, GameMessage};
 
-use super::{Arrival, EntityId, Pose, Zone};
+use crate::{Arrival, EntityId, Pose, Zone};
 
-/// A game. Each zone has its own instance, and calls it from one thread at a time.
+/// The rules are a game. Each zone has its own instance, and calls it from one thread at a time.
 ///
 /// Every hook runs inside a tick, so none may block: give slow work to [`Zone::job`]. A panic restarts this zone
 /// and harms no other.
 #[allow(unused_variables)]
 pub trait Rules: Any + Send {
-    /// Says which messages the game handles, and who may see or set its components. Called once, at start-up.
+    /// Says which messages the game handles, and who may see or set its components. It is called once, at start-up.
     fn routes(routes: &mut Routes<Self>)
     where
         Self: Sized,
     {
     }
 
-    /// Gives the zones that run these rules their own defaults: bounds, tick rate, seats. Called once, at start-up.
+    /// Gives the zones that run these rules their own defaults: bounds, tick rate, seats. It is called once, at
+    /// start-up.
     fn defaults(zone: &mut Defaults)
     where
         Self: Sized,
     {
     }
 
-    /// Holds a zone's `settings` against the world: that a portal leads somewhere, or a camp is on floor. Called for
-    /// each zone at start-up and by `check`, which an error stops with the key's line.
+    /// Holds a zone's `settings` against the world: that a portal leads somewhere, or a camp is on floor. It is called
+    /// for each zone at start-up and by `check`, which an error stops with the key's line.
     fn check_settings(check: &mut SettingsCheck<'_>) -> Result<(), SettingsError>
     where
         Self: Sized,
@@ -66,7 +67,7 @@ pub trait Rules: Any + Send {
         Verdict::Allow
     }
 
-    /// Once a tick, after the clients' inputs and the timers, while anyone is in the zone.
+    /// This runs once a tick, after the clients' inputs and the timers, while anyone is in the zone.
     fn on_tick(&mut self, zone: &mut Zone) {
         zone.rest();
     }
@@ -121,84 +122,84 @@ pub trait Rules: Any + Send {
     fn on_close(&mut self, zone: &mut Zone) {}
 }
 
-/// What a member asks of its room, for [`Rules::permit`].
+/// This is what a member asks of its room, for [`Rules::permit`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum RoomRequest<'a> {
-    /// With the new value of its ready flag.
+    /// The member sets its ready flag to this value.
     SetReady(bool),
     /// [`Rules::may_start`] is asked next.
     StartPlay,
-    /// By the owner or, where play began by itself, by the last member to stop being ready.
+    /// The owner asks this or, where play began by itself, the last member to stop being ready.
     FinishPlay,
-    /// With the fields that are to change. A password's text is not shown.
+    /// The edit has the fields that are to change. A password's text is not shown.
     EditRoom(&'a EditRoom),
-    /// By the owner.
+    /// The owner wants to send a member away.
     #[non_exhaustive]
     KickMember {
-        /// Its entity, if it has joined.
+        /// This is the member's entity, if it has joined.
         member: Option<EntityId>,
-        /// What it is to be told.
+        /// The member is to be told this.
         reason: &'a str,
     },
 }
 
-/// Someone who wants to join.
+/// This is someone who wants to join.
 pub struct Applicant<'a> {
     pub(crate) arrival: &'a Arrival,
     pub(crate) permissions: &'a Permissions,
 }
 
 impl Applicant<'_> {
-    /// The name that it logged in with.
+    /// Returns the name that it logged in with.
     pub fn name(&self) -> &str {
         &self.arrival.name
     }
 
-    /// As in [`Zone::player_id`].
+    /// Returns the same as [`Zone::player_id`].
     pub fn player_id(&self) -> &str {
         &self.arrival.player_id
     }
 
-    /// As in [`Zone::has_account`].
+    /// Returns the same as [`Zone::has_account`].
     pub fn has_account(&self) -> bool {
         self.arrival.has_account
     }
 
-    /// The zone whose rules sent it here, or `None` if it came by itself. That stays the same for as long as the
-    /// player belongs here: through a `Leave`, a logout, a restart, and a visit to an instance.
+    /// Returns the zone whose rules sent it here, or `None` if it came by itself. That stays the same for as long as
+    /// the player belongs here: through a `Leave`, a logout, a restart, and a visit to an instance.
     pub fn transferred_from(&self) -> Option<&str> {
         self.arrival.transfer.as_ref().map(|transfer| transfer.from.as_str())
     }
 
-    /// Whether it has stood in this zone before, and so will appear there unless the rules place it.
+    /// Returns whether it has stood in this zone before, and so will appear there unless the rules place it.
     pub fn is_returning(&self) -> bool {
         self.arrival.last_pose.is_some()
     }
 
-    /// What its client sent with the `Join`, if that is an `M`: a team, a wish to spectate.
+    /// Returns what its client sent with the `Join`, if that is an `M`: a team, a wish to spectate.
     pub fn message<M: GameMessage>(&self) -> Option<M> {
         self.arrival.message.as_ref()?.unpack().ok()
     }
 
-    /// A component that it carries.
+    /// Returns a component that it carries.
     pub fn get<M: GameMessage>(&self) -> Option<M> {
         self.permissions.read(self.arrival.components.iter().find(|component| component.value.is::<M>())?)
     }
 }
 
-/// How [`Rules::admit`] seats someone.
+/// This says how [`Rules::admit`] seats someone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Admission {
-    /// With an entity of kind `"player"`.
+    /// It gets an entity of kind `"player"`.
     Player,
-    /// Unseen, and unable to move. It still has an [`EntityId`], sends messages, hears events and counts toward
+    /// It is unseen, and cannot move. It still has an [`EntityId`], sends messages, hears events and counts toward
     /// `max_players`. See [`Zone::set_viewpoint`].
     Spectator,
 }
 
-/// What [`Rules::on_move`] says to a move.
+/// This is what [`Rules::on_move`] says to a move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Verdict {
@@ -208,7 +209,7 @@ pub enum Verdict {
     Block,
 }
 
-/// What [`Rules::may_leave`] says.
+/// This is what [`Rules::may_leave`] says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Departure {
@@ -219,7 +220,7 @@ pub enum Departure {
     HoldFor(Duration),
 }
 
-/// Why a player is leaving.
+/// This says why a player is leaving.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum LeaveCause {
@@ -229,11 +230,11 @@ pub enum LeaveCause {
     LoggedOut,
     /// Its connection ended, and it did not resume.
     Disconnected,
-    /// By [`Zone::transfer`].
+    /// The rules called [`Zone::transfer`].
     Transferred,
-    /// By [`Zone::kick`].
+    /// The rules called [`Zone::kick`].
     Kicked,
-    /// By [`Zone::dismiss`] or [`Zone::close`], or by the room's owner.
+    /// The rules called [`Zone::dismiss`] or [`Zone::close`], or the room's owner kicked it.
     Dismissed,
     /// The server is stopping, and the player was still there: waiting to resume, or held by [`Rules::may_leave`].
     Stopped,

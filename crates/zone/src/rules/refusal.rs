@@ -2,43 +2,43 @@ use sightgrid_protocol::{Error, GameMessage, Typed, error::Code};
 
 use crate::ZoneError;
 
-/// Why the rules say no to a message or a join. The client gets an `Error` with the matching code.
+/// A refusal says why the rules say no to a message or a join. The client gets an `Error` with the matching code.
 ///
 /// A client takes any but `InDoubt` to mean that nothing changed, so check first and change afterwards.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Refusal {
-    /// `REFUSED`, with the game's own reason for the player. See [`Refusal::because`].
+    /// The client gets `REFUSED`, with the game's own reason for the player. See [`Refusal::because`].
     #[error("the rules refused it, with {name}")]
     #[non_exhaustive]
     Because {
-        /// The message.
+        /// This is the game's message.
         reason: Typed,
-        /// Its full name, for logs.
+        /// This is the message's full name, for logs.
         name: &'static str,
     },
-    /// `INVALID_ARGUMENT`, with what was wrong, for the client's developer.
+    /// The client gets `INVALID_ARGUMENT`, with what was wrong, for the client's developer.
     #[error("{0}")]
     Invalid(String),
-    /// `NOT_FOUND`.
+    /// The client gets `NOT_FOUND`.
     #[error("the rules found no such thing")]
     NotFound,
-    /// `FORBIDDEN`.
+    /// The client gets `FORBIDDEN`.
     #[error("the rules forbid it")]
     Forbidden,
-    /// `FULL`.
+    /// The client gets `FULL`.
     #[error("the rules have no room")]
     Full,
-    /// `UNAVAILABLE`: worth trying again later.
+    /// The client gets `UNAVAILABLE`, and may try again later.
     #[error("the rules cannot do it now")]
     Unavailable,
-    /// `UNAVAILABLE` with `may_have_acted`: trying again could do it twice.
+    /// The client gets `UNAVAILABLE` with `may_have_acted`, since trying again could do it twice.
     #[error("the rules cannot tell whether it was done")]
     InDoubt,
 }
 
 impl Refusal {
-    /// With a message of the game's own as the reason.
+    /// Refuses with a message of the game's own as the reason.
     pub fn because<M: GameMessage>(reason: M) -> Self {
         Self::Because { reason: Typed::pack(&reason), name: M::NAME }
     }

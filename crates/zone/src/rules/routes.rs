@@ -12,16 +12,17 @@ use super::{
     Catalog, Refusal, Rules,
     catalog::{Handler, Policy},
 };
-use crate::{EntityId, Post, Zone, components::Scope};
+use crate::{EntityId, Scope, Zone};
 
-/// A game's declarations, made in [`Rules::routes`]. Clients may do nothing that is not declared here, but move.
+/// These are a game's declarations, made in [`Rules::routes`]. Clients may do nothing that is not declared here, but
+/// move.
 pub struct Routes<R> {
     pub(super) catalog: Catalog,
     pub(super) rules: PhantomData<fn(R)>,
 }
 
-/// The right to answer one request, with [`Zone::reply`] or [`Zone::refuse`]. If it is dropped, or after 30 seconds,
-/// the client gets `UNAVAILABLE` with `may_have_acted` instead.
+/// A reply is the right to answer one request, with [`Zone::reply`] or [`Zone::refuse`]. If it is dropped, or after 30
+/// seconds, the client gets `UNAVAILABLE` with `may_have_acted` instead.
 #[derive(Debug)]
 #[must_use = "give it to Zone::reply or Zone::refuse"]
 pub struct Reply {
@@ -45,8 +46,8 @@ impl<R: Rules> Routes<R> {
         });
     }
 
-    /// As [`on`](Self::on), for a handler that answers later: from a timer, a job, or another message.
-    /// A player with 64 requests unanswered gets `UNAVAILABLE` for the next.
+    /// Does as [`on`](Self::on), for a handler that answers later: from a timer, a job, or another message. A player
+    /// with 64 requests unanswered gets `UNAVAILABLE` for the next.
     pub fn on_deferred<M: GameMessage>(
         &mut self,
         handler: impl Fn(&mut R, &mut Zone, EntityId, M, Reply) + Send + Sync + 'static,
@@ -56,17 +57,17 @@ impl<R: Rules> Routes<R> {
 
     /// Handles the messages of type `M` that zones [`post`](Zone::post). The handler is given the sending zone's id.
     pub fn on_post<M: GameMessage>(&mut self, handler: impl Fn(&mut R, &mut Zone, &str, M) + Send + Sync + 'static) {
-        let call = move |rules: &mut dyn Rules, zone: &mut Zone, post: &Post| match prost::Message::decode(
-            &post.message.payload[..],
-        ) {
-            Ok(message) => handler(downcast(rules), zone, &post.from, message),
-            Err(error) => log::error!("zone {:?} posted a {} that does not decode: {error}", post.from, M::NAME),
-        };
-        self.catalog.add_post_handler::<M>(Box::new(call));
+        self.catalog.add_post_handler::<M>(Box::new(move |rules, zone, post| {
+            match M::decode(&*post.message.payload) {
+                Ok(message) => handler(downcast(rules), zone, &post.from, message),
+                Err(error) => log::error!("zone {:?} posted a {} that does not decode: {error}", post.from, M::NAME),
+            }
+        }));
     }
 
     /// Declares a component. One that no rules of the server declare is sent to everyone who has its entity in sight,
-    /// is not saved, and is set only by the rules. One that only other rules declare is as secret and as saved as there.
+    /// is not saved, and is set only by the rules. One that only other rules declare is as secret and as saved as
+    /// there.
     pub fn component<M: GameMessage>(&mut self) -> ComponentOptions<'_> {
         ComponentOptions(&mut self.catalog.declare_component::<M>().policy)
     }
@@ -111,7 +112,7 @@ impl<R: Rules> Routes<R> {
     }
 }
 
-/// Says more about a component, from [`Routes::component`].
+/// These options say more about a component, from [`Routes::component`].
 pub struct ComponentOptions<'a>(&'a mut Policy);
 
 impl ComponentOptions<'_> {
@@ -142,8 +143,6 @@ impl ComponentOptions<'_> {
 }
 
 pub fn downcast<R: Rules>(rules: &mut dyn Rules) -> &mut R {
-    let rules: &mut dyn Any = rules;
-    rules
-        .downcast_mut()
-        .unwrap_or_else(|| panic!("a callback takes {}, which are not this zone's rules", type_name::<R>()))
+    let (rules, name): (&mut dyn Any, _) = (rules, type_name::<R>());
+    rules.downcast_mut().unwrap_or_else(|| panic!("a callback takes {name}, which are not this zone's rules"))
 }

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 
 use crate::{Settings, WalkMap};
 
-/// What is wrong with a zone's `settings`. The server names the file and the line.
+/// This says what is wrong with a zone's `settings`. The server names the file and the line.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{key}` {problem}")]
 pub struct SettingsError {
@@ -23,7 +23,7 @@ impl SettingsError {
     }
 }
 
-/// One zone's `settings` and the world around it, for [`Rules::check_settings`](crate::Rules::check_settings).
+/// This is one zone's `settings` and the world around it, for [`Rules::check_settings`](crate::Rules::check_settings).
 ///
 /// Each `key` is as in [`SettingsError::new`].
 pub struct SettingsCheck<'a> {
@@ -39,12 +39,12 @@ impl<'a> SettingsCheck<'a> {
         Self { table, zone, warnings: Vec::new() }
     }
 
-    /// The settings, as the type that was given to `Server::rules_with`.
+    /// Returns the settings, as the type that was given to `Server::rules_with`.
     pub fn settings<S: DeserializeOwned>(&self) -> Result<S, SettingsError> {
         self.table.clone().try_into().map_err(|error| SettingsError::new("", format!("is wrong: {}", error.message())))
     }
 
-    /// The zone's walls.
+    /// Returns the zone's walls.
     pub fn walk_map(&self) -> &WalkMap {
         &self.zone.map
     }
@@ -76,7 +76,8 @@ impl<'a> SettingsCheck<'a> {
         self.template(key, name)
     }
 
-    /// As [`lasting_zone`](Self::lasting_zone), for any zone's name, as [`Zone::reserve`](crate::Zone::reserve) takes.
+    /// Does as [`lasting_zone`](Self::lasting_zone), for any zone's name, as [`Zone::reserve`](crate::Zone::reserve)
+    /// takes.
     pub fn template(&mut self, key: &str, name: &str) -> Result<(), SettingsError> {
         let names: Vec<_> = self.zone.atlas.zones.iter().map(|(known, _)| known.as_str()).collect();
         if names.contains(&name) {
