@@ -137,7 +137,7 @@ impl<'a> Witness<'a> {
             self.referee.count("points");
         }
         self.score = if due.left.max(due.right) == self.table.points_to_win { Score::default() } else { due };
-        self.points = self.points + 1;
+        self.points += 1;
         self.next_serve = Some(path::opposite(side));
     }
 
