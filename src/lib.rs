@@ -12,6 +12,9 @@
 
 mod admin;
 mod cli;
+#[cfg(test)]
+#[path = "../tests/cluster_simulation/mod.rs"]
+mod cluster_simulation;
 mod config;
 mod dispatch;
 #[cfg(all(unix, any(test, fuzzing)))]
@@ -20,8 +23,8 @@ pub mod fuzzing;
 mod metrics;
 mod pages;
 mod replay;
+mod runtime;
 mod server;
-mod space;
 mod start_error;
 pub mod testing;
 

@@ -20,7 +20,7 @@ use crate::{
     dispatch::Dispatcher,
     metrics::Metrics,
     protocol::client_message::Body,
-    space::{
+    runtime::{
         Unstarted,
         stepped::{SteppedSpace, Thread},
     },
@@ -75,7 +75,7 @@ impl<'a> Rig<'a> {
             let dispatcher = Dispatcher::new(
                 server,
                 &settings.limits,
-                space.desk.clone(),
+                space.handle.clone(),
                 metrics.clone(),
                 Arc::clone(&parked_replies),
             );
@@ -83,7 +83,7 @@ impl<'a> Rig<'a> {
         });
         let post =
             loops.iter().map(|it| it.mailbox.clone()).map(|mailbox| Box::new(move |mail| mailbox.send(mail)) as _);
-        let space = SteppedSpace::new(space, settings, &metrics, post.collect()).unwrap();
+        let space = SteppedSpace::new(space, settings, metrics.clone(), post.collect()).unwrap();
         Self { settings, metrics, loops, space, players: Default::default(), connections: 0, clock }
     }
 

@@ -9,7 +9,7 @@ use super::{Subject, failure::Outcome};
 use crate::{
     metrics::PHASES,
     protocol::ZoneInfo,
-    space::{Reading, Status},
+    runtime::{Reading, Status},
 };
 
 #[derive(Deserialize)]

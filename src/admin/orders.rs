@@ -16,7 +16,7 @@ use super::{
     failure::{Failure, Outcome},
     subject::{A_ZONE, ask_zone, wait_for},
 };
-use crate::space::ZonePort;
+use crate::runtime::ZonePort;
 
 const MAX_TEXT_LENGTH: usize = 500;
 

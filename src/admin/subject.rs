@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     metrics::Metrics,
-    space::{Console, Probe, Status, ZonePort},
+    runtime::{Console, Probe, Status, ZonePort},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(4);

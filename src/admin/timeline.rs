@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     replay::{Replay, ReplayError},
-    space::Probe,
+    runtime::Probe,
 };
 
 /// How long it runs ticks before it answers again.

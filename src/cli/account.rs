@@ -10,7 +10,7 @@ use serde_json::json;
 use sightgrid_store::{Account, Key, Records};
 use sightgrid_zone::Name;
 
-use crate::{admin::components, protocol::Family, space::password};
+use crate::{admin::components, protocol::Family, runtime::password};
 
 #[derive(Subcommand)]
 pub(super) enum Task {

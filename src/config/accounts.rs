@@ -10,12 +10,12 @@ use super::{
     ConfigError, Section,
     values::{Reading, flag, one_of, text},
 };
-use crate::space::{Jwt, Policy};
+use crate::runtime::{AccountSettings, Jwt};
 
 const JWT_ALGORITHMS: [&str; 12] =
     ["HS256", "HS384", "HS512", "RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "EdDSA"];
 
-pub(super) fn read(section: &mut Section<'_>) -> Result<Policy, ConfigError> {
+pub(super) fn read(section: &mut Section<'_>) -> Result<AccountSettings, ConfigError> {
     let (guests, sign_up) = (section.or("guests", true, flag)?, section.or("sign_up", true, flag)?);
     let folder = section.folder().to_owned();
     let algorithm = section.optional("jwt_algorithm", one_of(&JWT_ALGORITHMS))?;
@@ -29,7 +29,7 @@ pub(super) fn read(section: &mut Section<'_>) -> Result<Policy, ConfigError> {
         ),
         _ => None,
     };
-    Ok(Policy { guests, sign_up, jwt })
+    Ok(AccountSettings { guests, sign_up, jwt })
 }
 
 fn claim(value: &Value) -> Result<String, String> {

@@ -34,10 +34,11 @@ pub(crate) use self::{
 };
 use sightgrid_cluster::ClusterSettings;
 use sightgrid_net::{Certificate, Limits, Proxies};
+use sightgrid_space::RoomLimits;
 use sightgrid_store::Location;
 use sightgrid_zone::{Atlas, Blueprint, Recipe};
 
-use crate::space::{Policy, RoomLimits};
+use crate::runtime::AccountSettings;
 
 /// A configuration's text. Its keys and values are checked when a [`Server`](crate::Server) takes it.
 #[derive(Clone)]
@@ -81,13 +82,27 @@ pub(crate) struct Settings {
     pub(crate) room_limits: RoomLimits,
     /// For each `record` folder.
     pub(crate) recording_bytes: u64,
-    pub(crate) accounts: Policy,
+    pub(crate) accounts: AccountSettings,
     pub(crate) tls: Option<Certificate>,
     pub(crate) proxies: Proxies,
     pub(crate) cluster: Option<ClusterSettings>,
     pub(crate) zones: Vec<Blueprint>,
     /// The same as TOML, which reads back as the same settings.
     pub(crate) effective: toml::Table,
+}
+
+impl Settings {
+    pub(crate) fn space_options(&self) -> sightgrid_space::Options {
+        sightgrid_space::Options {
+            zones: self.zones.clone(),
+            resume_grace: self.server.resume_grace,
+            connections_per_address: self.limits.connections_per_address,
+            room_limits: self.room_limits,
+            checks_entry: true,
+            unheld_session_lifetime: self.cluster.as_ref().map(|cluster| cluster.sessions_kept_for),
+            seed: rand::random(),
+        }
+    }
 }
 
 impl Config {

@@ -3,6 +3,7 @@
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use sightgrid_net::Limits;
+use sightgrid_space::{MAX_ROOMS, RoomLimits};
 use sightgrid_store::Location;
 use sightgrid_zone as zone;
 
@@ -12,7 +13,6 @@ use super::{
     admin,
     values::{address, list, network, number, origin, seconds, text, whole},
 };
-use crate::space::{MAX_ROOMS, RoomLimits};
 
 #[derive(Clone)]
 pub(crate) struct ServerSettings {
@@ -81,8 +81,11 @@ pub(super) fn read_limits(
         component_bytes: any("component_bytes", 4096)?,
         unsent_bytes: net.unsent_bytes,
     };
+    let per_player = any("rooms_per_player", 8)? as usize;
     let rooms = RoomLimits {
-        per_player: any("rooms_per_player", 8)? as usize,
+        per_player,
+        per_address: per_player.saturating_add(net.connections_per_address as usize),
+        list_bytes: net.unsent_bytes as usize / 4,
         in_all: section.or("rooms", 10_000, whole(0..=MAX_ROOMS))? as usize,
     };
     let recording_mib = section.or("recording_mib", 1024, whole(1..=u32::MAX))?;

@@ -4,6 +4,7 @@ use std::{mem, sync::Arc};
 
 use prost::Message;
 use sightgrid_net::{Link, Links};
+use sightgrid_space::{Answer, Request, Urgency};
 use sightgrid_zone::{Batch, Note, PlayerKey};
 
 use super::{
@@ -14,9 +15,9 @@ use super::{
 use crate::{
     protocol::{
         Done, Error, Left, LoggedIn, ServerMessage, Transfer, ViewComplete, ZoneInfo, disconnect::Reason, error::Code,
-        left::Cause, server_message::Body,
+        server_message::Body,
     },
-    space::{Answer, Request, Urgency, ZonePort},
+    runtime::ZonePort,
 };
 
 impl Dispatcher {
@@ -46,18 +47,13 @@ impl Dispatcher {
             Answer::Restarted(_) if is_joining => {
                 Body::Error(Error::new(Code::Unavailable, "the zone's rules failed, and it is restarting"))
             }
-            Answer::Dismissed(why) if is_joining => Body::Error(match why.cause() {
-                Cause::Closed if !why.detail.is_empty() => Error::new(Code::NotFound, why.detail),
-                Cause::Dismissed if !why.detail.is_empty() => Error::new(Code::Forbidden, why.detail),
-                Cause::Closed => Error::new(Code::NotFound, "the room has closed"),
-                _ => Error::new(Code::Forbidden, "the player has been sent out of this zone"),
-            }),
+            Answer::Dismissed(why) if is_joining => Body::Error(why.into_refusal()),
             Answer::Dismissed(why) => return self.evict(session, link, Body::Left(why)),
             Answer::Lobby(body) => *body,
             Answer::CarryOn => Body::Done(Done::default()),
             Answer::Halt(urgency) => return self.halt(session, link, urgency),
             // A `Join` without an id, as after a resume or a hop, would take this error for its answer.
-            Answer::Stranded(_) if is_joining && session.awaited == Some(0) => return,
+            Answer::Stranded(_) if session.awaits_join && session.awaited == Some(0) => return,
             Answer::Stranded(error) => return session.reply(link, 0, Body::Error(error)),
             Answer::Moved(transfer) => {
                 if transfer.only_connection {

@@ -6,7 +6,7 @@ use sightgrid_net::{Limits, Link, LinkId, Links};
 use sightgrid_zone::{Action, Input, PlayerKey};
 
 use super::session::{Session, Stage};
-use crate::space::ZonePort;
+use crate::runtime::ZonePort;
 
 /// What a connection has sent since its zone last took its inputs.
 #[derive(Default)]

@@ -15,6 +15,7 @@ use std::{
 
 use prost::Message;
 use sightgrid_net::{Fault, Limits, Link, LinkId, Links, Service};
+use sightgrid_space::Request;
 use sightgrid_support::{ThrottledLog, clock};
 
 use self::{
@@ -28,7 +29,7 @@ use crate::{
     protocol::{
         ClientMessage, Disconnect, ServerMessage, disconnect::Reason, framing::FrameError, server_message::Body,
     },
-    space::{LinkReport, Mail, Request, SpaceHandle},
+    runtime::{LinkReport, Mail, SpaceHandle},
 };
 
 /// A connection that has ended waits this long at most for its zone's last replies. A resume waits with it.
@@ -38,7 +39,8 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
 /// the player's zone, and asks the space about all else, one request at a time.
 pub(crate) struct Dispatcher {
     settings: Arc<ServerSettings>,
-    desk: SpaceHandle,
+    limits: Limits,
+    space: SpaceHandle,
     forwarder: Forwarder,
     offenders: ThrottledLog,
     metrics: Arc<Metrics>,
@@ -53,13 +55,14 @@ impl Dispatcher {
     pub(crate) fn new(
         settings: Arc<ServerSettings>,
         limits: &Limits,
-        desk: SpaceHandle,
+        space: SpaceHandle,
         metrics: Arc<Metrics>,
         parked_replies: Arc<ParkedReplies>,
     ) -> Self {
         Self {
             settings,
-            desk,
+            limits: limits.clone(),
+            space,
             forwarder: Forwarder::new(limits),
             offenders: ThrottledLog::default(),
             metrics,
@@ -72,7 +75,7 @@ impl Dispatcher {
     /// What the connection sent to its zone earlier must get there first.
     fn ask_space(&mut self, link: LinkId, request: Request) {
         self.forwarder.flush();
-        self.desk.ask(link, request);
+        self.space.ask(link, request);
     }
 
     fn expel(&mut self, session: &mut Session, link: &mut Link<'_>, request_id: u32, reason: Reason, detail: String) {

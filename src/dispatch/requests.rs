@@ -1,18 +1,16 @@
 //! Sends each of a client's messages to its destination.
 
 use sightgrid_net::Link;
+use sightgrid_space::{Connection, Credential, GameVersion, JoinRequest, LobbyRequest, Request};
 use sightgrid_zone::{Action, Name, RoomAction};
 
 use super::{
     Dispatcher,
     session::{Session, Stage},
 };
-use crate::{
-    protocol::{
-        self, ClientMessage, Error, Login, Move, Pong, SetComponent, client_message::Body, disconnect::Reason,
-        error::Code, login::Credential as Proof, server_message,
-    },
-    space::{Credential, GameVersion, LobbyRequest, Request},
+use crate::protocol::{
+    self, ClientMessage, Error, Login, Move, Pong, SetComponent, client_message::Body, disconnect::Reason, error::Code,
+    login::Credential as Proof, server_message,
 };
 
 enum Route {
@@ -43,6 +41,7 @@ impl Dispatcher {
             Route::Refuse(error) => session.reply(link, request_id, server_message::Body::Error(error)),
             Route::Space(request) => {
                 session.awaited = Some(request_id);
+                session.awaits_join = matches!(request, Request::Join(_));
                 link.pause();
                 self.ask_space(link.id(), request);
             }
@@ -71,7 +70,7 @@ impl Dispatcher {
             (Body::QuickMatch(wish), _) => lobby(LobbyRequest::Match(wish)),
             (Body::CancelMatch(_), _) => lobby(LobbyRequest::CancelMatch),
             (Body::Join(join), Stage::Outside(_)) => {
-                Route::Space(Request::Join { join, request_id, epoch: session.next_epoch })
+                Route::Space(Request::Join(JoinRequest { join, request_id, epoch: session.next_epoch }))
             }
             (Body::Join(_), Stage::InZone(..)) => refuse(Code::AlreadyInZone, "send Leave before another Join"),
             (Body::Move(_), Stage::Outside(_)) if session.was_evicted && request_id == 0 => Route::Nowhere,
@@ -119,15 +118,19 @@ impl Dispatcher {
             Some(_) => return refuse(Code::BadCredentials, "this server does not know that kind of credential"),
             None => Name::parse(&login.name).map(Credential::Guest),
         };
+        let address = link.peer().ip().to_canonical();
+        let connection = Connection {
+            link: link.id(),
+            transport: link.transport(),
+            address,
+            origin: sightgrid_net::origin(address),
+            is_exempt: self.limits.is_exempt(address),
+            is_resumable: login.resumable,
+            game_version: GameVersion::new(&login.game_version),
+            attempt: login.attempt,
+        };
         match credential {
-            Ok(credential) => Route::Space(Request::Login {
-                credential,
-                resumable: login.resumable,
-                game_version: GameVersion::new(&login.game_version),
-                address: link.peer().ip().to_canonical(),
-                is_websocket: link.is_websocket(),
-                attempt: login.attempt,
-            }),
+            Ok(credential) => Route::Space(Request::Login { credential, connection }),
             Err(error) => refuse(Code::InvalidArgument, error.to_string()),
         }
     }

@@ -10,7 +10,7 @@ use super::{forwarder::Credit, replies::ReplyCache};
 use crate::{
     config::ServerSettings,
     protocol::{ServerMessage, server_message::Body},
-    space::ZonePort,
+    runtime::ZonePort,
 };
 
 /// Outside a zone a client may be loading a scene, and gets this many times the usual silence.
@@ -31,6 +31,7 @@ pub(crate) struct Session {
     pub(super) stage: Stage,
     /// The request that the space has yet to answer. Decoding pauses meanwhile, which keeps requests in order.
     pub(super) awaited: Option<u32>,
+    pub(super) awaits_join: bool,
     /// The requests that the zone has yet to answer. If the player is taken out of it, they are answered here.
     pub(super) with_zone: VecDeque<u32>,
     /// The last request that took effect, which a resume is told.
@@ -85,6 +86,7 @@ impl Session {
     /// Lets decoding go on, and returns the id to answer with.
     pub(super) fn end_wait(&mut self, link: &mut Link<'_>) -> u32 {
         link.resume();
+        self.awaits_join = false;
         self.awaited.take().unwrap_or(0)
     }
 

@@ -10,6 +10,7 @@ use self::running::Parts;
 pub use self::running::Running;
 use sightgrid_cluster::{Bound, Cluster, Membership};
 use sightgrid_net::{Entrance, Listener, Net, Site};
+use sightgrid_space::saved;
 use sightgrid_store::Records;
 
 use crate::{
@@ -21,7 +22,7 @@ use crate::{
     pages,
     protocol::Family,
     replay::Writer,
-    space,
+    runtime::{Services, Unstarted},
     start_error::{StartError, cannot_join, cannot_listen},
 };
 
@@ -82,8 +83,9 @@ impl Server {
 
     /// Starts serving, on threads of its own. It blocks meanwhile, so in async code call it from a blocking task.
     pub fn start(self, config: Config) -> Result<Running, StartError> {
-        let mut settings = self.settings(&config)?;
-        let (server, space) = (Arc::new(settings.server), space::Unstarted::new());
+        let settings = self.settings(&config)?;
+        let mut options = settings.space_options();
+        let (server, space) = (Arc::new(settings.server), Unstarted::new());
         let (tcp_listener, web_listener) = listen(&server)?;
         let admin_listener = server
             .admin
@@ -98,19 +100,16 @@ impl Server {
                 let card = cluster.card(&Bound { tcp, web, admin, is_encrypted }, &settings.zones);
                 let mut records = Records::open_shared(&server.store, cluster.lease)?;
                 records.begin_run(&server.store, &server.folder)?;
-                let desk = space.desk.clone();
-                (
-                    records,
-                    Some(
-                        Cluster::join(cluster, &server.store, card, move |it| desk.tell_of_cluster(it))
-                            .map_err(cannot_join)?,
-                    ),
-                )
+                let handle = space.handle.clone();
+                let joined = Cluster::join(cluster, &server.store, card, move |notice| handle.tell_of_cluster(notice));
+                (records, Some(joined.map_err(cannot_join)?))
             }
             None => {
                 let mut records = Records::open_alone(&server.store)?;
                 records.begin_run(&server.store, &server.folder)?;
-                space::restore(&mut settings.zones, &mut records)?;
+                for zone in options.zones.iter_mut().filter(|zone| zone.settings.hosting.lasting) {
+                    zone.saved = saved::unpack(records.zone(&zone.settings.info.id)?.components);
+                }
                 (records, None)
             }
         };
@@ -128,7 +127,7 @@ impl Server {
             Dispatcher::new(
                 server.clone(),
                 &settings.limits,
-                space.desk.clone(),
+                space.handle.clone(),
                 metrics.clone(),
                 Arc::clone(&parked_replies),
             )
@@ -143,21 +142,19 @@ impl Server {
         let proxies = settings.proxies;
         let entrance = Entrance { tls: settings.tls, proxies: proxies.clone(), timeout: server.login_timeout };
         let net = Net::start_with(listeners, entrance, &settings.limits, dispatcher)?;
-        let post = net.mailboxes().iter().cloned().map(|mailbox| Box::new(move |mail| mailbox.send(mail)) as _);
-        let options = space::Options {
-            zones: settings.zones,
+        let mailboxes = net.mailboxes().iter().cloned().map(|mailbox| Box::new(move |mail| mailbox.send(mail)) as _);
+        let services = Services {
             accounts: settings.accounts,
-            limits: settings.limits,
-            room_limits: settings.room_limits,
-            resume_grace: server.resume_grace,
+            records,
+            mailboxes: mailboxes.collect(),
             stuck_timeout: server.stuck_timeout,
             metrics: metrics.clone(),
             archive: writer.as_ref().map(|writer| writer.archive.clone()),
             cluster,
         };
-        let space = space.start(options, records, post.collect())?;
-        let subject = Subject::Live(Live { console: space.console.clone(), metrics, zone_names });
-        let mut parts = Parts { game: Some((net, space)), admin: None, _writer: writer, _membership: membership };
+        let runtime = space.start(options, services)?;
+        let subject = Subject::Live(Live { console: runtime.console.clone(), metrics, zone_names });
+        let mut parts = Parts { game: Some((net, runtime)), admin: None, _writer: writer, _membership: membership };
         if let Some((listener, settings)) = admin_listener.zip(server.admin.clone()) {
             parts.admin = Some(Admin::start(listener, settings, proxies, subject)?);
         }

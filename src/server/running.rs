@@ -11,12 +11,12 @@ use sightgrid_support::threads;
 use crate::{
     admin::Admin,
     replay::Writer,
-    space::{Mail, Space},
+    runtime::{Mail, Runtime},
 };
 
 /// Dropping it stops them all.
 pub(super) struct Parts {
-    pub(super) game: Option<(Net<Mail>, Space)>,
+    pub(super) game: Option<(Net<Mail>, Runtime)>,
     pub(super) admin: Option<Admin>,
     /// Dropped after the zones have stopped.
     pub(super) _writer: Option<Writer>,
@@ -26,21 +26,21 @@ pub(super) struct Parts {
 impl Parts {
     /// Serves until it is told to stop, or its store is no longer its own.
     fn serve(mut self, stop: &Receiver<()>) -> Result<(), StoreError> {
-        if let Some((_, space)) = &self.game {
+        if let Some((_, runtime)) = &self.game {
             select! {
                 recv(stop) -> _ => {}
-                recv(space.store_lost()) -> _ => log::error!("this server has lost its store, so it stops"),
+                recv(runtime.store_lost()) -> _ => log::error!("this server has lost its store, so it stops"),
             }
         }
         self.stop()
     }
 
     fn stop(&mut self) -> Result<(), StoreError> {
-        let Some((net, space)) = self.game.take() else { return Ok(()) };
-        space.hand_over();
+        let Some((net, runtime)) = self.game.take() else { return Ok(()) };
+        runtime.hand_over();
         self.admin = None;
         net.stop();
-        space.stop()
+        runtime.stop()
     }
 }
 

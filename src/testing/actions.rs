@@ -1,11 +1,11 @@
-use sightgrid_support::LinkId;
-use sightgrid_zone::{Action, Arrival, Attachment, Input};
+use sightgrid_space::{Credential, Event, Request, ZoneCommand};
+use sightgrid_store::Notice;
+use sightgrid_zone::Action;
 
-use super::{Harness, Pending, Player, client::Client};
+use super::{Client, Harness, Pending, Player};
 use crate::{
     GameMessage, Pose, Vec3,
-    protocol::{self, Emit, Error, Typed, error::Code},
-    space::Itinerary,
+    protocol::{Emit, Error, Join, Typed, error::Code},
 };
 
 /// # What players do
@@ -16,45 +16,57 @@ use crate::{
 impl Harness {
     /// A new player joins the first zone at `position`, unless the rules place it. Panics if it is refused.
     pub fn join(&mut self, name: &str, position: Vec3) -> Player {
-        let zone = self.zones[0].id.clone();
-        self.try_join(name, &zone, Some(position)).unwrap_or_else(|error| panic!("{name} could not join: {error}"))
+        self.try_join(name, &self.first_zone(), Some(position))
+            .unwrap_or_else(|error| panic!("{name} could not join: {error}"))
     }
 
     /// A new player asks to join a zone, at `position` or at a spawn.
     pub fn try_join(&mut self, name: &str, zone: &str, position: Option<Vec3>) -> Result<Player, Error> {
-        let player = self.add_client(name);
+        let player = self.add_guest(name);
         self.rejoin(player, zone, position).map(|()| player)
     }
 
     /// A new player asks to join a zone with a message for [`Rules::admit`](crate::Rules::admit).
     pub fn try_join_with(&mut self, name: &str, zone: &str, message: impl GameMessage) -> Result<Player, Error> {
-        let player = self.add_client(name);
-        self.start_join(player, self.joinable(player, zone)?, None, Some(Typed::pack(&message)));
-        self.await_refusal(player, None).map(|()| player)
+        let player = self.add_guest(name);
+        self.start_join(player, Join { zone_id: zone.into(), message: Some(Typed::pack(&message)), ..Join::default() });
+        self.await_join(player).map(|()| player)
     }
 
     /// New players join the first zone, all in one tick. They are named `p0`, `p1` and so on.
     pub fn join_many(&mut self, positions: impl IntoIterator<Item = Vec3>) -> Vec<Player> {
-        let mut join = |position| {
-            let player = self.add_client(&format!("p{}", self.clients.len()));
-            self.start_join(player, 0, Some(position), None);
-            player
-        };
-        let players: Vec<_> = positions.into_iter().map(&mut join).collect();
+        let (zone, mut players) = (self.first_zone(), Vec::new());
+        for position in positions {
+            let player = self.add_guest(&format!("p{}", self.server.clients.len()));
+            self.start_join(player, self.join_at(&zone, Some(position)));
+            players.push(player);
+        }
         self.tick();
         players
     }
 
-    /// A player that has left asks to join a zone, with its saved components.
+    /// The account with this name, new or not, logs in and joins the first zone with its saved components: at
+    /// `position`, or where it last stood there, or at a spawn. Panics if it is in a zone already, or is refused.
+    ///
+    /// All other fake players are guests.
+    pub fn join_account(&mut self, name: &str, position: Option<Vec3>) -> Player {
+        let known = self.server.clients.iter().position(|client| client.has_account && client.name == name);
+        let player = known.map_or_else(|| self.add_client(Client::new(name, true)), Player);
+        self.rejoin(player, &self.first_zone(), position)
+            .unwrap_or_else(|error| panic!("{name} could not join: {error}"));
+        player
+    }
+
+    /// A player that has left asks to join a zone, with its components. If its session has ended, it logs in first.
     pub fn rejoin(&mut self, player: Player, zone: &str, position: Option<Vec3>) -> Result<(), Error> {
-        self.start_join(player, self.joinable(player, zone)?, position, None);
-        self.await_refusal(player, None)
+        self.start_join(player, self.join_at(zone, position));
+        self.await_join(player)
     }
 
     /// Sends a move, which takes effect at the next tick. It is checked like a client's: see
     /// [`corrections`](Self::corrections).
     pub fn move_to(&mut self, player: Player, pose: impl Into<Pose>) {
-        let (pose, epoch) = (self.view(player).zone().to_steps(pose), self.clients[player.0].epoch);
+        let (pose, epoch) = (self.view(player).zone().to_steps(pose), self.client(player).epoch);
         self.submit(player, 0, Action::Move { pose, epoch, client_time_ms: 0 });
     }
 
@@ -80,7 +92,7 @@ impl Harness {
     /// The answer to a [`send`](Self::send), letting time pass if it has yet to come.
     pub fn outcome(&mut self, Pending(player, request_id): Pending) -> Result<Option<Typed>, Error> {
         loop {
-            let client = &mut self.clients[player.0];
+            let client = self.client_mut(player);
             match client.replies.remove(&request_id) {
                 Some(reply) => return reply,
                 None if client.view.is_none() || client.link.is_none() => {
@@ -103,30 +115,39 @@ impl Harness {
 
     /// Leaves the zone, unless the rules hold the player.
     pub fn leave(&mut self, player: Player) -> Result<(), Error> {
-        self.submit(player, 0, Action::Leave);
-        let zone = self.clients[player.0].zone;
-        self.await_refusal(player, zone)
+        assert!(
+            self.client(player).zone.is_some() || self.client(player).is_waiting,
+            "{} is in no zone",
+            self.client(player).name
+        );
+        self.client_mut(player).is_waiting = true;
+        self.ask_space(player, Request::Leave);
+        // Leaving can wait a few seconds for open requests.
+        while self.client(player).is_waiting && self.client(player).link.is_some() {
+            self.tick();
+        }
+        self.take_refusal(player)
     }
 
     /// The player's connection ends for good.
     pub fn disconnect(&mut self, player: Player) {
-        self.clients[player.0].link = None;
-        self.submit(player, 0, Action::Detach);
-        self.submit(player, 0, Action::Quit { logged_out: false });
+        self.hang_up(player);
+        let account = self.client(player).player_id.clone();
+        self.server.handle(Event::Store(Notice::Evict { account, reason: String::new() }));
         self.tick();
     }
 
     /// The player's connection drops, and it stays until [`resume`](Self::resume) or [`disconnect`](Self::disconnect).
     pub fn interrupt(&mut self, player: Player) {
-        self.clients[player.0].link = None;
-        self.submit(player, 0, Action::Detach);
+        self.hang_up(player);
         self.tick();
     }
 
     /// The player comes back on a new connection, and gets the events that it missed.
     pub fn resume(&mut self, player: Player) {
-        self.connect(player);
-        self.submit(player, 0, Action::Resume(Box::new(self.attachment(player))));
+        self.log_in(player, Credential::Token(self.client(player).token.clone()));
+        let request = self.client_mut(player).join(Join::default());
+        self.ask_space(player, request);
         self.tick();
     }
 
@@ -135,74 +156,83 @@ impl Harness {
         self.submit(player, 0, Action::Congested(stalled));
     }
 
-    pub(super) fn start_join(&mut self, player: Player, zone: usize, position: Option<Vec3>, message: Option<Typed>) {
-        let client = &mut self.clients[player.0];
-        assert!(client.zone.is_none(), "{} is in a zone already", client.name);
-        (client.zone, client.last_sequence, client.left) = (Some(zone), 0, None);
-        let has_reservation = client.reservation.take_if(|(held, _)| *held == zone).is_some();
-        let (name, components) = (client.name.clone(), client.components.clone());
-        let pose: Option<protocol::Pose> = position.map(|position| self.zones[zone].engine.info().to_steps(position));
-        let (info, has_account) = (self.zones[zone].engine.info(), client.has_account);
-        let (last_pose, transfer) = (client.itinerary.last_pose(info), client.itinerary.transfer_into(&info.id));
-        let remaining =
-            |(name, refilled_at_ms): &(String, u64)| (name.clone(), refilled_at_ms.saturating_sub(self.now_ms));
-        let throttles = client.throttles.iter().map(remaining).collect();
-        let player_id = format!("{}-{}", if has_account { "account" } else { "guest" }, player.0);
-        let attachment = self.attachment(player);
-        self.submit(
-            player,
-            0,
-            Action::Join(Box::new(Arrival {
-                attachment,
-                name,
-                player_id,
-                pose,
-                has_account,
-                last_pose,
-                components,
-                transfer,
-                message,
-                has_reservation,
-                throttles,
-            })),
-        );
+    pub(super) fn add_guest(&mut self, name: &str) -> Player {
+        self.add_client(Client::new(name, false))
     }
 
-    fn joinable(&self, player: Player, id: &str) -> Result<usize, Error> {
-        let zone = self.try_find(id).ok_or_else(|| Error::new(Code::NotFound, format!("there is no zone {id:?}")))?;
-        let is_let_in = self.zones[zone].invited.as_ref().is_none_or(|invited| invited.contains(&player));
-        is_let_in.then_some(zone).ok_or_else(|| Error::new(Code::Forbidden, "the player was given no seat there"))
-    }
-
-    pub(super) fn add_client(&mut self, name: &str) -> Player {
-        let player = Player(self.clients.len());
-        let itinerary = Itinerary::new(&self.zones[0].id);
-        self.clients.push(Client { name: name.into(), itinerary, ..Client::default() });
-        self.connect(player);
+    fn add_client(&mut self, client: Client) -> Player {
+        let player = Player(self.server.clients.len());
+        let credential = client.credential(player.0);
+        self.server.clients.push(client);
+        self.log_in(player, credential);
         player
     }
 
-    pub(super) fn connect(&mut self, player: Player) {
-        let client = &mut self.clients[player.0];
-        client.connections += 1;
-        client.link = Some(LinkId { lane: 0, index: player.0 as u32, generation: client.connections });
+    fn log_in(&mut self, player: Player, credential: Credential) {
+        let connection = self.client_mut(player).connect(player.0);
+        self.client_mut(player).key = None;
+        self.ask_space(player, Request::Login { credential, connection });
+        // Taking a session over waits for its zone.
+        while self.client(player).key.is_none() {
+            self.take_refusal(player)
+                .unwrap_or_else(|error| panic!("{} could not log in: {error}", self.client(player).name));
+            self.tick();
+        }
     }
 
-    fn attachment(&self, player: Player) -> Attachment {
-        let client = &self.clients[player.0];
+    pub(super) fn hang_up(&mut self, player: Player) {
+        if let Some(link) = self.client_mut(player).link.take() {
+            self.server.handle(Event::Request(link, Request::Disconnected { last_request_id: None }));
+        }
+    }
+
+    fn join_at(&self, zone: &str, position: Option<Vec3>) -> Join {
+        let info = self.server.zones.find(zone).map(|key| self.server.zones.all[&key].engine.info());
+        Join {
+            zone_id: zone.into(),
+            pose: info.zip(position).map(|(info, position)| info.to_steps(position)),
+            ..Join::default()
+        }
+    }
+
+    pub(super) fn start_join(&mut self, player: Player, join: Join) {
+        let client = self.client(player);
+        if client.link.is_some() {
+            assert!(client.zone.is_none() && !client.is_waiting, "{} is in a zone already", client.name);
+        } else {
+            self.log_in(player, client.credential(player.0));
+        }
+        let request = self.client_mut(player).join(join);
+        self.ask_space(player, request);
+    }
+
+    pub(super) fn await_join(&mut self, player: Player) -> Result<(), Error> {
+        if self.client(player).is_waiting {
+            self.tick();
+        }
+        self.take_refusal(player)
+    }
+
+    pub(super) fn ask_space(&mut self, player: Player, request: Request) {
+        let client = self.client_mut(player);
         let link = client.link.unwrap_or_else(|| panic!("{} has no connection", client.name));
-        Attachment { link, epoch: client.epoch + 1, resumable: true, after_sequence: client.last_sequence }
+        client.refusal = None;
+        self.server.handle(Event::Request(link, request));
     }
 
+    pub(super) fn take_refusal(&mut self, player: Player) -> Result<(), Error> {
+        self.client_mut(player).refusal.take().map_or(Ok(()), Err)
+    }
+
+    /// As on a server, this goes straight to the zone.
     fn submit(&mut self, player: Player, request_id: u32, action: Action) {
-        let client = &self.clients[player.0];
-        let zone = client.zone.unwrap_or_else(|| panic!("{} is in no zone", client.name));
-        self.submit_to(zone, player, request_id, action);
-    }
-
-    pub(super) fn submit_to(&mut self, zone: usize, player: Player, request_id: u32, action: Action) {
-        let at_ms = self.zones[zone].time_ms(self.now_ms);
-        self.zones[zone].inputs.push(Input::Player { player: player.key(), request_id, at_ms, action });
+        let client = self.client(player);
+        match client.zone.zip(client.key) {
+            Some((zone, player)) => {
+                self.server.zones.obey(self.server.now_ms, zone, ZoneCommand::Tell { player, request_id, action });
+            }
+            None => assert!(client.is_waiting, "{} is in no zone", client.name),
+        }
     }
 
     pub(super) fn request(&mut self, player: Player, action: Action) -> Result<Option<Typed>, Error> {
@@ -211,23 +241,11 @@ impl Harness {
     }
 
     fn start_request(&mut self, player: Player, action: Action) -> Pending {
-        let client = &mut self.clients[player.0];
+        let client = self.client_mut(player);
         assert!(client.link.is_some(), "{} has no connection", client.name);
         client.last_request_id += 1;
         let request_id = client.last_request_id;
         self.submit(player, request_id, action);
         Pending(player, request_id)
-    }
-
-    /// Leaving can wait a few seconds for open requests.
-    pub(super) fn await_refusal(&mut self, player: Player, leaving: Option<usize>) -> Result<(), Error> {
-        self.clients[player.0].refusal = None;
-        loop {
-            self.tick();
-            let client = &mut self.clients[player.0];
-            if client.refusal.is_some() || leaving.is_none() || client.zone != leaving || client.view.is_none() {
-                return client.refusal.take().map_or(Ok(()), Err);
-            }
-        }
     }
 }

@@ -1,15 +1,15 @@
-//! What one fake player has been told.
+//! One fake player's connection, and what it has been told.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, mem, net::Ipv4Addr};
 
 use prost::Message;
-use sightgrid_support::LinkId;
-use sightgrid_zone::Component;
+use sightgrid_space::{Answer, Connection, Credential, GameVersion, JoinRequest, Proof, Request, ZoneKey};
+use sightgrid_support::{LinkId, Transport, skeleton::nfkc_casefold};
+use sightgrid_zone::{Name, Parting, PlayerKey};
 
 use super::Traffic;
 use crate::{
-    protocol::{Correction, Error, Event, Left, ServerMessage, Typed, Update, server_message::Body},
-    space::Itinerary,
+    protocol::{Correction, Error, Event, Join, Left, Reservation, ServerMessage, Typed, Update, server_message::Body},
     view::View,
 };
 
@@ -19,30 +19,26 @@ const UPDATE_KEY: u8 = 0x12;
 #[derive(Default)]
 pub(super) struct Client {
     pub(super) name: String,
-    pub(super) link: Option<LinkId>,
-    pub(super) connections: u32,
-    /// The zone that it is in, or has asked to join.
-    pub(super) zone: Option<usize>,
-    pub(super) components: Vec<Component>,
     pub(super) has_account: bool,
-    /// What the store has of an account's components.
-    pub(super) saved: Vec<Component>,
-    pub(super) itinerary: Itinerary,
-    /// It follows a transfer, so a refusal sends it back.
-    pub(super) is_heading_home: bool,
-    /// By name: when each will have refilled, on the harness's clock.
-    pub(super) throttles: Vec<(String, u64)>,
+    pub(super) link: Option<LinkId>,
+    connections: u32,
+    /// These are from its latest `LoggedIn`.
+    pub(super) key: Option<PlayerKey>,
+    pub(super) player_id: String,
+    pub(super) token: Vec<u8>,
+    /// It has sent a `Join` or a `Leave` that has yet to be answered.
+    pub(super) is_waiting: bool,
+    pub(super) refusal: Option<Error>,
+    /// The latest that it has had from the lobby.
+    pub(super) reservation: Option<Reservation>,
+    pub(super) zone: Option<ZoneKey>,
     pub(super) view: Option<View>,
     pub(super) epoch: u32,
     pub(super) last_request_id: u32,
-    pub(super) last_sequence: u64,
+    last_sequence: u64,
     pub(super) replies: HashMap<u32, Result<Option<Typed>, Error>>,
-    /// Of a join or a leave.
-    pub(super) refusal: Option<Error>,
     pub(super) kicked_for: Option<String>,
     pub(super) left: Option<Left>,
-    /// In which zone, and until when.
-    pub(super) reservation: Option<(usize, u64)>,
     pub(super) events: Vec<Event>,
     pub(super) corrections: Vec<Correction>,
     pub(super) last_update: Option<Update>,
@@ -51,12 +47,98 @@ pub(super) struct Client {
 }
 
 impl Client {
-    pub(super) fn receive(&mut self, link: LinkId, bytes: &[u8]) {
+    pub(super) fn new(name: &str, has_account: bool) -> Self {
+        Self { name: name.into(), has_account, ..Self::default() }
+    }
+
+    /// Its name is not checked, so that a test may give many guests the same.
+    pub(super) fn credential(&self, index: usize) -> Credential {
+        if self.has_account {
+            return Credential::Trusted {
+                player_id: format!("account-{index}"),
+                proof: Proof::Account { password_hash: None },
+            };
+        }
+        let name = Name { shown: self.name.clone(), key: nfkc_casefold(&self.name) };
+        Credential::Trusted { player_id: format!("guest-{index}"), proof: Proof::Guest(name) }
+    }
+
+    /// It comes from loopback, so the limits on addresses do not apply.
+    pub(super) fn connect(&mut self, index: usize) -> Connection {
+        self.connections += 1;
+        let address = Ipv4Addr::LOCALHOST.into();
+        Connection {
+            link: *self.link.insert(LinkId { lane: 0, index: index as u32, generation: self.connections }),
+            transport: Transport::Tcp,
+            address,
+            origin: address,
+            is_exempt: true,
+            is_resumable: true,
+            game_version: GameVersion::default(),
+            attempt: 0,
+        }
+    }
+
+    pub(super) fn forget_server(&mut self) {
+        *self = Self { connections: self.connections, ..Self::new(&mem::take(&mut self.name), self.has_account) };
+    }
+
+    pub(super) fn join(&mut self, join: Join) -> Request {
+        self.is_waiting = true;
+        self.left = None;
+        if self.zone.is_none() {
+            self.last_sequence = 0;
+        }
+        let join = Join { after_sequence: self.last_sequence, ..join };
+        Request::Join(JoinRequest { join, request_id: 0, epoch: self.epoch + 1 })
+    }
+
+    /// Returns the request with which a client would follow it up.
+    pub(super) fn hear_space(&mut self, link: LinkId, answer: Answer) -> Option<Request> {
+        if self.link != Some(link) {
+            return None;
+        }
+        match answer {
+            Answer::Transferred(_) => return Some(self.join(Join::default())),
+            Answer::End(..) => {
+                self.link = None;
+                return Some(Request::Disconnected { last_request_id: None });
+            }
+            Answer::LoggedIn(key, logged_in) => {
+                self.key = Some(key);
+                self.player_id = logged_in.player_id;
+                self.token = logged_in.token;
+            }
+            Answer::Left => self.is_waiting = false,
+            Answer::Refused(error) => self.refuse(error),
+            Answer::Dismissed(why) if self.is_waiting => self.refuse(why.into_refusal()),
+            Answer::Matched(reservation) => self.reservation = Some(*reservation),
+            Answer::Lobby(body) => {
+                if let Body::RoomCreated(reservation) = *body {
+                    self.reservation = Some(reservation);
+                }
+            }
+            _ => {}
+        }
+        None
+    }
+
+    pub(super) fn note_departure(&mut self, parting: &Parting) {
+        self.zone = None;
+        self.view = None;
+        match parting {
+            Parting::Kicked(reason) => self.kicked_for = Some(reason.clone()),
+            Parting::Dismissed(why) => self.left = Some(why.clone()),
+            _ => {}
+        }
+    }
+
+    pub(super) fn hear_zone(&mut self, zone: ZoneKey, link: LinkId, bytes: &[u8]) {
         if self.link != Some(link) {
             return;
         }
-        (self.traffic.messages, self.traffic.bytes) =
-            (self.traffic.messages + 1, self.traffic.bytes + bytes.len() as u64);
+        self.traffic.messages += 1;
+        self.traffic.bytes += bytes.len() as u64;
         if self.is_blindfolded && bytes.first() == Some(&UPDATE_KEY) {
             return;
         }
@@ -64,7 +146,10 @@ impl Client {
         let reply = match body.expect("every message has a body") {
             Body::Update(update) => return self.apply(update),
             Body::Joined(joined) => {
-                (self.view, self.epoch) = (Some(View::new(&joined)), joined.epoch);
+                self.is_waiting = false;
+                self.zone = Some(zone);
+                self.view = Some(View::new(&joined));
+                self.epoch = joined.epoch;
                 Ok(None)
             }
             Body::Correction(correction) => {
@@ -78,6 +163,11 @@ impl Client {
             other => panic!("a zone does not send {other:?}"),
         };
         assert!(request_id == 0 || self.replies.insert(request_id, reply).is_none(), "a request was answered twice");
+    }
+
+    fn refuse(&mut self, error: Error) {
+        self.is_waiting = false;
+        self.refusal = Some(error);
     }
 
     fn apply(&mut self, update: Update) {

@@ -1,68 +1,104 @@
-//! One zone of the harness, on its own clock.
+//! Zones that tick on a virtual clock, in the thread of whoever drives them.
 
-use sightgrid_zone::{Blueprint, Component, Engine, Hosting, Input, Rules, Wake, Zone};
+use std::{
+    collections::BTreeMap,
+    panic::{self, AssertUnwindSafe},
+    time::{Duration, Instant},
+};
 
-use super::Player;
+use sightgrid_space::{Event, ZoneCommand, ZoneEvent, ZoneKey, ZoneRun};
+use sightgrid_support::LinkId;
+use sightgrid_zone::{Blueprint, Engine, Input, JobError, Rules, Wake, Zone};
 
-pub(super) struct Hosted {
-    pub(super) id: String,
-    pub(super) engine: Engine,
-    pub(super) inputs: Vec<Input>,
+pub(crate) struct HostedZone {
+    pub(crate) engine: Engine,
+    pub(crate) inputs: Vec<Input>,
+    pub(crate) run: ZoneRun,
     wake: Wake,
     /// The time of the latest tick, if the zone slept through it.
     skipped_ms: Option<u64>,
-    pub(super) hosting: Hosting,
-    /// For an instance: how many seats it was made with, and the key that the rules gave it.
-    pub(super) instance: Option<(usize, Option<String>)>,
-    /// For a match or a booking: all who have been given a seat, since nobody else may join.
-    pub(super) invited: Option<Vec<Player>>,
-    pub(super) saved: Vec<Component>,
-    pub(super) closes_at_ms: Option<u64>,
-    pub(super) is_guarded: bool,
-    pub(super) is_ready_to_stop: bool,
-    pub(super) has_closed: bool,
     born_ms: u64,
-    tick_rate: u64,
     ticks: u64,
 }
 
-impl Hosted {
-    pub(super) fn new(blueprint: &Blueprint, number: u64, now_ms: u64) -> Self {
-        let (settings, room) = (&blueprint.settings, blueprint.room.as_ref());
-        Self {
-            id: settings.info.id.clone(),
-            engine: Engine::new(blueprint, 1, number, (number << 32) + 1),
-            inputs: Vec::new(),
-            wake: Wake::EveryTick,
-            skipped_ms: None,
-            hosting: settings.hosting,
-            instance: room.filter(|_| settings.is_instance()).map(|room| (room.info.size as usize, room.key.clone())),
-            invited: None,
-            saved: blueprint.saved.clone(),
-            closes_at_ms: None,
-            is_guarded: settings.is_guarded(),
-            is_ready_to_stop: false,
-            has_closed: false,
-            born_ms: now_ms,
-            tick_rate: settings.info.tick_rate.into(),
-            ticks: 0,
+#[derive(Default)]
+pub(crate) struct HostedZones {
+    pub(crate) all: BTreeMap<ZoneKey, HostedZone>,
+    /// The real time that the ticks have taken.
+    pub(crate) time_in_ticks: Duration,
+}
+
+impl HostedZones {
+    pub(crate) fn obey(&mut self, now_ms: u64, key: ZoneKey, command: ZoneCommand) {
+        let input = match command {
+            ZoneCommand::Start { run, blueprint, .. } => {
+                self.all.insert(key, HostedZone::new(&blueprint, run, now_ms));
+                return;
+            }
+            ZoneCommand::Retire | ZoneCommand::Abort => return,
+            ZoneCommand::Forget => {
+                self.all.remove(&key);
+                return;
+            }
+            ZoneCommand::Tell { player, request_id, action } => {
+                Input::Player { player, request_id, at_ms: now_ms - self.all[&key].born_ms, action }
+            }
+            ZoneCommand::Submit(input) => input,
+            ZoneCommand::Post(post) => Input::Post(post),
+        };
+        self.get_mut(key).inputs.push(input);
+    }
+
+    pub(crate) fn get_mut(&mut self, key: ZoneKey) -> &mut HostedZone {
+        self.all.get_mut(&key).expect("the zone is running")
+    }
+
+    pub(crate) fn find(&self, id: &str) -> Option<ZoneKey> {
+        self.all.iter().find(|(_, zone)| zone.engine.info().id == id).map(|(&key, _)| key)
+    }
+
+    /// When each zone's next tick is due.
+    pub(crate) fn schedule(&self) -> impl Iterator<Item = (u64, ZoneKey)> {
+        self.all.iter().map(|(&key, zone)| (zone.due_ms(), key))
+    }
+
+    /// Runs the zone's next tick and the jobs that it starts. Returns what it has for the space.
+    pub(crate) fn tick(&mut self, key: ZoneKey, mut deliver: impl FnMut(LinkId, &[u8])) -> Vec<Event> {
+        let start = Instant::now();
+        self.get_mut(key).tick();
+        self.time_in_ticks += start.elapsed();
+
+        let zone = self.get_mut(key);
+        let outbox = zone.engine.outbox();
+        let batch = &mut outbox.batches[0];
+        for parcel in batch.parcels() {
+            deliver(parcel.link, batch.message(parcel));
         }
+        batch.clear();
+        for job in outbox.jobs.drain(..) {
+            let result = panic::catch_unwind(AssertUnwindSafe(|| (job.work)(false))).map_err(|_| JobError::Panicked);
+            zone.inputs.push(Input::JobDone(job.id, result));
+        }
+        let bulletins = outbox.bulletins.drain(..).map(ZoneEvent::Bulletin);
+        bulletins
+            .chain(outbox.reports.drain(..).map(ZoneEvent::Report))
+            .map(|event| Event::Zone(zone.run, event))
+            .collect()
+    }
+}
+
+impl HostedZone {
+    /// Its seed and its entities' ids follow from its key, so that they are the same in every run of a test.
+    fn new(blueprint: &Blueprint, run: ZoneRun, now_ms: u64) -> Self {
+        let engine = Engine::new(blueprint, 1, run.zone, (run.zone << 32) + 1);
+        Self { engine, inputs: Vec::new(), run, wake: Wake::EveryTick, skipped_ms: None, born_ms: now_ms, ticks: 0 }
     }
 
-    pub(super) fn due_ms(&self) -> u64 {
-        self.born_ms + self.ticks * 1000 / self.tick_rate
-    }
-
-    /// The zone's own clock, at a time on the harness's.
-    pub(super) fn time_ms(&self, now_ms: u64) -> u64 {
-        now_ms - self.born_ms
-    }
-
-    pub(super) fn is_asleep(&self) -> bool {
+    pub(crate) fn is_asleep(&self) -> bool {
         self.wake != Wake::EveryTick
     }
 
-    pub(super) fn meddle<T>(&mut self, action: impl FnOnce(&mut dyn Rules, &mut Zone) -> T) -> T {
+    pub(crate) fn meddle<T>(&mut self, action: impl FnOnce(&mut dyn Rules, &mut Zone) -> T) -> T {
         if let Some(time_ms) = self.skipped_ms.take() {
             self.engine.tick(time_ms, []);
         }
@@ -70,13 +106,19 @@ impl Hosted {
         self.engine.meddle(action)
     }
 
+    fn due_ms(&self) -> u64 {
+        self.born_ms + self.ticks * 1000 / u64::from(self.engine.info().tick_rate)
+    }
+
     /// It sleeps as on a server, so rules that rest when they should not are found out.
-    pub(super) fn tick(&mut self) {
-        let time_ms = self.time_ms(self.due_ms());
+    fn tick(&mut self) {
+        let time_ms = self.due_ms() - self.born_ms;
         self.ticks += 1;
-        self.skipped_ms = (!self.wake.is_due(time_ms) && self.inputs.is_empty()).then_some(time_ms);
-        if self.skipped_ms.is_none() {
+        if self.wake.is_due(time_ms) || !self.inputs.is_empty() {
+            self.skipped_ms = None;
             self.wake = self.engine.tick(time_ms, self.inputs.drain(..));
+        } else {
+            self.skipped_ms = Some(time_ms);
         }
     }
 }

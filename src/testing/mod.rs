@@ -14,29 +14,23 @@
 //! What a player knows comes from decoding the very bytes that a client would get. As in any test, a breach of the
 //! protocol, a panic in the rules or a misuse panics.
 
-mod accounts;
 mod actions;
 mod client;
-mod hosted;
-mod measuring;
+pub(crate) mod hosted;
 mod observations;
 mod replay;
 mod rooms;
+mod server;
 
-use std::{
-    panic::{self, AssertUnwindSafe},
-    time::{Duration, Instant},
-};
+use std::time::Duration;
 
-pub use self::measuring::Traffic;
-use self::{client::Client, hosted::Hosted};
+use sightgrid_space::{Event, ZoneKey};
+use sightgrid_support::threads;
+use sightgrid_zone::{Input, MAX_OVERLOAD};
+
+use self::{client::Client, server::TestServer};
 pub use crate::replay::{Ending, Replay, ReplayError};
-use sightgrid_zone::{Blueprint, Input, Parting, Rejection, Report};
-
-use crate::{
-    Config, JobError, Rules, Server, StartError, Zone,
-    protocol::{Error, error::Code},
-};
+use crate::{Config, Rules, Server, StartError, Zone};
 
 /// A fake player. It stays the same through transfers, while its entity's id does not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,17 +40,23 @@ pub struct Player(usize);
 #[derive(Debug)]
 pub struct Pending(Player, u32);
 
-/// Zones with their rules, and the fake players in them.
+/// What a player has been sent, from [`Harness::traffic`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// Updates, replies and the rest.
+    pub messages: u64,
+    /// Without the transport's framing.
+    pub bytes: u64,
+}
+
+/// Zones with their rules, and the fake players in them. It runs the server's own space service, so joins, transfers,
+/// rooms and saves behave as they do there.
 ///
-/// Every zone has `free_spawn`, takes anyone whatever its `entry`, and has the same `seed` in every run. A job runs at the end of the tick that starts it,
-/// and a save takes one tick.
+/// Every zone has `free_spawn`, takes anyone whatever its `entry`, and has the same `seed` in every run. A job runs at the
+/// end of the tick that starts it, and a save takes one tick.
 pub struct Harness {
-    templates: Vec<Blueprint>,
-    /// Instances that have closed keep their places.
-    zones: Vec<Hosted>,
-    clients: Vec<Client>,
-    now_ms: u64,
-    time_in_ticks: Duration,
+    server: TestServer,
 }
 
 impl Harness {
@@ -68,160 +68,115 @@ impl Harness {
 
     /// The zones of a configuration, with the rules that `server` knows. Their `on_start` has run.
     pub fn with_config(server: Server, toml: &str) -> Result<Self, StartError> {
-        let mut templates = server.settings(&Config::parse(toml, "the test's configuration")?)?.zones;
-        templates.iter_mut().for_each(|template| template.settings.free_spawn = true);
-        let lasting = templates.iter().filter(|template| template.settings.hosting.lasting);
-        let zones = lasting.zip(0..).map(|(blueprint, number)| Hosted::new(blueprint, number, 0)).collect();
-        let mut harness = Self { templates, zones, clients: Vec::new(), now_ms: 0, time_in_ticks: Duration::ZERO };
+        let settings = server.settings(&Config::parse(toml, "the test's configuration")?)?;
+        let mut harness = Self { server: TestServer::new(settings.space_options()) };
         harness.advance(Duration::ZERO);
         Ok(harness)
     }
 
     /// Lets time pass until every zone has ticked once more.
     pub fn tick(&mut self) {
-        let last_due_ms = self.open_zones().map(|zone| self.zones[zone].due_ms()).max().unwrap_or(self.now_ms);
-        self.advance(Duration::from_millis(last_due_ms - self.now_ms));
+        let last_due = self.server.zones.schedule().max();
+        self.server.advance_to(last_due.map_or(self.server.now_ms, |(due_ms, _)| due_ms));
     }
 
     /// Lets time pass, with every tick that falls in it.
     pub fn advance(&mut self, time: Duration) {
-        let end_ms = self.now_ms + time.as_millis() as u64;
-        while let Some(next) = self.open_zones().min_by_key(|&zone| self.zones[zone].due_ms())
-            && self.zones[next].due_ms() <= end_ms
-        {
-            self.tick_zone(next);
-        }
-        self.now_ms = end_ms;
+        self.server.advance_to(self.server.now_ms + time.as_millis() as u64);
     }
 
     /// Reaches into the first zone as a hook would, to set a scene or look behind it. Players hear at the next tick.
     pub fn act<R: Rules, T>(&mut self, action: impl FnOnce(&mut R, &mut Zone) -> T) -> T {
-        self.act_in(&self.zones[0].id.clone(), action)
+        self.act_in(&self.first_zone(), action)
     }
 
     /// As [`act`](Self::act), in the zone with this id.
     pub fn act_in<R: Rules, T>(&mut self, zone: &str, action: impl FnOnce(&mut R, &mut Zone) -> T) -> T {
         let zone = self.find(zone);
-        self.zones[zone].meddle(|rules, zone| action(sightgrid_zone::downcast(rules), zone))
+        self.server.zones.get_mut(zone).meddle(|rules, zone| action(sightgrid_zone::downcast(rules), zone))
     }
 
     /// As [`act_in`](Self::act_in), without the rules, whose type need not be known.
     pub fn arrange<T>(&mut self, zone: &str, action: impl FnOnce(&mut Zone) -> T) -> T {
         let zone = self.find(zone);
-        self.zones[zone].meddle(|_, zone| action(zone))
+        self.server.zones.get_mut(zone).meddle(|_, zone| action(zone))
     }
 
     /// Whether the zone with this id takes no CPU just now, because it is empty or its rules [`rest`](Zone::rest).
     pub fn is_asleep(&self, zone: &str) -> bool {
-        self.zones[self.find(zone)].is_asleep()
+        self.server.zones.all[&self.find(zone)].is_asleep()
     }
 
-    fn find(&self, id: &str) -> usize {
-        self.try_find(id).unwrap_or_else(|| panic!("there is no zone {id:?}"))
+    fn find(&self, id: &str) -> ZoneKey {
+        self.server.zones.find(id).unwrap_or_else(|| panic!("there is no zone {id:?}"))
     }
 
-    fn try_find(&self, id: &str) -> Option<usize> {
-        self.open_zones().find(|&zone| self.zones[zone].id == id)
+    fn first_zone(&self) -> String {
+        self.server.zones.all[&0].engine.info().id.clone()
     }
 
-    fn open_zones(&self) -> impl Iterator<Item = usize> {
-        (0..self.zones.len()).filter(|&zone| !self.zones[zone].has_closed)
+    fn client(&self, player: Player) -> &Client {
+        &self.server.clients[player.0]
     }
 
-    fn tick_zone(&mut self, index: usize) {
-        self.now_ms = self.zones[index].due_ms();
-        self.meet_deadlines(index);
-        let (zone, start) = (&mut self.zones[index], Instant::now());
-        zone.tick();
-        self.time_in_ticks += start.elapsed();
+    fn client_mut(&mut self, player: Player) -> &mut Client {
+        &mut self.server.clients[player.0]
+    }
+}
 
-        let outbox = zone.engine.outbox();
-        self.clients
-            .iter_mut()
-            .filter(|client| client.zone == Some(index))
-            .for_each(|client| client.last_update = None);
-        for parcel in outbox.batches[0].parcels() {
-            self.clients[parcel.link.index as usize].receive(parcel.link, outbox.batches[0].message(parcel));
+/// # Restarts
+impl Harness {
+    /// The server stops as it does on a signal, with `on_leave` for everyone and then `on_stop`, and
+    /// [starts again](Self::restart).
+    pub fn stop_and_restart(&mut self) {
+        for index in 0..self.server.clients.len() {
+            self.hang_up(Player(index));
         }
-        outbox.batches[0].clear();
-        outbox.bulletins.clear();
-        for job in outbox.jobs.drain(..) {
-            let result = panic::catch_unwind(AssertUnwindSafe(|| (job.work)(false))).map_err(|_| JobError::Panicked);
-            zone.inputs.push(Input::JobDone(job.id, result));
+        self.server.handle(Event::Stop);
+        while !self.server.has_stopped() {
+            self.tick();
         }
-        for report in std::mem::take(&mut outbox.reports) {
-            self.follow(index, report);
-        }
+        self.restart();
     }
 
-    /// Does what the space service and a client would do together.
-    fn follow(&mut self, zone: usize, report: Report) {
-        match report {
-            Report::Post(to, post) => {
-                let receivers = self.zones.iter_mut().filter(|zone| to.as_ref().is_none_or(|id| *id == zone.id));
-                receivers.for_each(|zone| zone.inputs.push(Input::Post(Box::new(post.clone()))));
-            }
-            Report::Snapshot(snapshot) => self.save(zone, snapshot),
-            Report::Detached(_) | Report::LastEvents(..) => {}
-            Report::Booking(booking) => {
-                let result = self.book(booking);
-                self.zones[zone].inputs.push(Input::Booked(Box::new(result)));
-            }
-            Report::ReadyToStop => self.zones[zone].is_ready_to_stop = true,
-            Report::Closed => {
-                self.zones[zone].has_closed = true;
-                for client in self.clients.iter_mut().filter(|client| client.zone == Some(zone)) {
-                    (client.zone, client.refusal) = (None, Some(Error::new(Code::NotFound, "the room has closed")));
-                }
-            }
-            Report::Held(key, error) => self.clients[key.0 as usize].refusal = Some(error),
-            Report::NotAdmitted(key, rejection) => {
-                let client = &mut self.clients[key.0 as usize];
-                let may_fall_back = client.is_heading_home && matches!(rejection, Rejection::ByZone(_));
-                let (Rejection::ByZone(error) | Rejection::OfPlayer(error)) = rejection;
-                client.zone = None;
-                client.refusal = Some(error);
-                client.is_heading_home = false;
-                if may_fall_back {
-                    self.fall_back(Player(key.0 as usize));
-                }
-            }
-            Report::Departed(key, parting, components) => {
-                let client = &mut self.clients[key.0 as usize];
-                (client.zone, client.view, client.components) = (None, None, components);
-                match parting {
-                    Parting::Kicked(reason) => client.kicked_for = Some(reason),
-                    Parting::Dismissed(left) => client.left = Some(left),
-                    Parting::Transferred(transfer) => {
-                        client.itinerary.send(transfer);
-                        self.head_home(Player(key.0 as usize));
-                    }
-                    _ => {}
-                }
-            }
-        }
+    /// The server crashes after its last tick was saved, and starts again with new rules. Instances and guests are
+    /// gone. Zones have their saved components, and so do accounts when they [join](Self::join_account) again.
+    pub fn restart(&mut self) {
+        self.server.restart();
+        self.advance(Duration::ZERO);
+    }
+}
+
+/// # Load
+impl Harness {
+    /// The real time that the zones' ticks have taken so far, without the fake players' own: for benchmarks.
+    pub fn time_in_ticks(&self) -> Duration {
+        self.server.zones.time_in_ticks
     }
 
-    /// The player sends a `Join` without a zone, as a client does after a `Transfer`.
-    fn head_home(&mut self, player: Player) {
-        if self.clients[player.0].link.is_none() {
-            return;
-        }
-        match self.try_find(self.clients[player.0].itinerary.home()).filter(|&zone| self.hold_seat(player, zone)) {
-            Some(zone) => {
-                self.clients[player.0].is_heading_home = true;
-                self.start_join(player, zone, None, None);
-            }
-            None => self.fall_back(player),
-        }
+    /// All that the player has been sent so far.
+    pub fn traffic(&self, player: Player) -> Traffic {
+        self.client(player).traffic
     }
 
-    fn fall_back(&mut self, player: Player) {
-        let itinerary = &mut self.clients[player.0].itinerary;
-        let Some(zone) = itinerary.fallbacks(&self.zones[0].id).next().map(String::from) else {
-            return itinerary.forget_refusals();
-        };
-        itinerary.fall_back_to(zone);
-        self.head_home(player);
+    /// The player no longer decodes its updates, which leaves what it knows as it is and makes a crowd cheap.
+    pub fn blindfold(&mut self, player: Player) {
+        self.client_mut(player).is_blindfolded = true;
+    }
+
+    /// The zones that exist split their sight and encoding over this many threads, as a busy one does on a server.
+    /// It changes nothing that any player is sent.
+    pub fn set_threads(&mut self, threads: usize) {
+        let pool = threads::pool(threads.saturating_sub(1));
+        self.server.zones.all.values_mut().for_each(|zone| zone.engine.lend(pool.clone()));
+    }
+
+    /// From the next tick on, the zones that exist shed work as overloaded ones do: from 0 for none to 7.
+    pub fn set_overload(&mut self, degree: u8) {
+        self.server
+            .zones
+            .all
+            .values_mut()
+            .for_each(|zone| zone.inputs.push(Input::OverloadLevel(degree.min(MAX_OVERLOAD))));
     }
 }

@@ -20,17 +20,20 @@ pub struct NodeEntries {
     pub waiters: HashMap<String, Waiter>,
     /// Never, for this node's own.
     stale_at: Option<Instant>,
+    is_stale: bool,
 }
 
 #[derive(Default)]
 pub struct Directory(BTreeMap<NodeIncarnation, NodeEntries>);
 
 impl Directory {
-    pub fn hear(&mut self, from: NodeIncarnation, Entries { entries, is_whole }: Entries) {
+    pub fn hear(&mut self, now: Instant, from: NodeIncarnation, Entries { entries, is_whole }: Entries) {
         if is_whole {
             self.0.remove(&from);
         }
-        self.0.entry(from).or_default().stale_at = Some(Instant::now() + REDIS_TIMEOUT);
+        let node_entries = self.0.entry(from).or_default();
+        node_entries.stale_at = Some(now + REDIS_TIMEOUT);
+        node_entries.is_stale = false;
         entries.into_iter().for_each(|entry| self.set(entry));
     }
 
@@ -44,17 +47,19 @@ impl Directory {
         }
     }
 
+    pub fn mark_stale(&mut self, now: Instant) {
+        for node_entries in self.0.values_mut() {
+            node_entries.is_stale = node_entries.stale_at.is_some_and(|at| at <= now);
+        }
+    }
+
     pub fn retain(&mut self, keep: impl Fn(NodeIncarnation) -> bool) {
         self.0.retain(|&incarnation, _| keep(incarnation));
     }
 
     /// Oldest first, and only those of the nodes that are being heard.
     pub fn nodes(&self) -> impl Iterator<Item = (NodeIncarnation, &NodeEntries)> {
-        let now = Instant::now();
-        self.0
-            .iter()
-            .filter(move |(_, node_entries)| node_entries.stale_at.is_none_or(|at| now < at))
-            .map(|(&incarnation, it)| (incarnation, it))
+        self.0.iter().filter(|(_, node_entries)| !node_entries.is_stale).map(|(&incarnation, it)| (incarnation, it))
     }
 
     pub fn load(&self, incarnation: NodeIncarnation) -> Option<Load> {

@@ -27,7 +27,7 @@ pub use self::{
     directory::{Directory, NodeEntries},
     leases::Leases,
     redis::RedisUrl,
-    view::{Node, View},
+    view::{NodeStatus, View},
 };
 use sightgrid_store::{Location, NodeIncarnation, Records, StoreError, saved::SavedZone};
 use sightgrid_zone::Blueprint;

@@ -3,18 +3,19 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use sightgrid_store::NodeIncarnation;
+use sightgrid_support::Transport;
 
 use super::wire::{Card, Offer};
 
 #[derive(Clone, PartialEq)]
-pub struct Node {
+pub struct NodeStatus {
     pub card: Arc<Card>,
     pub is_draining: bool,
     /// It has missed some beats. It keeps what it has, but is sent nothing more.
     pub is_quiet: bool,
 }
 
-impl Node {
+impl NodeStatus {
     pub fn offer(&self, name: &str) -> Option<&Offer> {
         self.card.offers.iter().find(|offer| offer.name() == name)
     }
@@ -23,8 +24,12 @@ impl Node {
         !self.is_draining && !self.is_quiet
     }
 
-    pub fn address(&self, is_websocket: bool) -> Option<&str> {
-        Some(if is_websocket { &self.card.web[..] } else { &self.card.tcp }).filter(|url| !url.is_empty())
+    pub fn address(&self, transport: Transport) -> Option<&str> {
+        let url = match transport {
+            Transport::Tcp => &self.card.tcp,
+            Transport::WebSocket => &self.card.web,
+        };
+        Some(url.as_str()).filter(|url| !url.is_empty())
     }
 }
 
@@ -37,7 +42,7 @@ impl Offer {
 #[derive(Clone, Default, PartialEq)]
 pub struct View {
     /// Oldest first.
-    pub nodes: BTreeMap<NodeIncarnation, Node>,
+    pub nodes: BTreeMap<NodeIncarnation, NodeStatus>,
     /// By zone.
     pub leases: BTreeMap<String, NodeIncarnation>,
 }
@@ -89,7 +94,7 @@ mod tests {
         let node = |&standby: &bool| {
             let zone = Some(ZoneInfo { name: "cave".into(), ..ZoneInfo::default() });
             let offers = vec![Offer { zone, lasting: true, standby, ..Offer::default() }];
-            Node { card: Arc::new(Card { offers, ..Card::default() }), is_draining: false, is_quiet: false }
+            NodeStatus { card: Arc::new(Card { offers, ..Card::default() }), is_draining: false, is_quiet: false }
         };
         View { nodes: (1..).zip(standby.iter().map(node)).collect(), leases: BTreeMap::new() }
     }

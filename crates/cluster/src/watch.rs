@@ -11,7 +11,7 @@ use std::{
 
 use sightgrid_store::{NodeIncarnation, NodeRow, Records, StoreError};
 
-use super::{Node, View, wire::Card};
+use super::{NodeStatus, View, wire::Card};
 
 pub(crate) struct Watched {
     pub(crate) incarnation: NodeIncarnation,
@@ -77,7 +77,7 @@ impl Watch {
             };
             view.nodes.insert(
                 incarnation,
-                Node { card: node.card.clone(), is_draining, is_quiet: node.still_for > node.lease() / 2 },
+                NodeStatus { card: node.card.clone(), is_draining, is_quiet: node.still_for > node.lease() / 2 },
             );
         }
         Ok(View { leases: records.leases()?, ..view })

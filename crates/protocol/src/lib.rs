@@ -80,6 +80,17 @@ impl Disconnect {
 }
 
 impl Left {
+    /// What a client is told in its place, if its `Join` has yet to be answered.
+    #[doc(hidden)]
+    pub fn into_refusal(self) -> Error {
+        match self.cause() {
+            left::Cause::Closed if self.detail.is_empty() => Error::new(error::Code::NotFound, "the room has closed"),
+            left::Cause::Closed => Error::new(error::Code::NotFound, self.detail),
+            left::Cause::Dismissed if !self.detail.is_empty() => Error::new(error::Code::Forbidden, self.detail),
+            _ => Error::new(error::Code::Forbidden, "the player has been sent out of this zone"),
+        }
+    }
+
     #[doc(hidden)]
     pub fn new(cause: left::Cause, detail: impl Into<String>) -> Self {
         Self { cause: cause.into(), detail: detail.into() }

@@ -239,7 +239,7 @@ fn a_reservation_is_for_all_or_none_and_runs_out() {
     assert_eq!(reserve(&mut world, "cave", &[ann, bo]), Ok(id.clone()));
     let reserved = |world: &mut Harness| world.act_in(&id, |_: &mut Plain, zone| zone.room().unwrap().reserved_seats());
     assert_eq!(reserved(&mut world), 2);
-    world.advance(30 * SECOND);
+    world.advance(120 * SECOND);
     assert_eq!(reserved(&mut world), 0);
 }
 

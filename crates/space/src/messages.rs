@@ -1,0 +1,187 @@
+//! All that the space hears and says.
+
+use std::{net::IpAddr, sync::Arc};
+
+use sightgrid_cluster::wire::{Entry, node_message};
+use sightgrid_protocol::{
+    Error, Join, Left, LoggedIn, Reservation, Transfer, ZoneInfo, disconnect::Reason, server_message::Body,
+};
+use sightgrid_store::{Account, Changes, Claim, Claimed, NodeIncarnation};
+use sightgrid_support::{LinkId, Transport};
+use sightgrid_zone::{Action, Blueprint, Bulletin, Input, LastEvents, PlayerKey, Post, Report};
+
+use crate::{Checked, Credential, GameVersion, LobbyRequest, Query, ZoneKey, ZoneRun};
+
+pub enum Event {
+    /// Nothing has happened, but time has passed.
+    Timer,
+    Request(LinkId, Request),
+    /// The answer to a [`Query`] that checks a credential.
+    Checked(LinkId, Box<Result<Checked, Error>>),
+    /// The answer to [`Query::Create`].
+    Created {
+        link: LinkId,
+        name_key: String,
+        result: Box<Result<Checked, Error>>,
+    },
+    /// The answer to [`Query::Load`], with the account's id.
+    Loaded(String, Box<Result<Account, Error>>),
+    /// The answer to [`Query::Claim`].
+    Claimed(LinkId, Box<Claim>, Result<Claimed, Error>),
+    Zone(ZoneRun, ZoneEvent),
+    Store(sightgrid_store::Notice),
+    Cluster(sightgrid_cluster::Notice),
+    Health(Health),
+    /// While it drains, a server takes no logins, and a node moves what it has to the others.
+    Drain(bool),
+    /// Every connection has ended, and the zones are to close.
+    Stop,
+    /// The zones have closed, and no event follows this one.
+    Exit,
+}
+
+pub enum ZoneEvent {
+    Bulletin(Bulletin),
+    Report(Report),
+    Panicked,
+    /// Its tick has not returned. The list has every run whose tick is under way, so that earlier hangs that have ended
+    /// are not counted.
+    Hung {
+        still_ticking: Vec<ZoneRun>,
+    },
+}
+
+/// How a node's connections to PostgreSQL and Redis are doing.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Health {
+    pub is_store_failing: bool,
+    pub is_lease_failing: bool,
+    /// The lease has not been renewed for so long that other nodes may have given up on this one.
+    pub has_lease_lapsed: bool,
+    pub is_bus_down: bool,
+}
+
+pub enum Effect {
+    Answer(LinkId, Answer),
+    Zone(ZoneKey, ZoneCommand),
+    /// It must run after every earlier save, and get exactly one event for an answer.
+    Query(Connection, Query),
+    /// Saves are numbered from 1 in the order of these, as `Notice::Saved` counts them.
+    Save(Changes),
+    /// Whether any account is online, which an operator might ban or delete.
+    WatchEvictions(bool),
+    Node(NodeCommand),
+}
+
+pub enum ZoneCommand {
+    /// A restart takes the place of the run that has failed, and waits for its first input.
+    Start {
+        run: ZoneRun,
+        blueprint: Box<Blueprint>,
+        first_entity_id: u64,
+        is_restart: bool,
+    },
+    Tell {
+        player: PlayerKey,
+        request_id: u32,
+        action: Action,
+    },
+    Submit(Input),
+    /// It may be dropped if the zone is far behind.
+    Post(Box<Post>),
+    /// The run has failed, so nothing that it still says to clients counts.
+    Retire,
+    /// The zone is to stop without another tick.
+    Abort,
+    /// No command for this zone follows.
+    Forget,
+}
+
+/// For the threads that tie a node to its cluster.
+pub enum NodeCommand {
+    /// Later saves and evictions are this incarnation's.
+    Begin(NodeIncarnation),
+    /// To the incarnation of the node with that name, or to all the other nodes. It may be lost.
+    Send(Option<(NodeIncarnation, String)>, Box<node_message::Body>),
+    Publish(Box<Entry>),
+    /// Asks for a fresh view of the cluster now, not at the next heartbeat.
+    Refresh,
+    SetDraining(bool),
+    GiveUpLease(NodeIncarnation, String),
+    /// The node has dropped all that this incarnation held, and needs a new one.
+    End(NodeIncarnation),
+}
+
+/// A client's connection, with what its `Login` said.
+#[derive(Clone, Copy, Debug)]
+pub struct Connection {
+    pub link: LinkId,
+    pub transport: Transport,
+    pub address: IpAddr,
+    /// The address as the limits count it, for which an IPv6 network is one.
+    pub origin: IpAddr,
+    pub is_exempt: bool,
+    pub is_resumable: bool,
+    pub game_version: GameVersion,
+    pub attempt: u32,
+}
+
+/// Each but `Disconnected` gets one [`Answer`], or for a join the zone's own `Joined`.
+/// A connection makes one at a time, which bounds the queue.
+pub enum Request {
+    Login {
+        credential: Credential,
+        connection: Connection,
+    },
+    Join(JoinRequest),
+    Leave,
+    Logout,
+    Lobby(LobbyRequest),
+    /// After [`Answer::Halt`]. Nothing more is read from the connection until this is answered.
+    Halted {
+        last_request_id: Option<u32>,
+    },
+    Disconnected {
+        last_request_id: Option<u32>,
+    },
+}
+
+pub struct JoinRequest {
+    pub join: Join,
+    pub request_id: u32,
+    /// One that the connection has not used yet.
+    pub epoch: u32,
+}
+
+/// Those from `Transferred` on can also come unasked.
+#[derive(Debug)]
+pub enum Answer {
+    LoggedIn(PlayerKey, LoggedIn),
+    Refused(Error),
+    Left,
+    Lobby(Box<Body>),
+    /// To `Halted`: the session stays on this node after all.
+    CarryOn,
+    /// The client is to load this zone's scene, and join it.
+    Transferred(ZoneInfo),
+    /// The session has left for another node.
+    Moved(Box<Transfer>),
+    /// The session may be about to leave for another node, so the space wants [`Request::Halted`].
+    Halt(Urgency),
+    /// Why the player is about to be sent to another zone than it was meant for.
+    Stranded(Error),
+    Dismissed(Left),
+    Matched(Box<Reservation>),
+    LastEvents(Arc<LastEvents>),
+    /// The player's zone has failed, with whatever it had yet to answer.
+    Restarted(ZoneInfo),
+    End(Reason, String),
+}
+
+#[derive(Debug)]
+pub enum Urgency {
+    /// It is in place of the answer to a `Join`, or takes the player out of its zone.
+    Always,
+    /// Only if the player is in no zone and awaits nothing.
+    IfIdle,
+}

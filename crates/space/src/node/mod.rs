@@ -1,0 +1,177 @@
+//! What happens to the sessions on this node, whether or not there are others.
+//!
+//! `link` moves a session between connections, `join` into zones and `leave` out of them. This file saves.
+
+mod join;
+mod leave;
+mod link;
+mod logouts;
+
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
+
+use sightgrid_protocol::disconnect::Reason;
+use sightgrid_store::{Changes, saved::SavedZone};
+use sightgrid_zone::{Input, PlayerKey, PlayerSnapshot, Snapshot};
+
+pub(crate) use self::link::REPLACED;
+use self::logouts::Logouts;
+use crate::{
+    Answer, Now, Options, ZoneRun,
+    context::Context,
+    lobby::Lobby,
+    saved,
+    session::{Link, Place, Sessions},
+};
+
+/// A zone waits to hear that the save with this number is on disk, and knows it by a number of its own.
+struct Receipt {
+    save: u64,
+    run: ZoneRun,
+    number_in_zone: u64,
+}
+
+pub(crate) struct Node {
+    pub(crate) cx: Context,
+    pub(crate) sessions: Sessions,
+    pub(crate) lobby: Lobby,
+    pub(crate) logouts: Logouts,
+    pub(crate) is_draining: bool,
+    /// The lasting zones that have closed here, whose leases a cluster has yet to give up.
+    pub(crate) vacated: Vec<String>,
+    receipts: VecDeque<Receipt>,
+    resume_grace: Duration,
+    max_away_per_origin: u32,
+    checks_entry: bool,
+}
+
+impl Node {
+    pub(crate) fn new(now: Now, options: Options) -> Self {
+        Self {
+            cx: Context::new(now, options.zones, options.seed),
+            sessions: Sessions::default(),
+            lobby: Lobby::new(options.room_limits),
+            logouts: Logouts::default(),
+            is_draining: false,
+            vacated: Vec::new(),
+            receipts: VecDeque::new(),
+            resume_grace: options.resume_grace,
+            max_away_per_origin: options.connections_per_address,
+            checks_entry: options.checks_entry,
+        }
+    }
+
+    /// Does nothing for a player without a connection.
+    pub(crate) fn tell(&mut self, key: PlayerKey, answer: Answer) {
+        if let Some(connection) = self.sessions.get(key).and_then(|session| session.link().current()) {
+            self.cx.answer(connection.link, answer);
+        }
+    }
+
+    pub(crate) fn next_deadline(&self) -> Option<Instant> {
+        let grace = self.sessions.first_away().map(|(until, _)| until);
+        [grace, self.lobby.next_deadline(), self.logouts.next_deadline()].into_iter().flatten().min()
+    }
+
+    pub(crate) fn meet_deadlines(&mut self) {
+        while let Some((until, key)) = self.sessions.first_away()
+            && until <= self.cx.now
+        {
+            self.quit(key, false);
+        }
+        for (link, answer) in self.logouts.take_overdue(self.cx.now) {
+            self.cx.answer(link, answer);
+        }
+        self.lobby.meet_deadlines(&mut self.cx);
+    }
+
+    /// Drops every session and zone without a save, and tells the clients why.
+    pub(crate) fn drop_everything(&mut self, why: &str) {
+        let connections = self.sessions.iter().flat_map(|(_, session)| session.link().connections());
+        for link in connections.map(|connection| connection.link).chain(self.logouts.take_all()) {
+            self.cx.answer(link, Answer::End(Reason::ShuttingDown, why.into()));
+        }
+        self.cx.zones.abort_all();
+        self.sessions = Sessions::default();
+        self.lobby = Lobby::new(self.lobby.limits);
+        self.receipts.clear();
+        self.vacated.clear();
+    }
+
+    /// All of one snapshot goes into one transaction, so a trade between two players is saved whole or not at all.
+    fn save_snapshot(&mut self, run: ZoneRun, snapshot: Snapshot) {
+        let mut changes = Changes::default();
+        let (zone, is_guarded) = (self.cx.zones.info(run.zone), self.cx.zones.is_guarded(run.zone));
+        for PlayerSnapshot { player: key, pose, components, throttles } in snapshot.players {
+            let Some(session) = self.sessions.get_mut(key) else { continue };
+            session.components = components;
+            session.throttles = saved::pack_throttles(throttles, self.cx.unix_time);
+            session.itinerary.note_presence(zone, is_guarded, pose);
+            if let Place::Joining { seat, .. } = session.place {
+                session.place = Place::Inside(seat);
+            }
+            self.add_account(key, &mut changes);
+        }
+        if let Some(components) = snapshot.zone {
+            changes.zones.insert(zone.id.clone(), SavedZone { components: saved::pack(&components) });
+            self.cx.zones.keep_saved(run.zone, components);
+        }
+        if let Some(number_in_zone) = snapshot.receipt {
+            self.receipts.push_back(Receipt { save: self.cx.save(changes), run, number_in_zone });
+        } else if !changes.is_empty() {
+            self.cx.save(changes);
+        }
+    }
+
+    fn save_account(&mut self, key: PlayerKey) {
+        let mut changes = Changes::default();
+        self.add_account(key, &mut changes);
+        if !changes.is_empty() {
+            self.cx.save(changes);
+        }
+    }
+
+    /// Adds nothing for a guest.
+    pub(crate) fn add_account(&self, key: PlayerKey, changes: &mut Changes) {
+        let session = &self.sessions[key];
+        if let Some(generation) = session.generation {
+            changes.players.insert(session.identity.id.clone(), (generation, session.to_saved()));
+        }
+    }
+
+    /// Every save up to the one with this number is on disk.
+    pub(crate) fn follow_saved(&mut self, through: u64) {
+        while let Some(receipt) = self.receipts.pop_front_if(|receipt| receipt.save <= through) {
+            self.cx.zones.submit_to_run(receipt.run, Input::Saved(receipt.number_in_zone));
+        }
+        for (link, answer) in self.logouts.take_saved(through) {
+            self.cx.answer(link, answer);
+        }
+    }
+
+    pub(crate) fn check_invariants(&self) {
+        for (key, session) in self.sessions.iter() {
+            let (name, link, place) = (&session.identity.name, session.link(), &session.place);
+            for connection in link.connections() {
+                assert_eq!(self.sessions.find_by_link(connection.link), Some(key), "{name}'s link leads elsewhere");
+            }
+            match link {
+                Link::Gone => assert!(place.is_quitting(), "{name}'s session is over, but nothing ends it"),
+                Link::Away { .. } => assert!(!place.is_quitting(), "{name} can resume a session that is over"),
+                Link::Replacing { old: None, .. } => {
+                    assert!(session.unconfirmed_detaches > 0, "{name} waits for nothing")
+                }
+                Link::Connected(_) | Link::Replacing { .. } => {}
+            }
+            if matches!(place, Place::Migrating(_)) {
+                assert!(link.current().is_some(), "{name} migrates without a connection");
+            }
+            if let Some(zone) = place.zone().filter(|&zone| self.cx.zones.is_instance(zone)) {
+                assert!(self.lobby.is_seated(key, zone), "{name} is in a room without a seat");
+            }
+        }
+        self.lobby.check_invariants(|key, zone| self.sessions.get(key).is_some_and(|it| it.place.zone() == Some(zone)));
+    }
+}

@@ -1,0 +1,196 @@
+//! Answers the space's queries about logins. Hashing and the store block, so they run on threads of their own, behind
+//! bounded queues.
+
+mod fair_queue;
+#[cfg_attr(not(feature = "jwt"), path = "jwt_absent.rs")]
+mod jwt;
+pub(crate) mod password;
+
+use std::{io, sync::Arc};
+
+use crossbeam_channel::Sender;
+use parking_lot::Mutex;
+use sightgrid_protocol::{Error, error::Code};
+use sightgrid_space::{Checked, Connection, Event, Query, bad_credentials, name_taken, unless_banned};
+use sightgrid_store::{Account, Key, NewAccount, Records, Store, StoreError};
+use sightgrid_support::{LinkId, ThrottledLog, threads};
+use sightgrid_zone::Name;
+
+use self::fair_queue::{FairQueue, Turn};
+pub(crate) use self::jwt::Jwt;
+use super::SpaceHandle;
+
+/// This is about two seconds of hashing.
+const MAX_HASHES_PER_THREAD: usize = 64;
+const MAX_QUERIES: usize = 16_384;
+
+/// `[accounts]`.
+pub(crate) struct AccountSettings {
+    pub(crate) guests: bool,
+    pub(crate) sign_up: bool,
+    pub(crate) jwt: Option<Jwt>,
+}
+
+pub(super) type Task = Box<dyn FnOnce() + Send>;
+
+pub(super) struct Authenticator {
+    accounts: Arc<Accounts>,
+    space: SpaceHandle,
+    hashers: FairQueue,
+    /// It has one thread, so that its answers come in the order that the store saw its queries.
+    clerk: FairQueue,
+}
+
+impl Authenticator {
+    pub(super) fn start(settings: AccountSettings, store: Store, space: SpaceHandle) -> io::Result<Self> {
+        // Half the cores, so that a rush of logins leaves the rest to those who are playing.
+        let hashers = threads::cores().div_ceil(2);
+        Ok(Self::new(settings, store, space, (pool("hash", hashers)?, hashers), pool("clerk", 1)?))
+    }
+
+    /// The channels lead to the threads that hash, which come with their number, and to the one for all other queries.
+    pub(super) fn new(
+        settings: AccountSettings,
+        store: Store,
+        space: SpaceHandle,
+        (hashers, count): (Sender<Task>, usize),
+        clerk: Sender<Task>,
+    ) -> Self {
+        Self {
+            accounts: Arc::new(Accounts { settings, store, refusals: Mutex::default() }),
+            space,
+            hashers: FairQueue::new(hashers, count * MAX_HASHES_PER_THREAD),
+            clerk: FairQueue::new(clerk, MAX_QUERIES),
+        }
+    }
+
+    pub(super) fn ask(&self, Connection { link, origin, .. }: Connection, query: Query) {
+        let queue = if matches!(query, Query::CheckPassword { .. }) { &self.hashers } else { &self.clerk };
+        let (accounts, space) = (self.accounts.clone(), self.space.clone());
+        let job = move |turn| {
+            space.tell(match turn {
+                Turn::Granted => accounts.answer(link, query),
+                Turn::Refused => {
+                    query.failure(link, Error::new(Code::Unavailable, "too many are logging in: try again in a moment"))
+                }
+            });
+        };
+        queue.push(origin, Box::new(job));
+    }
+}
+
+/// The [`FairQueue`] in front of it bounds its channel.
+fn pool(name: &str, threads: usize) -> io::Result<Sender<Task>> {
+    let (sender, tasks) = crossbeam_channel::unbounded::<Task>();
+    for tasks in std::iter::repeat_n(tasks, threads) {
+        threads::spawn_vital(name.into(), move || tasks.iter().for_each(|task| task()))?;
+    }
+    Ok(sender)
+}
+
+/// Every method blocks.
+struct Accounts {
+    settings: AccountSettings,
+    store: Store,
+    refusals: Mutex<ThrottledLog>,
+}
+
+impl Accounts {
+    fn answer(&self, link: LinkId, query: Query) -> Event {
+        let checked = |result| Event::Checked(link, Box::new(result));
+        match query {
+            Query::CheckGuest(name) => checked(self.check_guest(name)),
+            Query::CheckPassword { name, password, creates: true } => checked(self.check_sign_up(name, &password)),
+            Query::CheckPassword { name, password, creates: false } => checked(self.check_password(name, &password)),
+            Query::CheckJwt { token, name } => checked(self.check_jwt(&token, &name)),
+            Query::Create(new) => {
+                Event::Created { link, name_key: new.name_key.clone(), result: Box::new(self.create(new)) }
+            }
+            Query::Load(id) => {
+                let wanted = id.clone();
+                let account = self.call(move |records| records.claim(&wanted));
+                Event::Loaded(id, Box::new(account.and_then(|account| account.ok_or_else(bad_credentials))))
+            }
+            Query::Claim(claim) => {
+                let asked = claim.clone();
+                Event::Claimed(link, claim, self.call(move |records| records.claim_session(&asked)))
+            }
+        }
+    }
+
+    fn check_guest(&self, name: Name) -> Result<Checked, Error> {
+        if !self.settings.guests {
+            return Err(Error::new(Code::Forbidden, "this server admits no guests"));
+        }
+        self.check_name_is_free(&name)?;
+        Ok(Checked::Guest(name))
+    }
+
+    fn check_sign_up(&self, name: Name, password: &str) -> Result<Checked, Error> {
+        if !self.settings.sign_up {
+            return Err(Error::new(Code::Forbidden, "this server makes no new accounts"));
+        }
+        self.check_name_is_free(&name)?;
+        let password_hash =
+            Some(password::hash(password).map_err(|problem| Error::new(Code::InvalidArgument, problem))?);
+        Ok(Checked::NewAccount(NewAccount { name: name.shown, name_key: name.key, password_hash, identity: None }))
+    }
+
+    fn check_password(&self, name: Name, password: &str) -> Result<Checked, Error> {
+        let hash = self.find(Key::Name(name.key.clone()))?.and_then(|account| account.password_hash);
+        if !password::verify(password, hash.as_deref()) {
+            return Err(bad_credentials());
+        }
+        // An operator may have changed the account while the hash was worked out.
+        let account = self.find(Key::Name(name.key))?.filter(|account| account.password_hash == hash);
+        known(account.ok_or_else(bad_credentials)?)
+    }
+
+    fn check_jwt(&self, token: &str, name: &str) -> Result<Checked, Error> {
+        let jwt =
+            self.settings.jwt.as_ref().ok_or_else(|| Error::new(Code::BadCredentials, "this server takes no JWT"))?;
+        let claims = jwt.verify(token).map_err(|problem| Error::new(Code::BadCredentials, problem))?;
+        if let Some(account) = self.find(Key::Identity(claims.identity.clone()))? {
+            return known(account);
+        }
+        let name = jwt.name_new_account(&claims, name).map_err(|problem| Error::new(Code::InvalidArgument, problem))?;
+        let identity = Some(claims.identity);
+        Ok(Checked::NewAccount(NewAccount { name: name.shown, name_key: name.key, password_hash: None, identity }))
+    }
+
+    fn create(&self, new: NewAccount) -> Result<Checked, Error> {
+        let (taken, identity) = (name_taken(&new.name), new.identity.clone());
+        match (self.call(move |records| records.create(&new))?, identity) {
+            (Some(account), _) => known(account),
+            // Another login with the same JWT may have got there first.
+            (None, Some(identity)) => known(self.find(Key::Identity(identity))?.ok_or(taken)?),
+            (None, None) => Err(taken),
+        }
+    }
+
+    fn find(&self, key: Key) -> Result<Option<Account>, Error> {
+        self.call(move |records| records.find(&key))
+    }
+
+    fn check_name_is_free(&self, name: &Name) -> Result<(), Error> {
+        let wanted = name.clone();
+        let is_taken = self.call(move |records| records.is_name_taken(&wanted.shown, &wanted.key))?;
+        if is_taken { Err(name_taken(&name.shown)) } else { Ok(()) }
+    }
+
+    /// The cause of a failure is for the operator, not the client.
+    fn call<T: Send + 'static>(
+        &self,
+        query: impl Fn(&mut Records) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, Error> {
+        self.store.call(query).map_err(|cause| {
+            self.refusals.lock().warn(format_args!("refused a login, because of the store: {cause}"));
+            Error::new(Code::Unavailable, "the server's store is not working: try again later")
+        })
+    }
+}
+
+fn known(account: Account) -> Result<Checked, Error> {
+    let Account { id, password_hash, .. } = unless_banned(account)?;
+    Ok(Checked::Account { id, password_hash })
+}

@@ -1,0 +1,202 @@
+//! The `space` thread, which gives the space the time and its events, and carries out its effects.
+
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant, UNIX_EPOCH},
+};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use sightgrid_cluster::Cluster;
+use sightgrid_space::{Effect, Event, Health, NodeCommand, Now, Options, Space, ZoneCommand, ZoneKey};
+use sightgrid_store::Store;
+use sightgrid_support::{ThrottledLog, clock};
+use sightgrid_zone::Input;
+
+use super::{
+    AdminRequest, Authenticator, Mail, Message, Scheduler, Status, ZonePort,
+    host::{Host, Outlets},
+};
+
+/// This keeps rules that fail at once, and clients that join again at once, from spinning.
+const RESTART_DELAY: Duration = Duration::from_millis(500);
+
+pub(super) struct Driver {
+    space: Space,
+    ports: HashMap<ZoneKey, Arc<ZonePort>>,
+    outlets: Arc<Outlets>,
+    scheduler: Scheduler,
+    authenticator: Authenticator,
+    store: Store,
+    cluster: Option<Cluster>,
+    /// As the space last heard it.
+    health: Health,
+    /// It is told once a drain has nothing more to move.
+    drained: Option<Sender<()>>,
+    dropped_posts: ThrottledLog,
+}
+
+fn now() -> Now {
+    Now { instant: clock::now(), unix: UNIX_EPOCH.elapsed().unwrap_or_default() }
+}
+
+impl Driver {
+    pub(super) fn new(
+        options: Options,
+        outlets: Outlets,
+        scheduler: Scheduler,
+        authenticator: Authenticator,
+        store: Store,
+        cluster: Option<Cluster>,
+    ) -> Self {
+        // A rate needs the zero before the first count, so each zone has its metrics from the start.
+        for zone in &options.zones {
+            outlets.metrics.zone(&zone.settings.info.name);
+        }
+        let mut driver = Self {
+            space: Space::new(now(), options),
+            ports: HashMap::new(),
+            outlets: Arc::new(outlets),
+            scheduler,
+            authenticator,
+            store,
+            cluster,
+            health: Health::default(),
+            drained: None,
+            dropped_posts: ThrottledLog::default(),
+        };
+        driver.handle(Event::Timer);
+        driver
+    }
+
+    pub(super) fn run(mut self, messages: &Receiver<Message>) {
+        while !self.space.has_stopped() {
+            let message = match self.next_deadline() {
+                Some(deadline) => messages.recv_deadline(deadline),
+                None => messages.recv().map_err(RecvTimeoutError::from),
+            };
+            match message {
+                Ok(message) => self.step(message),
+                Err(RecvTimeoutError::Timeout) => self.step(Message::Event(Event::Timer)),
+                Err(RecvTimeoutError::Disconnected) => return,
+            }
+        }
+        self.handle(Event::Exit);
+    }
+
+    pub(super) fn next_deadline(&self) -> Option<Instant> {
+        self.space.next_deadline()
+    }
+
+    pub(super) fn step(&mut self, message: Message) {
+        self.report_health();
+        match message {
+            Message::Event(event) => self.handle(event),
+            Message::Admin(AdminRequest::Status(reply)) => drop(reply.send(self.status())),
+            Message::Admin(AdminRequest::Nodes(reply)) => drop(reply.send(self.space.nodes())),
+            Message::Admin(AdminRequest::Ports(only, reply)) => {
+                let zones = self.space.open_zones(only.as_deref());
+                let _ = reply.send(zones.iter().map(|zone| self.ports[zone].clone()).collect());
+            }
+            Message::Admin(AdminRequest::HandOver(done)) => {
+                self.drained = Some(done);
+                self.handle(Event::Drain(true));
+            }
+        }
+        if let Some(done) = self.drained.take_if(|_| self.space.is_drained()) {
+            let _ = done.send(());
+        }
+    }
+
+    pub(super) fn status(&self) -> Status {
+        let sightgrid_space::Status { players, zones, is_draining, is_lease_failing } = self.space.status();
+        Status {
+            players,
+            zones,
+            is_draining,
+            store: self.store.progress(),
+            node: self.cluster.as_ref().map(|cluster| cluster.name.clone()),
+            is_lease_failing,
+            is_directory_failing: self.health.is_bus_down,
+        }
+    }
+
+    fn report_health(&mut self) {
+        let Some(Cluster { leases, bus, .. }) = &self.cluster else { return };
+        let health = Health {
+            is_store_failing: self.store.progress().failure.is_some(),
+            is_lease_failing: leases.is_failing(),
+            has_lease_lapsed: leases.has_lapsed(),
+            is_bus_down: !bus.is_up(),
+        };
+        if health != self.health {
+            self.health = health;
+            self.handle(Event::Health(health));
+        }
+    }
+
+    fn handle(&mut self, event: Event) {
+        self.space.handle(now(), event);
+        while let Some(effect) = self.space.poll_effect() {
+            match effect {
+                Effect::Answer(link, answer) => self.outlets.mailboxes[link.lane()](Mail::Answer(link, answer)),
+                Effect::Zone(zone, command) => self.command_zone(zone, command),
+                Effect::Query(connection, query) => self.authenticator.ask(connection, query),
+                Effect::Save(changes) => _ = self.store.save(changes),
+                Effect::WatchEvictions(watch) => self.store.watch_for_evictions(watch),
+                Effect::Node(command) => self.command_node(command),
+            }
+        }
+    }
+
+    fn command_zone(&mut self, zone: ZoneKey, command: ZoneCommand) {
+        match command {
+            ZoneCommand::Start { run, blueprint, first_entity_id, is_restart } => {
+                let host = Host::new(*blueprint, run, first_entity_id, self.outlets.clone(), self.scheduler.waker(run));
+                self.ports.insert(zone, host.port.clone());
+                // A restart waits for its first input, so rules that fail in `on_start` do not loop.
+                if is_restart {
+                    self.scheduler.add(run, host, clock::now() + RESTART_DELAY);
+                } else {
+                    self.scheduler.add(run, host, clock::now());
+                    self.ports[&zone].submit([]);
+                }
+            }
+            ZoneCommand::Tell { player, request_id, action } => {
+                let port = &self.ports[&zone];
+                port.submit([Input::Player { player, request_id, at_ms: port.time_ms(clock::now()), action }]);
+            }
+            ZoneCommand::Submit(input) => self.ports[&zone].submit([input]),
+            ZoneCommand::Post(post) => {
+                let port = &self.ports[&zone];
+                if !port.submit_post(&post) {
+                    let (id, from) = (&port.info.id, &post.from);
+                    self.dropped_posts.warn(format_args!("zone {id:?} is too far behind to take a post from {from:?}"));
+                }
+            }
+            ZoneCommand::Retire => {
+                self.ports[&zone].retire();
+                self.outlets.metrics.zone(&self.ports[&zone].info.name).failures.inc();
+            }
+            ZoneCommand::Abort => {
+                self.ports[&zone].retire();
+                // Its host is dropped at its next turn.
+                self.ports[&zone].submit([]);
+            }
+            ZoneCommand::Forget => _ = self.ports.remove(&zone),
+        }
+    }
+
+    fn command_node(&self, command: NodeCommand) {
+        let Cluster { leases, bus, .. } = self.cluster.as_ref().expect("only a node has these commands");
+        match command {
+            NodeCommand::Begin(incarnation) => self.store.begin_incarnation(incarnation),
+            NodeCommand::Send(to, body) => bus.send(to.as_ref().map(|(node, name)| (*node, name.as_str())), *body),
+            NodeCommand::Publish(entry) => bus.set(*entry),
+            NodeCommand::Refresh => leases.nudge(),
+            NodeCommand::SetDraining(is_draining) => leases.set_draining(is_draining),
+            NodeCommand::GiveUpLease(incarnation, zone) => leases.give_up(incarnation, zone),
+            NodeCommand::End(incarnation) => leases.retire(incarnation),
+        }
+    }
+}

@@ -1,0 +1,242 @@
+//! Gives a zone its inputs and the time, sends on what it says, and contains a panic in its rules.
+
+use std::{
+    collections::VecDeque,
+    mem,
+    panic::{self, AssertUnwindSafe},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use sightgrid_support::{ThrottledLog, clock, threads};
+use sightgrid_zone::{Blueprint, Bulletin, Engine, Input, Report, Revision, Wake};
+
+use sightgrid_space::{Event, ZoneEvent, ZoneRun};
+
+use super::{
+    Mail, Mailboxes, Probe, SpaceHandle, ZonePort,
+    jobs::JobPool,
+    meter::{Meter, Times},
+    overload::OverloadLevel,
+    port::Waker,
+};
+use crate::{
+    metrics::Metrics,
+    replay::{Archive, Birth, Recorder},
+};
+
+/// No probe begins once they have had this share of a period.
+const PERIODS_FOR_PROBES: u32 = 20;
+
+/// Where every zone sends what it has to say.
+pub(super) struct Outlets {
+    pub(super) mailboxes: Mailboxes,
+    pub(super) space: SpaceHandle,
+    pub(super) archive: Option<Archive>,
+    pub(super) metrics: Arc<Metrics>,
+}
+
+/// When a zone's next tick is due, if nothing wakes it sooner.
+pub(super) enum Next {
+    Soon,
+    At(Instant),
+    WhenWoken,
+    /// This run of the zone is over.
+    Over,
+}
+
+pub(super) struct Host {
+    pub(super) port: Arc<ZonePort>,
+    pub(super) period: Duration,
+    /// Whether its latest turn was only for probes.
+    pub(super) has_slept_on: bool,
+    blueprint: Blueprint,
+    run: ZoneRun,
+    birth: Birth,
+    /// Made in the first tick, because the rules' constructor can panic or hang like any hook.
+    engine: Option<Engine>,
+    wake: Wake,
+    inputs: Vec<Input>,
+    probes: VecDeque<Probe>,
+    jobs: Option<JobPool>,
+    recorder: Option<Box<Recorder>>,
+    meter: Meter,
+    outlets: Arc<Outlets>,
+    slow: ThrottledLog,
+    overloaded: ThrottledLog,
+    unposted: ThrottledLog,
+    overload: OverloadLevel,
+    /// A running mean of how long its ticks take.
+    usually_takes: Duration,
+}
+
+impl Host {
+    pub(super) fn new(blueprint: Blueprint, run: ZoneRun, first_id: u64, outlets: Arc<Outlets>, wake: Waker) -> Self {
+        let (info, lanes) = (&blueprint.settings.info, outlets.mailboxes.len());
+        let (port, period) =
+            (Arc::new(ZonePort::new(info.clone(), lanes, wake)), Duration::from_secs(1) / info.tick_rate);
+        let meter = Meter::new(outlets.metrics.zone(&info.name));
+        port.reading.lock().room = blueprint.room.as_ref().map(|room| Box::new(room.info.clone()));
+        Self {
+            port,
+            period,
+            has_slept_on: false,
+            blueprint,
+            run,
+            birth: Birth { lanes, seed: rand::random(), first_id, revision: Revision::LATEST },
+            engine: None,
+            wake: Wake::Never,
+            inputs: Vec::new(),
+            probes: VecDeque::new(),
+            jobs: None,
+            recorder: None,
+            meter,
+            outlets,
+            slow: ThrottledLog::default(),
+            overloaded: ThrottledLog::default(),
+            unposted: ThrottledLog::default(),
+            overload: OverloadLevel::new(period),
+            usually_takes: Duration::ZERO,
+        }
+    }
+
+    /// What becomes of the zone if it fails.
+    pub(super) fn fate(&self) -> &'static str {
+        if self.blueprint.settings.is_instance() { "closes" } else { "restarts" }
+    }
+
+    pub(super) fn zone_id(&self) -> &str {
+        &self.blueprint.settings.info.id
+    }
+
+    pub(super) fn take_turn(&mut self, due: Instant) -> Next {
+        let is_called = self.port.collect(&mut self.inputs, &mut self.probes);
+        self.has_slept_on = !is_called && !self.wake.is_due(self.port.time_ms(clock::now()));
+        let goes_on = !self.port.is_retired() && (self.has_slept_on || self.tick(due));
+        if !goes_on {
+            self.port.end();
+            return Next::Over;
+        }
+        self.answer_probes();
+        match self.wake {
+            Wake::EveryTick => Next::Soon,
+            _ if !self.probes.is_empty() || !self.port.fall_asleep() => Next::Soon,
+            Wake::AtMs(time_ms) => self.port.instant(time_ms).map_or(Next::WhenWoken, Next::At),
+            Wake::Never => Next::WhenWoken,
+        }
+    }
+
+    /// Returns `false` if that was its last.
+    fn tick(&mut self, due: Instant) -> bool {
+        let has_panicked = panic::catch_unwind(AssertUnwindSafe(|| self.run_engine(due))).is_err();
+        if let Some(recorder) = &mut self.recorder {
+            recorder.end_tick(has_panicked);
+        }
+        self.recorder.take_if(|recorder| has_panicked || !recorder.is_running());
+        if has_panicked {
+            log::error!("the rules of zone {:?} panicked, so it {}", self.zone_id(), self.fate());
+            self.outlets.space.tell(Event::Zone(self.run, ZoneEvent::Panicked));
+            return false;
+        }
+        self.send_on()
+    }
+
+    /// Returns `false` if the zone has closed.
+    fn send_on(&mut self) -> bool {
+        let (outbox, Outlets { space, mailboxes, .. }) =
+            (self.engine.as_mut().expect("it has just ticked").outbox(), &*self.outlets);
+        for bulletin in outbox.bulletins.drain(..) {
+            if let Bulletin::Changed(info) = &bulletin {
+                self.port.reading.lock().room = Some(info.clone());
+            }
+            space.tell(Event::Zone(self.run, ZoneEvent::Bulletin(bulletin)));
+        }
+        let has_closed = matches!(outbox.reports.last(), Some(Report::Closed));
+        for (lane, batch) in outbox.batches.iter_mut().enumerate() {
+            if !batch.is_empty() {
+                self.port.note_in_flight(lane);
+                mailboxes[lane](Mail::Batch { port: self.port.clone(), lane, batch: mem::take(batch) });
+            }
+        }
+        for report in outbox.reports.drain(..) {
+            if matches!(report, Report::Post(..)) && space.is_far_behind() {
+                self.unposted
+                    .warn(format_args!("the server is too far behind to take a post from {:?}", self.port.info.id));
+                continue;
+            }
+            // The server may stop as soon as the space has this, and the recording must be whole by then.
+            if matches!(report, Report::Closed) {
+                self.recorder = None;
+            }
+            space.tell(Event::Zone(self.run, ZoneEvent::Report(report)));
+        }
+        if !outbox.jobs.is_empty() {
+            let pool = self.jobs.get_or_insert_with(|| JobPool::new(self.port.clone(), self.recorder.is_some()));
+            outbox.jobs.drain(..).for_each(|job| pool.run(job));
+        }
+        !has_closed
+    }
+
+    fn answer_probes(&mut self) {
+        let Some(engine) = self.engine.as_ref().filter(|_| !self.probes.is_empty()) else { return self.probes.clear() };
+        let deadline = clock::now() + self.period / PERIODS_FOR_PROBES;
+        while let Some(probe) = self.probes.pop_front() {
+            // It can have changed nothing, so the zone is none the worse.
+            let _ = panic::catch_unwind(AssertUnwindSafe(|| probe(engine)));
+            if clock::now() >= deadline {
+                return;
+            }
+        }
+    }
+
+    fn run_engine(&mut self, due: Instant) {
+        let is_first = self.engine.is_none();
+        if is_first && let Some(archive) = &self.outlets.archive {
+            self.recorder = Recorder::start(archive, &self.blueprint, self.birth).map(Box::new);
+        }
+        let engine = self.engine.get_or_insert_with(|| self.birth.engine(&self.blueprint));
+        let (sending, start) = (self.port.ready(&mut engine.outbox().batches), clock::now());
+        let (now_ms, began_late) = (self.port.time_ms(start), start > due + self.period / 2);
+        let is_late = began_late || engine.outbox().batches.iter().any(|batch| batch.congested);
+        // Calling other threads costs more than it saves in a short tick.
+        engine.lend((self.usually_takes > self.period / 8).then(threads::helpers).flatten());
+        if let Some(recorder) = &mut self.recorder {
+            recorder.begin_tick(now_ms, &self.inputs, &engine.outbox().batches);
+        }
+        engine.play(now_ms, self.inputs.drain(..));
+        if let Some(recorder) = &mut self.recorder {
+            recorder.hash(engine);
+        }
+        let playing = clock::now() - start;
+        self.wake = engine.end_tick(self.meter.wants_laps());
+        let took = clock::now() - start;
+        let times = Times { playing, publishing: took - playing, sending, laps: engine.take_laps(), began_late };
+        let mut reading = self.port.reading.lock();
+        self.meter.note(&times, engine.vitals(), &mut reading);
+        (reading.is_awake, reading.is_recorded) = (self.wake == Wake::EveryTick, self.recorder.is_some());
+        drop(reading);
+        self.adjust_overload(took, is_late, is_first);
+    }
+
+    /// Decides how much work the zone sheds.
+    fn adjust_overload(&mut self, took: Duration, is_late: bool, is_first: bool) {
+        let (period, name) = (self.period, &self.blueprint.settings.info.id);
+        if took > 2 * period && !is_first {
+            self.slow.warn(format_args!("zone {name:?} is behind: a tick took {took:.0?}, and has {period:.0?}"));
+        }
+        self.usually_takes = (self.usually_takes * 7 + took) / 8;
+        let was_overloaded = self.overload.degree > 0;
+        let has_changed =
+            if self.wake == Wake::EveryTick { self.overload.note(took, is_late) } else { self.overload.relax() };
+        if has_changed {
+            self.port.submit([Input::OverloadLevel(self.overload.degree)]);
+            match self.overload.degree {
+                0 => log::info!("zone {name:?} keeps up again, and sheds nothing"),
+                _ if !was_overloaded => self.overloaded.warn(format_args!(
+                    "zone {name:?} is overloaded: it slows far and crowded moves, and makes joins wait"
+                )),
+                degree => log::debug!("zone {name:?} sheds work to degree {degree}"),
+            }
+        }
+    }
+}
