@@ -24,6 +24,7 @@ pub(super) struct TestServer {
     pub(super) now_ms: u64,
     options: Options,
     space: Space,
+    events: VecDeque<Event>,
     started: Instant,
     client_of: HashMap<PlayerKey, usize>,
     saves: u64,
@@ -50,6 +51,7 @@ impl TestServer {
             now_ms: 0,
             space: Space::new(Now { instant: started, unix: Duration::ZERO }, options.clone()),
             options,
+            events: VecDeque::new(),
             started,
             client_of: HashMap::new(),
             saves: 0,
@@ -81,11 +83,12 @@ impl TestServer {
 
     /// Gives the space this event, and every other that follows from it without a tick.
     pub(super) fn handle(&mut self, event: Event) {
-        let mut events = VecDeque::from([event]);
-        while let Some(event) = events.pop_front() {
+        self.events.push_back(event);
+        while let Some(event) = self.events.pop_front() {
             self.space.handle(self.now(), event);
             while let Some(effect) = self.space.poll_effect() {
-                events.extend(self.carry_out(effect));
+                let answer = self.carry_out(effect);
+                self.events.extend(answer);
             }
         }
     }

@@ -274,3 +274,16 @@ fn an_owner_cannot_flood_the_room_with_starts() {
     world.advance(SECOND / 2);
     world.start_play(ann).unwrap();
 }
+
+#[test]
+fn the_harness_keeps_a_rooms_password_its_bans_and_the_limit_on_rooms() {
+    let mut world = start::<Plain>("[[zone]]\nname = 'duel'\nrules = 'game'\nrooms = true\n[limits]\nrooms = 1");
+    let request = CreateRoom { template: "duel".into(), password: "swordfish".into(), ..CreateRoom::default() };
+    let ann = world.create_room("ann", request.clone()).unwrap();
+    let room = world.zone_of(ann).unwrap().to_owned();
+    assert_eq!(world.try_join("bo", &room, None).unwrap_err().code(), Code::BadCredentials);
+    let cy = world.try_join_with_password("cy", &room, "swordfish").unwrap();
+    world.kick_member(ann, cy, "").unwrap();
+    assert_eq!(world.try_join_with_password("CY", &room, "swordfish").unwrap_err().code(), Code::Forbidden);
+    assert_eq!(world.create_room("di", request).unwrap_err().code(), Code::Full);
+}
