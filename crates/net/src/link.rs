@@ -52,10 +52,6 @@ impl Link<'_> {
         self.connection.framer.transport()
     }
 
-    pub fn is_websocket(&self) -> bool {
-        self.transport() == Transport::WebSocket
-    }
-
     /// Returns the kernel's estimate of the round trip to whatever holds the other end, on Linux.
     pub fn round_trip(&self) -> Option<Duration> {
         self.connection.stream.round_trip()
