@@ -46,7 +46,11 @@ for (const seed of [1, 2, 3]) {
     link.cut();
 
     const [said, requests] = [[], []];
-    const send = (request) => requests.push(request.catch((error) => error.kind));
+    let unanswered = 0;
+    const send = (request) => {
+      unanswered++;
+      requests.push(request.catch((error) => error.kind).finally(() => unanswered--));
+    };
     for (let round = 0; links <= CUTS && !mishaps[1].length; round++) {
       for (const client of [ada, bob]) {
         said.push(`${client.avatar.name} ${round}`);
@@ -56,6 +60,8 @@ for (const seed of [1, 2, 3]) {
       }
       if (round === 5) await Promise.all([cat.logout(), server.join("Dan", { x: 5 })]);
       await sleep(40);
+      // The server keeps only its last 128 replies, and this test expects none to be lost.
+      await until(() => unanswered < 100);
     }
     const failures = new Set((await Promise.all(requests)).filter(Boolean));
     assert.deepEqual([...failures], []);
