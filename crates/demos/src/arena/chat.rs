@@ -13,22 +13,20 @@ const LOCAL_LINE: Duration = Duration::from_millis(500);
 const WORLD_LINE: Duration = Duration::from_secs(2);
 const BURST: Duration = Duration::from_secs(6);
 
-impl Arena {
-    pub(super) fn say(&mut self, zone: &mut Zone, from: EntityId, say: Say) -> Result<(), Refusal> {
-        let text = check_text(&say.text, MAX_TEXT_LENGTH)?;
-        let cost = if say.world { WORLD_LINE } else { LOCAL_LINE };
-        zone.throttle(from, "arena.chat", cost, BURST).map_err(|throttled| not_ready(throttled.wait))?;
-        let name = zone.name(from).unwrap_or_default().into();
-        let said = Said { name, text: text.into(), world: say.world, zone: zone.id().into() };
-        if say.world {
-            zone.post_to_all(said)?;
-        } else {
-            zone.emit_near(from, said);
-        }
-        Ok(())
+pub(super) fn say(_: &mut Arena, zone: &mut Zone, from: EntityId, say: Say) -> Result<(), Refusal> {
+    let text = check_text(&say.text, MAX_TEXT_LENGTH)?;
+    let cost = if say.world { WORLD_LINE } else { LOCAL_LINE };
+    zone.throttle(from, "arena.chat", cost, BURST).map_err(|throttled| not_ready(throttled.wait))?;
+    let name = zone.name(from).unwrap_or_default().into();
+    let said = Said { name, text: text.into(), world: say.world, zone: zone.id().into() };
+    if say.world {
+        zone.post_to_all(said)?;
+    } else {
+        zone.emit_near(from, said);
     }
+    Ok(())
+}
 
-    pub(super) fn hear_world_chat(&mut self, zone: &mut Zone, _from_zone: &str, said: Said) {
-        zone.emit_to_all(said);
-    }
+pub(super) fn hear_world_chat(_: &mut Arena, zone: &mut Zone, _from_zone: &str, said: Said) {
+    zone.emit_to_all(said);
 }

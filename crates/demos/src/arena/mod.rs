@@ -74,9 +74,9 @@ impl Rules for Arena {
     fn routes(routes: &mut Routes<Self>) {
         routes.on(Self::strike);
         routes.on(Self::sneak);
-        routes.on(Self::say);
+        routes.on(chat::say);
         routes.on(Self::travel);
-        routes.on_post(Self::hear_world_chat);
+        routes.on_post(chat::hear_world_chat);
         routes.component::<Health>().saved();
         routes.component::<Tally>().for_owner().saved();
         routes.component::<Sneaking>().for_owner();

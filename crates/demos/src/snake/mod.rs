@@ -81,7 +81,7 @@ impl Snakes {
             longest_name: names::MAX_LENGTH as u32,
         });
         self.larder.sow(zone, self.disc, self.settings.food);
-        self.hatch_npcs(zone);
+        npcs::replenish(self, zone);
     }
 }
 
@@ -106,7 +106,7 @@ impl Rules for Snakes {
             self.begin(zone);
         }
         self.welcome(zone, player);
-        zone.emit_to(player, self.ranking());
+        zone.emit_to(player, ranking::of(&self.snakes, self.viewers.len(), self.time));
     }
 
     fn on_tick(&mut self, zone: &mut Zone) {
@@ -116,15 +116,15 @@ impl Rules for Snakes {
         let step = zone.delta().min(MAX_STEP);
         self.time += step;
         self.ticks += 1;
-        self.steer_npcs(zone);
+        npcs::steer(self, zone);
         self.slither(zone, step);
         self.settle_contacts(zone);
         self.larder.rot(zone, self.time);
         self.larder.sow(zone, self.disc, self.settings.food);
-        self.hatch_npcs(zone);
+        npcs::replenish(self, zone);
         self.brief_viewers(zone);
         if ranking::is_due(self.time, step) {
-            zone.emit_to_all(self.ranking());
+            zone.emit_to_all(ranking::of(&self.snakes, self.viewers.len(), self.time));
         }
     }
 

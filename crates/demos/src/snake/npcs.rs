@@ -33,50 +33,46 @@ const TOO_NEAR_TO_TURN: f32 = 3.5;
 const STRAIGHT_ENOUGH_DEGREES: f32 = 10.0;
 const DASHES_FROM_SCORE: u32 = 20;
 
-impl Snakes {
-    pub(super) fn npc_count(&self) -> usize {
-        self.snakes.values().filter(|snake| snake.player.is_none()).count()
+pub(super) fn replenish(game: &mut Snakes, zone: &mut Zone) {
+    let alive = game.snakes.values().filter(|snake| snake.player.is_none()).count();
+    for _ in alive..game.settings.npcs {
+        let name = NAMES[zone.random_below(NAMES.len())];
+        game.hatch(zone, name, None);
     }
+}
 
-    pub(super) fn hatch_npcs(&mut self, zone: &mut Zone) {
-        for _ in self.npc_count()..self.settings.npcs {
-            let name = NAMES[zone.random_below(NAMES.len())];
-            self.hatch(zone, name, None);
-        }
+pub(super) fn steer(game: &mut Snakes, zone: &Zone) {
+    let npcs = game.snakes.iter().filter(|(_, snake)| snake.player.is_none());
+    let thinkers = npcs.skip((game.ticks % THINKS_EVERY_TICKS) as usize).step_by(THINKS_EVERY_TICKS as usize);
+    let choices: Vec<_> = thinkers.filter_map(|(&id, snake)| Some((id, think(game, zone, id, snake)?))).collect();
+    for (id, held) in choices {
+        game.snakes.entry(id).and_modify(|snake| snake.held = held);
     }
+}
 
-    pub(super) fn steer_npcs(&mut self, zone: &Zone) {
-        let npcs = self.snakes.iter().filter(|(_, snake)| snake.player.is_none());
-        let thinkers = npcs.skip((self.ticks % THINKS_EVERY_TICKS) as usize).step_by(THINKS_EVERY_TICKS as usize);
-        let choices: Vec<_> = thinkers.filter_map(|(&id, snake)| Some((id, self.think(zone, id, snake)?))).collect();
-        for (id, held) in choices {
-            self.snakes.entry(id).and_modify(|snake| snake.held = held);
-        }
-    }
-
-    fn think(&self, zone: &Zone, id: EntityId, snake: &Snake) -> Option<Steer> {
-        let pose = zone.pose(id)?;
-        let (here, ahead) = (pose.position, pose.forward());
-        let push = |gap: f32, fears_within: f32| (1.0 - (gap - snake.radius()) / fears_within).max(0.0);
-        let mut escape = (self.disc.centre - here).normalize_or_zero() * push(self.disc.to_rim(here), FEARS_RIM_WITHIN);
-        let (mut best_appeal, mut meal) = (0.0, None);
-        for other in zone.in_circle(here, SEES_WITHIN) {
-            let (way, distance) = (zone.position(other)? - here).normalize_and_length();
-            if let Some(points) = self.larder.points(other) {
-                let appeal = points as f32 * (1.5 + way.dot(ahead)) / (distance + 1.0);
-                if appeal > best_appeal && (distance > TOO_NEAR_TO_TURN || way.dot(ahead) > 0.7) {
-                    (best_appeal, meal) = (appeal, Some((way, points)));
-                }
-            } else if let Some((_, radius)) = self.flesh(other).filter(|&(owner, _)| owner != id) {
-                escape -= way * push(distance - radius, FEARS_SNAKES_WITHIN);
+fn think(game: &Snakes, zone: &Zone, id: EntityId, snake: &Snake) -> Option<Steer> {
+    let pose = zone.pose(id)?;
+    let (here, ahead) = (pose.position, pose.forward());
+    let push = |gap: f32, fears_within: f32| (1.0 - (gap - snake.radius()) / fears_within).max(0.0);
+    let mut escape = (game.disc.centre - here).normalize_or_zero() * push(game.disc.to_rim(here), FEARS_RIM_WITHIN);
+    let (mut best_appeal, mut meal) = (0.0, None);
+    for other in zone.in_circle(here, SEES_WITHIN) {
+        let (way, distance) = (zone.position(other)? - here).normalize_and_length();
+        if let Some(points) = game.larder.points(other) {
+            let appeal = points as f32 * (1.5 + way.dot(ahead)) / (distance + 1.0);
+            if appeal > best_appeal && (distance > TOO_NEAR_TO_TURN || way.dot(ahead) > 0.7) {
+                best_appeal = appeal;
+                meal = Some((way, points));
             }
+        } else if let Some((_, radius)) = game.flesh(other).filter(|&(owner, _)| owner != id) {
+            escape -= way * push(distance - radius, FEARS_SNAKES_WITHIN);
         }
-        Some(match meal {
-            _ if escape != Vec3::ZERO => toward(pose, escape),
-            Some((way, points)) => Steer { dash: points > 2 && snake.score >= DASHES_FROM_SCORE, ..toward(pose, way) },
-            None => Steer::default(),
-        })
     }
+    Some(match meal {
+        _ if escape != Vec3::ZERO => toward(pose, escape),
+        Some((way, points)) => Steer { dash: points > 2 && snake.score >= DASHES_FROM_SCORE, ..toward(pose, way) },
+        None => Steer::default(),
+    })
 }
 
 fn toward(pose: Pose, way: Vec3) -> Steer {

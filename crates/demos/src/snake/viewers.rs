@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sightgrid::{EntityId, Refusal, Viewpoint, Zone};
 
-use super::{Snakes, Start, Started, Status, Steer, names};
+use super::{Snakes, Start, Started, Status, Steer, names, ranking};
 
 /// Long enough to see what happened.
 const LINGERS: Duration = Duration::from_millis(1500);
@@ -55,7 +55,7 @@ impl Snakes {
     }
 
     pub(super) fn brief_viewers(&mut self, zone: &mut Zone) {
-        let leader = self.best_first().first().map(|&(id, _)| id);
+        let leader = ranking::best_first(&self.snakes).first().map(|&(id, _)| id);
         for (&player, viewer) in &mut self.viewers {
             if viewer.snake.is_none_or(|id| !self.snakes.contains_key(&id)) {
                 viewer.snake = leader.filter(|_| self.time >= viewer.lingers_until);
