@@ -1,7 +1,7 @@
 //! Why a request is not done.
 
 use hyper::StatusCode;
-use sightgrid_zone::inspection::Absent;
+use sightgrid_zone::inspection::LookupError;
 
 pub(super) struct Failure(pub(super) StatusCode, pub(super) String);
 
@@ -21,11 +21,11 @@ impl Failure {
     }
 }
 
-impl From<Absent> for Failure {
-    fn from(absent: Absent) -> Self {
+impl From<LookupError> for Failure {
+    fn from(absent: LookupError) -> Self {
         match absent {
-            Absent::Entity(_) => Self::not_found(absent),
-            Absent::Player(_) => Self::bad(absent),
+            LookupError::Entity(_) => Self::not_found(absent),
+            LookupError::Player(_) => Self::bad(absent),
         }
     }
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use sightgrid_support::text;
 use sightgrid_zone::{
     Input, Order,
-    inspection::{Absent, Portrait},
+    inspection::{EntityDetail, LookupError},
 };
 use tokio::time;
 
@@ -48,8 +48,8 @@ pub(super) struct Announce {
 
 pub(super) async fn kick(live: &Live, caller: &str, zone: &str, Kick { entity, reason }: Kick) -> Outcome<()> {
     let reason = if reason.is_empty() { "kicked by the operator".into() } else { checked("reason", reason)? };
-    let (port, Portrait { name, player, .. }) = find(live, zone, entity).await?;
-    let id = player.ok_or(Absent::Player(entity))?.player_id;
+    let (port, EntityDetail { name, player, .. }) = find(live, zone, entity).await?;
+    let id = player.ok_or(LookupError::Player(entity))?.player_id;
     log::info!(target: "audit", "{caller} kicks {name:?} (player {id:?}) from zone {zone:?}: {reason:?}");
     give(&[port], || Input::Order(Box::new(Order::Kick { entity, reason: reason.clone() }))).await
 }
@@ -60,7 +60,7 @@ pub(super) async fn teleport(
     zone: &str,
     Teleport { entity, x, y, z }: Teleport,
 ) -> Outcome<()> {
-    let (port, Portrait { name, pose, .. }) = find(live, zone, entity).await?;
+    let (port, EntityDetail { name, pose, .. }) = find(live, zone, entity).await?;
     let (from, position) = (pose.position, Vec3::new(x, y.unwrap_or(pose.position.y), z));
     if !wait_for(A_ZONE, ask_zone(|probe| port.probe(probe), move |engine| engine.has_place(position))).await? {
         return Err(Failure::bad(format!("{position} is outside the zone's bounds")));
@@ -126,7 +126,7 @@ fn checked(field: &str, text: String) -> Outcome<String> {
     }
 }
 
-async fn find(live: &Live, zone: &str, entity: u64) -> Outcome<(Arc<ZonePort>, Portrait)> {
+async fn find(live: &Live, zone: &str, entity: u64) -> Outcome<(Arc<ZonePort>, EntityDetail)> {
     let port = live.port(zone).await?;
     let portrait =
         wait_for(A_ZONE, ask_zone(|probe| port.probe(probe), move |engine| engine.portrait(entity))).await??;

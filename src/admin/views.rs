@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use sightgrid_support::LinkId;
 use sightgrid_zone::{
     Reason, Tally, Total,
-    inspection::{Crowd, Outlook, Overview, Reach, Why},
+    inspection::{Crowd, Overview, PlayerDetail, Reach, Why},
 };
 
 use super::{Subject, components, failure::Outcome, subject::wait_for};
@@ -104,7 +104,7 @@ fn short(number: f32) -> f64 {
 pub(super) async fn entity(subject: &Subject, zone: &str, id: u64) -> Outcome<Value> {
     let portrait = subject.look(zone, move |engine| engine.portrait(id)).await??;
     let connection = connection(subject, portrait.player.as_ref().and_then(|player| player.link)).await;
-    let player = |Outlook { player_id, reach, holds, waiting, is_stalled, corrections, .. }| {
+    let player = |PlayerDetail { player_id, reach, holds, waiting, is_stalled, corrections, .. }| {
         json!({
             "id": player_id,
             "eye": reach.eye,

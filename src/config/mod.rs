@@ -36,7 +36,7 @@ use sightgrid_cluster::ClusterSettings;
 use sightgrid_net::{Certificate, Limits, Proxies};
 use sightgrid_space::RoomLimits;
 use sightgrid_store::Location;
-use sightgrid_zone::{Atlas, Blueprint, Recipe};
+use sightgrid_zone::{Blueprint, Recipe, ZoneNames};
 
 use crate::runtime::AccountSettings;
 
@@ -174,14 +174,14 @@ impl Config {
         }
         let cluster = root.has("cluster").then(|| cluster.check(&cluster_section, &server, &zones)).transpose()?;
         let names = zones.iter().map(|zone| (zone.settings.info.id.clone(), zone.settings.hosting.lasting));
-        let atlas = Arc::new(Atlas { zones: names.collect(), in_cluster: cluster.is_some() });
+        let zone_names = Arc::new(ZoneNames { zones: names.collect(), in_cluster: cluster.is_some() });
         // Another node may run any of the rules that this binary has.
         let elsewhere = rulebook.0.values().filter(|_| cluster.is_some()).map(|entry| &entry.catalog);
         let catalogs = zones.iter().map(|zone| &zone.catalog).chain(elsewhere);
         let owned_types = Arc::new(catalogs.flat_map(|catalog| catalog.types()).collect());
         for Blueprint { settings, catalog, .. } in &mut zones {
             settings.declared_anywhere = Arc::new(rulebook.declared_for(catalog));
-            (settings.atlas, settings.owned_types) = (atlas.clone(), Arc::clone(&owned_types));
+            (settings.zone_names, settings.owned_types) = (zone_names.clone(), Arc::clone(&owned_types));
             settings.save_interval_ms = server.save_interval.as_millis() as u64;
         }
         let mut zone_tables = Vec::new();

@@ -13,7 +13,7 @@ pub(super) fn write(effective: &Table, position: usize, settings: &Settings) -> 
         *map = (settings.map.rows().join("\n") + "\n").into();
     }
     // The others are there only to be named.
-    let others = settings.atlas.zones.iter().filter(|(name, _)| *name != settings.info.name);
+    let others = settings.zone_names.zones.iter().filter(|(name, _)| *name != settings.info.name);
     let others = others.map(|(name, lasting)| table([("name", name.clone().into()), ("lasting", (*lasting).into())]));
     let recipe = table([
         ("server", table([("save_interval", effective["server"]["save_interval"].clone())]).into()),

@@ -176,7 +176,7 @@ impl Draft {
             save_interval_ms: 0,
             owned_types: Arc::default(),
             declared_anywhere: Arc::default(),
-            atlas: Arc::default(),
+            zone_names: Arc::default(),
             hosting: self.hosting,
         };
         let room = self.hosting.rooms.then(|| RoomSpec::plain(&settings));

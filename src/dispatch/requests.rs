@@ -67,7 +67,7 @@ impl Dispatcher {
             (Body::Logout(_), _) => Route::Space(Request::Logout),
             (Body::CreateRoom(create), _) => lobby(LobbyRequest::Create(Box::new(create))),
             (Body::ListRooms(list), _) => lobby(LobbyRequest::List(list)),
-            (Body::QuickMatch(wish), _) => lobby(LobbyRequest::Match(wish)),
+            (Body::QuickMatch(request), _) => lobby(LobbyRequest::Match(request)),
             (Body::CancelMatch(_), _) => lobby(LobbyRequest::CancelMatch),
             (Body::Join(join), Stage::Outside(_)) => {
                 Route::Space(Request::Join(JoinRequest { join, request_id, epoch: session.next_epoch }))

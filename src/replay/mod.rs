@@ -18,6 +18,6 @@ mod wire {
 pub use self::playback::{Ending, Replay, ReplayError};
 pub(crate) use self::{
     recorder::Recorder,
-    start::Birth,
+    start::RunParameters,
     writer::{Archive, Writer},
 };

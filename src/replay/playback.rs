@@ -9,7 +9,7 @@ use std::{
 use sightgrid_zone::{Blueprint, Engine, Fingerprinter, Revision};
 
 use super::{
-    Birth,
+    RunParameters,
     frames::Reader,
     inputs, start,
     wire::{self, frame::Body},
@@ -95,7 +95,7 @@ pub struct Replay {
     pub(crate) release: String,
     reader: Reader<BufReader<Box<dyn Read + Send>>>,
     blueprint: Blueprint,
-    birth: Birth,
+    parameters: RunParameters,
     /// The engine is made in the first tick, because the rules' constructor can panic too.
     engine: Option<Engine>,
     fingerprinter: Option<Fingerprinter>,
@@ -116,11 +116,11 @@ impl Replay {
         };
         let template = make_zone(&start.configuration).map_err(ReplayError::Zone)?.ok_or_else(|| reader.damage())?;
         let release = start.release.clone();
-        let (blueprint, birth) =
+        let (blueprint, parameters) =
             start::unpack(start, template, Revision(reader.version)).ok_or_else(|| reader.damage())?;
         let (fingerprinter, (engine, ending, has_panicked, ticks_run)) =
             (Some(Fingerprinter::default()), Default::default());
-        Ok(Self { release, reader, blueprint, birth, engine, fingerprinter, ending, has_panicked, ticks_run })
+        Ok(Self { release, reader, blueprint, parameters, engine, fingerprinter, ending, has_panicked, ticks_run })
     }
 
     /// Compares no hashes, so that rules that have changed since can still be given the same inputs.
@@ -146,18 +146,18 @@ impl Replay {
     pub fn step(&mut self) -> Result<Option<Ending>, ReplayError> {
         assert!(!self.has_panicked, "a replay cannot go on after a panic");
         let Some(tick) = self.read_tick()? else { return Ok(self.ending.clone()) };
-        let unpack = |input| inputs::unpack(input, tick.time_ms, self.birth.lanes);
+        let unpack = |input| inputs::unpack(input, tick.time_ms, self.parameters.lanes);
         let inputs = tick.inputs.into_iter().map(unpack).collect::<Option<Vec<_>>>();
         let inputs = inputs
             .filter(|_| (self.time_ms()..=inputs::MAX_TIME_MS).contains(&tick.time_ms))
             .ok_or_else(|| self.reader.damage())?;
         let ran = panic::catch_unwind(AssertUnwindSafe(|| {
-            let engine = self.engine.get_or_insert_with(|| self.birth.engine(&self.blueprint));
+            let engine = self.engine.get_or_insert_with(|| self.parameters.engine(&self.blueprint));
             for (lane, batch) in (0..).zip(&mut engine.outbox().batches) {
                 batch.congested = tick.congested_lanes.contains(&lane);
             }
             // Rules that have changed may not have asked for what the recorded ones were sent.
-            engine.play_those(tick.time_ms, inputs, Engine::expects);
+            engine.play_filtered(tick.time_ms, inputs, Engine::expects);
             let fingerprint = self.fingerprinter.as_mut().map(|fingerprinter| fingerprinter.take(engine));
             engine.end_tick(false);
             engine.outbox().discard();
@@ -189,7 +189,7 @@ impl Replay {
     /// Before the first tick, and if the zone's rules are not an `R`.
     pub fn act<R: Rules, T>(&mut self, action: impl FnOnce(&mut R, &mut Zone) -> T) -> T {
         let engine = self.engine.as_mut().expect("no tick has run yet");
-        engine.meddle(|rules, zone| action(sightgrid_zone::downcast(rules), zone))
+        engine.with_rules(|rules, zone| action(sightgrid_zone::downcast(rules), zone))
     }
 
     pub(crate) fn engine(&self) -> Option<&Engine> {

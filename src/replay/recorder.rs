@@ -6,7 +6,7 @@ use prost::{Message, encoding};
 use sightgrid_zone::{Batch, Blueprint, Engine, Fingerprinter, Input};
 
 use super::{
-    Archive, Birth, inputs, start,
+    Archive, RunParameters, inputs, start,
     wire::{self, frame::Body},
     writer::Tape,
 };
@@ -22,10 +22,10 @@ pub(crate) struct Recorder {
 
 impl Recorder {
     /// Returns `None` unless the zone is to be recorded.
-    pub(crate) fn start(archive: &Archive, blueprint: &Blueprint, birth: Birth) -> Option<Self> {
+    pub(crate) fn start(archive: &Archive, blueprint: &Blueprint, parameters: RunParameters) -> Option<Self> {
         let recipe = blueprint.recipe.as_ref()?;
         let tape = Tape::new(&recipe.folder, &blueprint.settings.info.id);
-        let start = wire::Frame { body: Some(Body::Start(start::pack(blueprint, recipe, birth))) };
+        let start = wire::Frame { body: Some(Body::Start(start::pack(blueprint, recipe, parameters))) };
         archive.append(&tape, &start.encode_to_vec());
         let (fingerprinter, tick, frame) = Default::default();
         Some(Self { archive: archive.clone(), tape, fingerprinter, tick, frame })

@@ -9,7 +9,7 @@ use std::{
 };
 
 use sightgrid_support::{ThrottledLog, clock, threads};
-use sightgrid_zone::{Blueprint, Bulletin, Engine, Input, Report, Revision, Wake};
+use sightgrid_zone::{Blueprint, Engine, Input, Report, Revision, RoomNotice, Wake};
 
 use sightgrid_space::{Event, ZoneEvent, ZoneRun};
 
@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     metrics::Metrics,
-    replay::{Archive, Birth, Recorder},
+    replay::{Archive, Recorder, RunParameters},
 };
 
 /// No probe begins once they have had this share of a period.
@@ -52,7 +52,7 @@ pub(super) struct Host {
     pub(super) has_slept_on: bool,
     blueprint: Blueprint,
     run: ZoneRun,
-    birth: Birth,
+    parameters: RunParameters,
     /// Made in the first tick, because the rules' constructor can panic or hang like any hook.
     engine: Option<Engine>,
     wake: Wake,
@@ -83,7 +83,7 @@ impl Host {
             has_slept_on: false,
             blueprint,
             run,
-            birth: Birth { lanes, seed: rand::random(), first_id, revision: Revision::LATEST },
+            parameters: RunParameters { lanes, seed: rand::random(), first_id, revision: Revision::LATEST },
             engine: None,
             wake: Wake::Never,
             inputs: Vec::new(),
@@ -145,11 +145,11 @@ impl Host {
     fn send_on(&mut self) -> bool {
         let (outbox, Outlets { space, mailboxes, .. }) =
             (self.engine.as_mut().expect("it has just ticked").outbox(), &*self.outlets);
-        for bulletin in outbox.bulletins.drain(..) {
-            if let Bulletin::Changed(info) = &bulletin {
+        for notice in outbox.room_notices.drain(..) {
+            if let RoomNotice::Changed(info) = &notice {
                 self.port.reading.lock().room = Some(info.clone());
             }
-            space.tell(Event::Zone(self.run, ZoneEvent::Bulletin(bulletin)));
+            space.tell(Event::Zone(self.run, ZoneEvent::RoomNotice(notice)));
         }
         let has_closed = matches!(outbox.reports.last(), Some(Report::Closed));
         for (lane, batch) in outbox.batches.iter_mut().enumerate() {
@@ -192,14 +192,14 @@ impl Host {
     fn run_engine(&mut self, due: Instant) {
         let is_first = self.engine.is_none();
         if is_first && let Some(archive) = &self.outlets.archive {
-            self.recorder = Recorder::start(archive, &self.blueprint, self.birth).map(Box::new);
+            self.recorder = Recorder::start(archive, &self.blueprint, self.parameters).map(Box::new);
         }
-        let engine = self.engine.get_or_insert_with(|| self.birth.engine(&self.blueprint));
+        let engine = self.engine.get_or_insert_with(|| self.parameters.engine(&self.blueprint));
         let (sending, start) = (self.port.ready(&mut engine.outbox().batches), clock::now());
         let (now_ms, began_late) = (self.port.time_ms(start), start > due + self.period / 2);
         let is_late = began_late || engine.outbox().batches.iter().any(|batch| batch.congested);
         // Calling other threads costs more than it saves in a short tick.
-        engine.lend((self.usually_takes > self.period / 8).then(threads::helpers).flatten());
+        engine.set_encode_threads((self.usually_takes > self.period / 8).then(threads::helpers).flatten());
         if let Some(recorder) = &mut self.recorder {
             recorder.begin_tick(now_ms, &self.inputs, &engine.outbox().batches);
         }
@@ -208,9 +208,15 @@ impl Host {
             recorder.hash(engine);
         }
         let playing = clock::now() - start;
-        self.wake = engine.end_tick(self.meter.wants_laps());
+        self.wake = engine.end_tick(self.meter.wants_replication_times());
         let took = clock::now() - start;
-        let times = Times { playing, publishing: took - playing, sending, laps: engine.take_laps(), began_late };
+        let times = Times {
+            playing,
+            publishing: took - playing,
+            sending,
+            replication_times: engine.take_replication_times(),
+            began_late,
+        };
         let mut reading = self.port.reading.lock();
         self.meter.note(&times, engine.vitals(), &mut reading);
         (reading.is_awake, reading.is_recorded) = (self.wake == Wake::EveryTick, self.recorder.is_some());

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sightgrid_zone::{Laps, inspection::Vitals};
+use sightgrid_zone::{ReplicationTimes, inspection::Vitals};
 
 use crate::{
     metrics::{PHASES, ZoneMetrics},
@@ -32,7 +32,7 @@ pub(super) struct Times {
     pub(super) publishing: Duration,
     /// The event loops', since the tick before.
     pub(super) sending: Duration,
-    pub(super) laps: Laps,
+    pub(super) replication_times: ReplicationTimes,
     pub(super) began_late: bool,
 }
 
@@ -49,14 +49,14 @@ impl Meter {
         Self { metrics, ticks: 0, sight: 0.0, encoding: 0.0 }
     }
 
-    pub(super) fn wants_laps(&self) -> bool {
+    pub(super) fn wants_replication_times(&self) -> bool {
         self.ticks.is_multiple_of(TICKS_FOR_A_TIMED_ONE)
     }
 
     pub(super) fn note(&mut self, times: &Times, vitals: Vitals, reading: &mut Reading) {
-        if self.wants_laps() {
-            self.sight += (times.laps.sight.as_secs_f64() - self.sight) * WEIGHT;
-            self.encoding += (times.laps.encoding.as_secs_f64() - self.encoding) * WEIGHT;
+        if self.wants_replication_times() {
+            self.sight += (times.replication_times.sight.as_secs_f64() - self.sight) * WEIGHT;
+            self.encoding += (times.replication_times.encoding.as_secs_f64() - self.encoding) * WEIGHT;
         }
         self.ticks += 1;
         let publishing = times.publishing.as_secs_f64();

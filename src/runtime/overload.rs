@@ -63,34 +63,34 @@ mod tests {
     const PERIOD: Duration = Duration::from_millis(50);
 
     /// The degree after each tick, if each degree halves the work.
-    fn run(strain: &mut OverloadLevel, work_ms: u64, ticks: usize) -> Vec<u8> {
+    fn run(overload: &mut OverloadLevel, work_ms: u64, ticks: usize) -> Vec<u8> {
         let mut tick = || {
-            strain.note(Duration::from_millis(work_ms >> strain.degree), false);
-            strain.degree
+            overload.note(Duration::from_millis(work_ms >> overload.degree), false);
+            overload.degree
         };
         (0..ticks).map(|_| tick()).collect()
     }
 
     #[test]
     fn it_sheds_until_ticks_fit_and_recovers_by_itself() {
-        let mut strain = OverloadLevel::new(PERIOD);
-        assert_eq!(run(&mut strain, 300, 100)[9..], [3; 91]);
-        assert_eq!(run(&mut strain, 10, 20).last(), Some(&0));
+        let mut overload = OverloadLevel::new(PERIOD);
+        assert_eq!(run(&mut overload, 300, 100)[9..], [3; 91]);
+        assert_eq!(run(&mut overload, 10, 20).last(), Some(&0));
     }
 
     #[test]
     fn a_hiccup_or_another_zones_fault_sheds_nothing() {
-        let mut strain = OverloadLevel::new(PERIOD);
+        let mut overload = OverloadLevel::new(PERIOD);
         for tick in 0..100 {
-            assert!(!strain.note(if tick % 5 == 0 { 10 * PERIOD } else { PERIOD / 10 }, true));
+            assert!(!overload.note(if tick % 5 == 0 { 10 * PERIOD } else { PERIOD / 10 }, true));
         }
     }
 
     #[test]
     fn it_tries_ever_more_rarely_what_keeps_proving_too_much() {
-        let (mut strain, mut changes) = (OverloadLevel::new(PERIOD), 0);
+        let (mut overload, mut changes) = (OverloadLevel::new(PERIOD), 0);
         for _ in 0..2000 {
-            changes += u32::from(strain.note(if strain.degree == 0 { 2 * PERIOD } else { PERIOD / 10 }, false));
+            changes += u32::from(overload.note(if overload.degree == 0 { 2 * PERIOD } else { PERIOD / 10 }, false));
         }
         assert!((5..30).contains(&changes), "{changes}");
     }

@@ -5,7 +5,7 @@ use std::{collections::HashMap, mem, net::Ipv4Addr};
 use prost::Message;
 use sightgrid_space::{Answer, Connection, Credential, GameVersion, JoinRequest, Proof, Request, ZoneKey};
 use sightgrid_support::{LinkId, Transport, skeleton::nfkc_casefold};
-use sightgrid_zone::{Name, Parting, PlayerKey};
+use sightgrid_zone::{ExitReason, Name, PlayerKey};
 
 use super::Traffic;
 use crate::{
@@ -123,12 +123,12 @@ impl Client {
         None
     }
 
-    pub(super) fn note_departure(&mut self, parting: &Parting) {
+    pub(super) fn note_departure(&mut self, exit_reason: &ExitReason) {
         self.zone = None;
         self.view = None;
-        match parting {
-            Parting::Kicked(reason) => self.kicked_for = Some(reason.clone()),
-            Parting::Dismissed(why) => self.left = Some(why.clone()),
+        match exit_reason {
+            ExitReason::Kicked(reason) => self.kicked_for = Some(reason.clone()),
+            ExitReason::Dismissed(why) => self.left = Some(why.clone()),
             _ => {}
         }
     }

@@ -79,8 +79,8 @@ impl HostedZones {
             let result = panic::catch_unwind(AssertUnwindSafe(|| (job.work)(false))).map_err(|_| JobError::Panicked);
             zone.inputs.push(Input::JobDone(job.id, result));
         }
-        let bulletins = outbox.bulletins.drain(..).map(ZoneEvent::Bulletin);
-        bulletins
+        let room_notices = outbox.room_notices.drain(..).map(ZoneEvent::RoomNotice);
+        room_notices
             .chain(outbox.reports.drain(..).map(ZoneEvent::Report))
             .map(|event| Event::Zone(zone.run, event))
             .collect()
@@ -98,12 +98,12 @@ impl HostedZone {
         self.wake != Wake::EveryTick
     }
 
-    pub(crate) fn meddle<T>(&mut self, action: impl FnOnce(&mut dyn Rules, &mut Zone) -> T) -> T {
+    pub(crate) fn with_rules<T>(&mut self, action: impl FnOnce(&mut dyn Rules, &mut Zone) -> T) -> T {
         if let Some(time_ms) = self.skipped_ms.take() {
             self.engine.tick(time_ms, []);
         }
         self.wake = Wake::EveryTick;
-        self.engine.meddle(action)
+        self.engine.with_rules(action)
     }
 
     fn due_ms(&self) -> u64 {

@@ -93,13 +93,13 @@ impl Harness {
     /// As [`act`](Self::act), in the zone with this id.
     pub fn act_in<R: Rules, T>(&mut self, zone: &str, action: impl FnOnce(&mut R, &mut Zone) -> T) -> T {
         let zone = self.find(zone);
-        self.server.zones.get_mut(zone).meddle(|rules, zone| action(sightgrid_zone::downcast(rules), zone))
+        self.server.zones.get_mut(zone).with_rules(|rules, zone| action(sightgrid_zone::downcast(rules), zone))
     }
 
     /// As [`act_in`](Self::act_in), without the rules, whose type need not be known.
     pub fn arrange<T>(&mut self, zone: &str, action: impl FnOnce(&mut Zone) -> T) -> T {
         let zone = self.find(zone);
-        self.server.zones.get_mut(zone).meddle(|_, zone| action(zone))
+        self.server.zones.get_mut(zone).with_rules(|_, zone| action(zone))
     }
 
     /// Whether the zone with this id takes no CPU just now, because it is empty or its rules [`rest`](Zone::rest).
@@ -168,7 +168,7 @@ impl Harness {
     /// It changes nothing that any player is sent.
     pub fn set_threads(&mut self, threads: usize) {
         let pool = threads::pool(threads.saturating_sub(1));
-        self.server.zones.all.values_mut().for_each(|zone| zone.engine.lend(pool.clone()));
+        self.server.zones.all.values_mut().for_each(|zone| zone.engine.set_encode_threads(pool.clone()));
     }
 
     /// From the next tick on, the zones that exist shed work as overloaded ones do: from 0 for none to 7.

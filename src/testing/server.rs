@@ -118,8 +118,8 @@ impl TestServer {
         });
         for event in events {
             // A test can see that a player has gone even if that has no connection to hear of it.
-            if let Event::Zone(_, ZoneEvent::Report(Report::Departed(key, parting, _))) = &event {
-                self.clients[self.client_of[key]].note_departure(parting);
+            if let Event::Zone(_, ZoneEvent::Report(Report::Departed(key, exit_reason, _))) = &event {
+                self.clients[self.client_of[key]].note_departure(exit_reason);
             }
             self.handle(event);
         }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use prost::Message;
 use sightgrid_cluster::{NodeStatus, View, wire::Card};
 use sightgrid_store::{
-    Account, Changes, Claim, Claimed, Ground, Holder, NodeIncarnation, SessionChange, TokenHash,
+    Account, Changes, Claim, ClaimBasis, Claimed, ClaimedPlayer, NodeIncarnation, SessionChange, TokenHash,
     saved::{SavedComponent, SavedPlayer, SavedZone},
 };
 
@@ -111,10 +111,10 @@ impl Database {
             let Some(row) = self.sessions.get_mut(&id).filter(|row| row.holder == Some(writer)) else { continue };
             let (holder, tokens, offer, snapshot) = match change {
                 SessionChange::Tokens(tokens) => (row.holder, tokens, None, None),
-                SessionChange::Offer { tokens, offer, luggage } => {
-                    (row.holder, [tokens, vec![offer]].concat(), Some(offer), Some(luggage))
+                SessionChange::Offer { tokens, offer, snapshot } => {
+                    (row.holder, [tokens, vec![offer]].concat(), Some(offer), Some(snapshot))
                 }
-                SessionChange::Release { tokens, luggage } => (None, tokens, None, Some(luggage)),
+                SessionChange::Release { tokens, snapshot } => (None, tokens, None, Some(snapshot)),
                 SessionChange::Abandon => (None, row.tokens.clone(), None, row.snapshot.take()),
                 SessionChange::End => {
                     self.sessions.remove(&id);
@@ -130,7 +130,7 @@ impl Database {
     /// Returns `None` if the claimant has been fenced off.
     pub(super) fn claim(&mut self, claim: &Claim) -> Option<Claimed> {
         self.nodes.get(&claim.incarnation)?;
-        let shown = if let Ground::Token(token) = claim.ground { Some(token) } else { None };
+        let shown = if let ClaimBasis::Token(token) = claim.basis { Some(token) } else { None };
         let row = self.sessions.get(&claim.player);
         let is_offered = shown.is_some() && row.is_some_and(|row| row.offer == shown);
         if let Some(holder) =
@@ -142,13 +142,13 @@ impl Database {
             return Some(Claimed::Nothing);
         }
         let snapshot = row.filter(|row| row.offer.is_none() || is_offered).and_then(|row| row.snapshot.clone());
-        let guest = match &claim.ground {
-            Ground::NewGuest { name, name_key } => Some((name.clone(), name_key.clone())),
+        let guest = match &claim.basis {
+            ClaimBasis::NewGuest { name, name_key } => Some((name.clone(), name_key.clone())),
             _ => row.and_then(|row| row.guest.clone()),
         };
         let holder = match guest.clone() {
-            Some((name, name_key)) => Holder::Guest { name, name_key },
-            None => Holder::Account(Box::new(self.load(&claim.player))),
+            Some((name, name_key)) => ClaimedPlayer::Guest { name, name_key },
+            None => ClaimedPlayer::Account(Box::new(self.load(&claim.player))),
         };
         let tokens = shown.into_iter().chain([claim.next_token]).collect();
         let row =

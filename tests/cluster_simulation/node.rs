@@ -80,13 +80,13 @@ struct Process {
     saves_done: u64,
     /// What the space has been told is its incarnation, which may have ended without its knowing.
     known_incarnation: NodeIncarnation,
-    keeper: Keeper,
+    keeper: LeaseKeeper,
     entries: BTreeMap<String, Entry>,
     outgoing: Vec<NodeMessage>,
 }
 
 #[derive(Default)]
-struct Keeper {
+struct LeaseKeeper {
     incarnation: Option<NodeIncarnation>,
     beat_at_ms: u64,
     is_nudged: bool,
@@ -264,7 +264,7 @@ impl Process {
             for_store: VecDeque::new(),
             saves_done: 0,
             known_incarnation: 0,
-            keeper: Keeper::default(),
+            keeper: LeaseKeeper::default(),
             entries: BTreeMap::new(),
             outgoing: Vec::new(),
         }

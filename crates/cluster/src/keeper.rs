@@ -19,7 +19,7 @@ use super::{
 const BEATS_IN_A_LEASE: u32 = 10;
 const SWEEP_EVERY: Duration = Duration::from_secs(10);
 
-pub(crate) struct Keeper {
+pub(crate) struct LeaseKeeper {
     orders: Leases,
     pub(crate) records: Records,
     card: Card,
@@ -35,7 +35,7 @@ pub(crate) struct Keeper {
     unreadable_zones: ThrottledLog,
 }
 
-impl Keeper {
+impl LeaseKeeper {
     pub(crate) fn new(
         orders: Leases,
         mut records: Records,

@@ -12,7 +12,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use sightgrid_store::NodeIncarnation;
 use sightgrid_support::{ThrottledLog, threads};
 
-use super::keeper::Keeper;
+use super::keeper::LeaseKeeper;
 
 /// However often it is nudged.
 const MIN_PAUSE: Duration = Duration::from_millis(10);
@@ -35,7 +35,7 @@ pub(crate) struct Orders {
 pub struct Leases(Arc<(Mutex<Orders>, Condvar)>);
 
 impl Leases {
-    pub(crate) fn start(&self, keeper: Keeper) -> io::Result<()> {
+    pub(crate) fn start(&self, keeper: LeaseKeeper) -> io::Result<()> {
         let leases = self.clone();
         threads::spawn_vital("lease".into(), move || leases.run(keeper)).map(drop)
     }
@@ -76,7 +76,7 @@ impl Leases {
         self.0.0.lock()
     }
 
-    fn run(&self, mut keeper: Keeper) {
+    fn run(&self, mut keeper: LeaseKeeper) {
         let (mut throttled_log, mut due) = (ThrottledLog::default(), keeper.beat_due());
         loop {
             thread::sleep(MIN_PAUSE);

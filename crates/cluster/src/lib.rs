@@ -33,7 +33,7 @@ use sightgrid_store::{Location, NodeIncarnation, Records, StoreError, saved::Sav
 use sightgrid_zone::Blueprint;
 
 use self::{
-    keeper::Keeper,
+    keeper::LeaseKeeper,
     wire::{Card, NodeMessage, Offer},
 };
 
@@ -107,7 +107,7 @@ impl Cluster {
         directory.carry(&bus, &records.cluster_id()?, &name, notify.clone())?;
         bus.wait_until_up();
         let leases = Leases::default();
-        let mut keeper = Keeper::new(leases.clone(), records, card, sessions_kept_for, bus.clone(), notify);
+        let mut keeper = LeaseKeeper::new(leases.clone(), records, card, sessions_kept_for, bus.clone(), notify);
         keeper.join().and_then(|()| Ok(leases.start(keeper)?)).inspect_err(|_| bus.stop())?;
         Ok(Self { name, sessions_kept_for, leases, bus })
     }

@@ -189,8 +189,8 @@ impl Space {
             Event::Zone(run, _) if !node.cx.zones.is_current(run) => {}
             Event::Zone(run, ZoneEvent::Report(Report::Booking(booking))) => topology.book(node, run, booking),
             Event::Zone(run, ZoneEvent::Report(report)) => node.follow_report(run, report),
-            Event::Zone(run, ZoneEvent::Bulletin(bulletin)) => {
-                node.lobby.follow_bulletin(&mut node.cx, run.zone, bulletin)
+            Event::Zone(run, ZoneEvent::RoomNotice(notice)) => {
+                node.lobby.follow_room_notice(&mut node.cx, run.zone, notice)
             }
             Event::Zone(run, ZoneEvent::Panicked) => node.follow_failure(run, None),
             Event::Zone(run, ZoneEvent::Hung { still_ticking }) => node.follow_failure(run, Some(&still_ticking)),

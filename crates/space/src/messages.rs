@@ -8,7 +8,7 @@ use sightgrid_protocol::{
 };
 use sightgrid_store::{Account, Changes, Claim, Claimed, NodeIncarnation};
 use sightgrid_support::{LinkId, Transport};
-use sightgrid_zone::{Action, Blueprint, Bulletin, Input, LastEvents, PlayerKey, Post, Report};
+use sightgrid_zone::{Action, Blueprint, Input, LastEvents, PlayerKey, Post, Report, RoomNotice};
 
 use crate::{Checked, Credential, GameVersion, LobbyRequest, Query, ZoneKey, ZoneRun};
 
@@ -41,7 +41,7 @@ pub enum Event {
 }
 
 pub enum ZoneEvent {
-    Bulletin(Bulletin),
+    RoomNotice(RoomNotice),
     Report(Report),
     Panicked,
     /// Its tick has not returned. The list has every run whose tick is under way, so that earlier hangs that have ended

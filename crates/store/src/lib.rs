@@ -42,7 +42,7 @@ pub use self::{
     postgres::PostgresUrl,
     records::Records,
     restore::restore,
-    sessions::{Claim, Claimed, Ground, Holder, SessionChange, TokenHash},
+    sessions::{Claim, ClaimBasis, Claimed, ClaimedPlayer, SessionChange, TokenHash},
     worker::{Notice, Progress, Store},
 };
 

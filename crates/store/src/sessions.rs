@@ -25,16 +25,16 @@ pub type TokenHash = [u8; 32];
 pub enum SessionChange {
     /// The player plays on here, and these are its tokens now.
     Tokens(Vec<TokenHash>),
-    /// The node that is shown the token `offer` may take the player. `luggage` is the session's encoded snapshot.
+    /// The node that is shown the token `offer` may take the player. The tables call a session's snapshot `luggage`.
     Offer {
         tokens: Vec<TokenHash>,
         offer: TokenHash,
-        luggage: Vec<u8>,
+        snapshot: Vec<u8>,
     },
     /// Any node may take the player.
     Release {
         tokens: Vec<TokenHash>,
-        luggage: Vec<u8>,
+        snapshot: Vec<u8>,
     },
     /// Any node may take the player, who has not played here since its snapshot was written.
     Abandon,
@@ -52,12 +52,12 @@ impl SessionChange {
         let let_go = format!("life = NULL, offer = NULL, unheld_at = {NOW_MS}");
         let (statement, values) = match self {
             Self::Tokens(tokens) => (set("tokens = $3, offer = NULL, luggage = NULL"), vec![tokens.concat()]),
-            Self::Offer { tokens, offer, luggage } => (
+            Self::Offer { tokens, offer, snapshot } => (
                 set("tokens = $3, offer = $4, luggage = $5"),
-                vec![[tokens.as_flattened(), offer].concat(), offer.to_vec(), luggage.clone()],
+                vec![[tokens.as_flattened(), offer].concat(), offer.to_vec(), snapshot.clone()],
             ),
-            Self::Release { tokens, luggage } => {
-                (set(&format!("{let_go}, tokens = $3, luggage = $4")), vec![tokens.concat(), luggage.clone()])
+            Self::Release { tokens, snapshot } => {
+                (set(&format!("{let_go}, tokens = $3, luggage = $4")), vec![tokens.concat(), snapshot.clone()])
             }
             Self::Abandon => (set(&let_go), Vec::new()),
             Self::End => ("DELETE FROM sightgrid_sessions".into(), Vec::new()),
@@ -70,7 +70,7 @@ impl SessionChange {
 
 /// The ground of a claim is what gives the claimant a right to the player.
 #[derive(Clone)]
-pub enum Ground {
+pub enum ClaimBasis {
     /// A password or a JWT has been checked.
     Account,
     Token(TokenHash),
@@ -85,21 +85,21 @@ pub enum Ground {
 pub struct Claim {
     pub incarnation: NodeIncarnation,
     pub player: String,
-    pub ground: Ground,
+    pub basis: ClaimBasis,
     /// This is the hash of the token that the client is about to get.
     pub next_token: TokenHash,
     /// A session that no node holds lasts this long.
     pub kept_for: Duration,
 }
 
-pub enum Holder {
+pub enum ClaimedPlayer {
     Account(Box<Account>),
     Guest { name: String, name_key: String },
 }
 
 pub enum Claimed {
     /// The claimant holds the player. The session's snapshot comes too, if it goes on where it left off.
-    Got(Holder, Option<Vec<u8>>),
+    Got(ClaimedPlayer, Option<Vec<u8>>),
     HeldBy(NodeIncarnation),
     NameTaken,
     /// There is no such account, session or token.
@@ -111,7 +111,7 @@ struct Session {
     offer: Option<Vec<u8>>,
     unheld_ms: i64,
     tokens: Vec<u8>,
-    luggage: Option<Vec<u8>>,
+    snapshot: Option<Vec<u8>>,
     guest: Option<(String, String)>,
 }
 
@@ -127,7 +127,7 @@ impl Session {
                 offer: row.optional_bytes(1)?,
                 unheld_ms: row.integer(2)?,
                 tokens: row.optional_bytes(3)?.unwrap_or_default(),
-                luggage: row.optional_bytes(4)?,
+                snapshot: row.optional_bytes(4)?,
                 guest: row.optional_text(5)?.zip(row.optional_text(6)?),
             })
         };
@@ -135,7 +135,7 @@ impl Session {
     }
 
     fn is_offered_to(&self, claim: &Claim) -> bool {
-        matches!((&self.offer, &claim.ground), (Some(offer), Ground::Token(token)) if offer == token)
+        matches!((&self.offer, &claim.basis), (Some(offer), ClaimBasis::Token(token)) if offer == token)
     }
 
     fn other_holder(&self, claim: &Claim) -> Option<NodeIncarnation> {
@@ -146,7 +146,7 @@ impl Session {
 pub(crate) fn claim(database: &mut (dyn Database + 'static), claim: &Claim) -> Result<Claimed, StoreError> {
     // Those who wait for a dead node's lease ask again and again, and a read costs no commit.
     let session = Session::find(database, &claim.player, "")?;
-    if session.is_none() && matches!(claim.ground, Ground::Token(_)) {
+    if session.is_none() && matches!(claim.basis, ClaimBasis::Token(_)) {
         return Ok(Claimed::Nothing);
     }
     if let Some(incarnation) = session.and_then(|session| session.other_holder(claim)) {
@@ -156,9 +156,9 @@ pub(crate) fn claim(database: &mut (dyn Database + 'static), claim: &Claim) -> R
         if !fence(database, claim.incarnation)? {
             return Err(StoreError("this node's lease has run out".into()));
         }
-        match &claim.ground {
-            Ground::NewGuest { name, name_key } => enrol_guest(database, claim, name, name_key),
-            Ground::Account | Ground::Token(_) => take_session(database, claim),
+        match &claim.basis {
+            ClaimBasis::NewGuest { name, name_key } => enrol_guest(database, claim, name, name_key),
+            ClaimBasis::Account | ClaimBasis::Token(_) => take_session(database, claim),
         }
     })
 }
@@ -167,7 +167,7 @@ fn enrol_guest(database: &mut dyn Database, claim: &Claim, name: &str, name_key:
     if !lock_name(database, name, name_key, &claim.player)? || is_taken_by_account(database, name, name_key)? {
         return Ok(Claimed::NameTaken);
     }
-    let holder = Holder::Guest { name: name.into(), name_key: name_key.into() };
+    let holder = ClaimedPlayer::Guest { name: name.into(), name_key: name_key.into() };
     hold(database, claim, holder, None)
 }
 
@@ -180,7 +180,7 @@ fn take_session(database: &mut dyn Database, claim: &Claim) -> Result<Claimed, S
         return Ok(Claimed::HeldBy(incarnation));
     }
     let session = session.filter(|it| it.incarnation.is_some() || it.unheld_ms <= claim.kept_for.as_millis() as i64);
-    if let Ground::Token(token) = &claim.ground {
+    if let ClaimBasis::Token(token) = &claim.basis {
         let is_known = session.as_ref().is_some_and(|session| session.tokens.as_chunks().0.contains(token));
         if !is_known
             || !database.query("SELECT account FROM sightgrid_evictions WHERE account = $1", &player)?.is_empty()
@@ -189,34 +189,34 @@ fn take_session(database: &mut dyn Database, claim: &Claim) -> Result<Claimed, S
         }
     }
     // An offer that this claimant cannot show may never have been given out, and then its snapshot is out of date.
-    let luggage = session.as_ref().filter(|it| it.offer.is_none() || it.is_offered_to(claim));
-    let luggage = luggage.and_then(|session| session.luggage.clone());
+    let snapshot = session.as_ref().filter(|it| it.offer.is_none() || it.is_offered_to(claim));
+    let snapshot = snapshot.and_then(|session| session.snapshot.clone());
     let holder = match session.and_then(|session| session.guest) {
-        Some((name, name_key)) => Some(Holder::Guest { name, name_key }),
-        None => load_account(database, &claim.player)?.map(Box::new).map(Holder::Account),
+        Some((name, name_key)) => Some(ClaimedPlayer::Guest { name, name_key }),
+        None => load_account(database, &claim.player)?.map(Box::new).map(ClaimedPlayer::Account),
     };
-    holder.map_or(Ok(Claimed::Nothing), |holder| hold(database, claim, holder, luggage))
+    holder.map_or(Ok(Claimed::Nothing), |holder| hold(database, claim, holder, snapshot))
 }
 
 fn hold(
     database: &mut dyn Database,
     claim: &Claim,
-    holder: Holder,
-    luggage: Option<Vec<u8>>,
+    holder: ClaimedPlayer,
+    snapshot: Option<Vec<u8>>,
 ) -> Result<Claimed, StoreError> {
-    let shown = if let Ground::Token(token) = &claim.ground { &token[..] } else { &[] };
+    let shown = if let ClaimBasis::Token(token) = &claim.basis { &token[..] } else { &[] };
     let [name, name_key, written, folded] = match &holder {
-        Holder::Guest { name, name_key } => {
+        ClaimedPlayer::Guest { name, name_key } => {
             let Skeletons { written, folded } = Skeletons::of(name);
             [name.clone(), name_key.clone(), written, folded].map(Value::Text)
         }
-        Holder::Account(_) => [const { Value::Null }; 4],
+        ClaimedPlayer::Account(_) => [const { Value::Null }; 4],
     };
     let sql = "INSERT INTO sightgrid_sessions VALUES ($1, $2, $3, $4, 0, $5, NULL, $6, $7, $8) ON CONFLICT (player) \
         DO UPDATE SET life = $4, tokens = $5, offer = NULL, luggage = $6, written_skeleton = $7, folded_skeleton = $8";
     let player = claim.player.as_str().into();
     let tokens = Value::Bytes([shown, &claim.next_token].concat());
-    let kept = luggage.clone().map_or(Value::Null, Value::Bytes);
+    let kept = snapshot.clone().map_or(Value::Null, Value::Bytes);
     database.query(sql, &[player, name, name_key, Value::Integer(claim.incarnation), tokens, kept, written, folded])?;
-    Ok(Claimed::Got(holder, luggage))
+    Ok(Claimed::Got(holder, snapshot))
 }

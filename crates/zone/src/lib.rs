@@ -10,12 +10,12 @@
 
 #[warn(missing_docs)]
 mod api;
-mod atlas;
 mod calls;
 mod chat_text;
 mod components;
 mod engine;
 mod events;
+mod zone_names;
 
 mod geometry;
 mod grid;
@@ -68,7 +68,6 @@ use self::{
 };
 pub use self::{
     api::{Driver, JobError, Viewpoint, ZoneError},
-    atlas::Atlas,
     chat_text::check_text,
     components::{Component, Scope},
     engine::{Blueprint, Engine, Fingerprinter, Recipe, Wake, inspection},
@@ -76,8 +75,8 @@ pub use self::{
     geometry::{MAX_COORDINATE, MAX_HEIGHT_METRES},
     input::{Action, Arrival, Attachment, Input, Order, PlayerKey, Post, Product, RoomAction, Transfer},
     name::{Name, check_name},
-    outbox::{Batch, Booking, Bulletin, Job, Note, Outbox, Parting, PlayerSnapshot, Rejection, Report, Snapshot},
-    replication::{Laps, MAX_OVERLOAD, Reason},
+    outbox::{Batch, Booking, ExitReason, Job, Note, Outbox, PlayerSnapshot, Rejection, Report, RoomNotice, Snapshot},
+    replication::{MAX_OVERLOAD, Reason, ReplicationTimes},
     revision::Revision,
     room::{MAX_SEATS, Room, RoomSpec, check_password},
     rules::{
@@ -91,6 +90,7 @@ pub use self::{
     visibility::Visibility,
     walk_map::WalkMap,
     world::EntityId,
+    zone_names::ZoneNames,
 };
 
 /// This is one zone, as its [`Rules`] see it: the entities, the players, the clock.
@@ -119,7 +119,7 @@ pub struct Zone {
     random: Pcg64,
     outbox: Outbox,
     /// These players go when the running hook returns, since a hook cannot call `on_leave` from within itself.
-    expelled: Vec<(EntityId, Parting)>,
+    expelled: Vec<(EntityId, ExitReason)>,
     /// The running hook has answered these players.
     answered: Vec<EntityId>,
     posts_in_tick: usize,

@@ -21,7 +21,7 @@ pub enum Note {
 }
 
 #[derive(Debug)]
-pub struct Parcel {
+pub struct MessageRef {
     pub link: LinkId,
     pub request_id: u32,
     pub note: Option<Note>,
@@ -33,14 +33,14 @@ pub struct Parcel {
 #[derive(Debug, Default)]
 pub struct Batch {
     bytes: Vec<u8>,
-    parcels: Vec<Parcel>,
+    parcels: Vec<MessageRef>,
     completed_views: Vec<LinkId>,
     /// The loop is behind with earlier batches, so its viewers are treated as slow readers.
     pub congested: bool,
 }
 
 impl Batch {
-    pub fn parcels(&self) -> &[Parcel] {
+    pub fn parcels(&self) -> &[MessageRef] {
         &self.parcels
     }
 
@@ -53,13 +53,14 @@ impl Batch {
         self.parcels.is_empty() && self.completed_views.is_empty()
     }
 
-    pub fn message(&self, parcel: &Parcel) -> &[u8] {
+    pub fn message(&self, parcel: &MessageRef) -> &[u8] {
         &self.bytes[parcel.start..parcel.end]
     }
 
     fn append(&mut self, other: &mut Self) {
         let offset = self.bytes.len();
-        let shift = |parcel: Parcel| Parcel { start: parcel.start + offset, end: parcel.end + offset, ..parcel };
+        let shift =
+            |parcel: MessageRef| MessageRef { start: parcel.start + offset, end: parcel.end + offset, ..parcel };
         self.parcels.extend(other.parcels.drain(..).map(shift));
         self.bytes.extend_from_slice(&other.bytes);
         self.completed_views.append(&mut other.completed_views);
@@ -82,7 +83,7 @@ pub enum Report {
     Held(PlayerKey, protocol::Error),
     /// These come before the player's departure.
     LastEvents(PlayerKey, Arc<LastEvents>),
-    Departed(PlayerKey, Parting, Vec<Component>),
+    Departed(PlayerKey, ExitReason, Vec<Component>),
     /// All that the ended connection asked for has been reported.
     Detached(PlayerKey),
     /// The snapshot comes before the same tick's departures.
@@ -107,7 +108,7 @@ pub enum Rejection {
 
 /// A bulletin is for the space service, which must get it before the same tick's batches are sent: a client that has
 /// been told of a change can then rely on it in the lobby.
-pub enum Bulletin {
+pub enum RoomNotice {
     Changed(Box<RoomInfo>),
     /// An empty password removes it.
     Password(String),
@@ -145,7 +146,7 @@ pub struct PlayerSnapshot {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Parting {
+pub enum ExitReason {
     AsAsked,
     Transferred(Transfer),
     Kicked(String),
@@ -166,7 +167,7 @@ pub struct Job {
 pub struct Outbox {
     /// There is one batch for each [`LinkId::lane`].
     pub batches: Vec<Batch>,
-    pub bulletins: Vec<Bulletin>,
+    pub room_notices: Vec<RoomNotice>,
     pub reports: Vec<Report>,
     pub jobs: Vec<Job>,
 }
@@ -179,7 +180,7 @@ impl Outbox {
     /// Empties the outbox of a zone that nobody listens to.
     pub fn discard(&mut self) {
         self.batches.iter_mut().for_each(Batch::clear);
-        self.bulletins.clear();
+        self.room_notices.clear();
         self.reports.clear();
         self.jobs.clear();
     }
@@ -192,7 +193,7 @@ impl Outbox {
         let batch = &mut self.batches[link.lane()];
         let start = batch.bytes.len();
         put(&mut batch.bytes);
-        batch.parcels.push(Parcel { link, request_id, note, start, end: batch.bytes.len() });
+        batch.parcels.push(MessageRef { link, request_id, note, start, end: batch.bytes.len() });
     }
 
     pub(crate) fn complete_view(&mut self, link: LinkId) {

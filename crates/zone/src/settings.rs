@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use sightgrid_protocol::{self as protocol, ZoneInfo};
 
 use crate::{
-    Atlas, Axes, Declared, Entry, Ground, MAX_COORDINATE, MAX_HEIGHT_METRES, MAX_SEATS, Pose, WalkMap, geometry,
+    Axes, Declared, Entry, Ground, MAX_COORDINATE, MAX_HEIGHT_METRES, MAX_SEATS, Pose, WalkMap, ZoneNames, geometry,
 };
 
 const BOTTOM_METRES: i32 = 500;
@@ -33,7 +33,7 @@ pub struct Settings {
     /// These are the message types that belong to any zone's rules.
     pub owned_types: Arc<FxHashSet<u32>>,
     pub declared_anywhere: Arc<Declared>,
-    pub atlas: Arc<Atlas>,
+    pub zone_names: Arc<ZoneNames>,
     pub hosting: Hosting,
 }
 

@@ -102,8 +102,8 @@ impl Connection {
         }
     }
 
-    /// Makes what progress it can within `patience`. A failure for good ends the session, which remembers it.
-    pub fn pump(&mut self, patience: Duration, awaited: &mut Awaited) {
+    /// Makes what progress it can within `timeout`. A failure for good ends the session, which remembers it.
+    pub fn pump(&mut self, timeout: Duration, awaited: &mut Awaited) {
         self.flush(awaited);
         if self.session.check_open().is_err() {
             return;
@@ -111,13 +111,13 @@ impl Connection {
         // A client that does not resume still follows transfers.
         let limit = if self.resume_timeout.is_zero() { RESUME_TIMEOUT } else { self.resume_timeout };
         let left = self.outage.as_ref().map(|outage| limit.saturating_sub(outage.began.elapsed()));
-        let patience = patience.min(left.unwrap_or(patience));
+        let timeout = timeout.min(left.unwrap_or(timeout));
         if self.link.is_some() {
-            let outcome = self.read(patience.min(PING_EVERY.saturating_sub(self.pinged_at.elapsed())), awaited);
+            let outcome = self.read(timeout.min(PING_EVERY.saturating_sub(self.pinged_at.elapsed())), awaited);
             if let Err(error) = outcome {
                 self.lose_link(error);
             }
-        } else if let Some(dialled) = self.outage.as_ref().and_then(|it| it.dialled.recv_timeout(patience).ok()) {
+        } else if let Some(dialled) = self.outage.as_ref().and_then(|it| it.dialled.recv_timeout(timeout).ok()) {
             match dialled {
                 Ok(link) => {
                     self.server = link.peer;
@@ -161,10 +161,10 @@ impl Connection {
         }
     }
 
-    fn read(&mut self, patience: Duration, awaited: &mut Awaited) -> Result<(), Error> {
+    fn read(&mut self, timeout: Duration, awaited: &mut Awaited) -> Result<(), Error> {
         let Some(link) = &mut self.link else { return Ok(()) };
         let mut buffer = [0; READ_BYTES];
-        let count = link.read(&mut buffer, patience)?;
+        let count = link.read(&mut buffer, timeout)?;
         let silence = if self.session.is_reconnecting() { LOGIN_SILENCE } else { SILENCE };
         if count > 0 {
             self.unheard_since = None;

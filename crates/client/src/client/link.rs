@@ -23,7 +23,7 @@ impl Dialler {
     }
 
     /// Connects to `HOST:PORT`, `tcp://HOST:PORT` or `tls://HOST:PORT`: to the first IP address that answers, IPv4 first.
-    pub fn dial(&self, address: &str, patience: Duration) -> io::Result<Link> {
+    pub fn dial(&self, address: &str, timeout: Duration) -> io::Result<Link> {
         let (scheme, place) = address.split_once("://").unwrap_or(("tcp", address));
         let tls = match scheme {
             "tcp" => None,
@@ -36,10 +36,10 @@ impl Dialler {
         let mut peers: Vec<_> = place.to_socket_addrs()?.collect();
         peers.sort_by_key(SocketAddr::is_ipv6);
         first_success(peers, |peer| {
-            let mut socket = TcpStream::connect_timeout(&peer, patience)?;
+            let mut socket = TcpStream::connect_timeout(&peer, timeout)?;
             socket.set_nodelay(true)?;
             socket.set_write_timeout(Some(TIMEOUT))?;
-            socket.set_read_timeout(Some(patience))?;
+            socket.set_read_timeout(Some(timeout))?;
             let tls = tls.as_ref().map(|tls| tls.handshake(&mut socket).map(Box::new)).transpose()?;
             Ok(Link { peer, socket, tls })
         })
@@ -114,17 +114,17 @@ impl Link {
     }
 
     /// Returns zero if nothing came in time. The end of the stream is an error.
-    pub fn read(&mut self, buffer: &mut [u8], patience: Duration) -> io::Result<usize> {
+    pub fn read(&mut self, buffer: &mut [u8], timeout: Duration) -> io::Result<usize> {
         // A socket cannot have a timeout of zero.
-        if patience.is_zero() {
+        if timeout.is_zero() {
             self.socket.set_nonblocking(true)
         } else {
             // macOS refuses this after a reset, when a read returns at once with what is left.
-            let outcome = self.socket.set_read_timeout(Some(patience));
+            let outcome = self.socket.set_read_timeout(Some(timeout));
             outcome.or_else(|error| (error.kind() == ErrorKind::InvalidInput).then_some(()).ok_or(error))
         }?;
         let outcome = self.read_once(buffer);
-        if patience.is_zero() {
+        if timeout.is_zero() {
             self.socket.set_nonblocking(false)?;
         }
         match outcome.as_ref().map_err(io::Error::kind) {

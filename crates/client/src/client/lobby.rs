@@ -50,8 +50,8 @@ impl Client {
                 return Ok(seat);
             }
             self.connection.session.check_open()?;
-            let Some(patience) = wait.checked_sub(began.elapsed()) else { break };
-            self.connection.pump(patience, &mut None);
+            let Some(timeout) = wait.checked_sub(began.elapsed()) else { break };
+            self.connection.pump(timeout, &mut None);
         }
         self.cancel_match().and(Err(Error::TimedOut))
     }

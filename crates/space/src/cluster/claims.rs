@@ -9,7 +9,7 @@ use std::{
 use prost::Message;
 use sightgrid_cluster::wire::{SessionSnapshot, Takeover, node_message::Body};
 use sightgrid_protocol::{Error, error::Code};
-use sightgrid_store::{Changes, Claim, Claimed, Ground, Holder, NodeIncarnation, SessionChange};
+use sightgrid_store::{Changes, Claim, ClaimBasis, Claimed, ClaimedPlayer, NodeIncarnation, SessionChange};
 use sightgrid_support::LinkId;
 use sightgrid_zone::{Name, PlayerKey};
 
@@ -123,7 +123,7 @@ impl Claims {
             None => {}
         }
         if may_hold && node.sessions.find(&claim.player).is_none() {
-            let is_new = matches!(claim.ground, Ground::NewGuest { .. });
+            let is_new = matches!(claim.basis, ClaimBasis::NewGuest { .. });
             node.cx.save_session(&claim.player, if is_new { SessionChange::End } else { SessionChange::Abandon });
         }
     }
@@ -195,11 +195,11 @@ impl Claims {
         let claim = Claim {
             incarnation: node.cx.peers.incarnation,
             player: player_id.clone(),
-            ground: match right {
-                Right::Token(token) => Ground::Token(tokens::hash(token)),
-                Right::Proof(Proof::Account { .. }) => Ground::Account,
+            basis: match right {
+                Right::Token(token) => ClaimBasis::Token(tokens::hash(token)),
+                Right::Proof(Proof::Account { .. }) => ClaimBasis::Account,
                 Right::Proof(Proof::Guest(name)) => {
-                    Ground::NewGuest { name: name.shown.clone(), name_key: name.key.clone() }
+                    ClaimBasis::NewGuest { name: name.shown.clone(), name_key: name.key.clone() }
                 }
             },
             next_token: tokens::hash(&token),
@@ -269,15 +269,15 @@ impl Claimant {
     }
 }
 
-fn restore(node: &Node, claimant: &Claimant, holder: Holder) -> Result<Session, Error> {
+fn restore(node: &Node, claimant: &Claimant, holder: ClaimedPlayer) -> Result<Session, Error> {
     let account = match (holder, &claimant.right) {
-        (Holder::Guest { name, name_key }, _) => {
+        (ClaimedPlayer::Guest { name, name_key }, _) => {
             return Ok(node.new_guest(claimant.player_id.clone(), Name { shown: name, key: name_key }));
         }
-        (Holder::Account(account), Right::Proof(Proof::Account { password_hash })) => {
+        (ClaimedPlayer::Account(account), Right::Proof(Proof::Account { password_hash })) => {
             if_unchanged(*account, password_hash.as_deref())?
         }
-        (Holder::Account(account), _) => unless_banned(*account)?,
+        (ClaimedPlayer::Account(account), _) => unless_banned(*account)?,
     };
     Ok(node.restore_account(account))
 }
@@ -315,7 +315,7 @@ pub(super) fn save_with(node: &mut Node, key: PlayerKey, change: SessionChange) 
 /// Leaves the session in the store, for whichever node its client comes to next.
 pub(super) fn release(node: &mut Node, key: PlayerKey) {
     let change =
-        SessionChange::Release { tokens: node.sessions.tokens.of(key), luggage: snapshot::pack(node, key, None) };
+        SessionChange::Release { tokens: node.sessions.tokens.of(key), snapshot: snapshot::pack(node, key, None) };
     save_with(node, key, change);
     let_go(node, key);
 }

@@ -136,7 +136,7 @@ impl Migrations {
         let offer = SessionChange::Offer {
             tokens: node.sessions.tokens.of(key),
             offer: tokens::hash(&token),
-            luggage: snapshot::pack(node, key, bound_for),
+            snapshot: snapshot::pack(node, key, bound_for),
         };
         let save = claims::save_with(node, key, offer);
         self.offers.push_back((save, key));

@@ -6,7 +6,7 @@ use sightgrid_cluster::wire::{Release, node_message::Body};
 use sightgrid_protocol::{Error, Reservation, error::Code};
 use sightgrid_store::NodeIncarnation;
 use sightgrid_support::{Bucket, Rate};
-use sightgrid_zone::{Action, Bulletin, PlayerKey};
+use sightgrid_zone::{Action, PlayerKey, RoomNotice};
 
 use super::{Lobby, Presence, RemoteSeat, Reserved};
 use crate::{ZoneKey, context::Context};
@@ -134,15 +134,15 @@ impl Lobby {
         taken
     }
 
-    pub(crate) fn follow_bulletin(&mut self, cx: &mut Context, zone: ZoneKey, bulletin: Bulletin) {
+    pub(crate) fn follow_room_notice(&mut self, cx: &mut Context, zone: ZoneKey, notice: RoomNotice) {
         let Some(room) = self.rooms.edit(zone) else { return };
-        match bulletin {
-            Bulletin::Changed(info) => {
+        match notice {
+            RoomNotice::Changed(info) => {
                 room.set_info(*info);
                 self.review_match(cx, zone);
             }
-            Bulletin::Password(password) => room.set_password(&password),
-            Bulletin::Barred(key) => {
+            RoomNotice::Password(password) => room.set_password(&password),
+            RoomNotice::Barred(key) => {
                 let Some(member) = self.members.get(&key) else { return };
                 room.barred.add(member.identity.lasting_name());
                 if self.has_reserved(key, zone) {

@@ -4,7 +4,7 @@ use std::mem;
 
 use sightgrid_cluster::wire::{self, node_message::Body};
 use sightgrid_protocol::{Error, Left, disconnect::Reason, error::Code, left::Cause};
-use sightgrid_zone::{Action, Component, Parting, PlayerKey, Post, Rejection, Report, Transfer};
+use sightgrid_zone::{Action, Component, ExitReason, PlayerKey, Post, Rejection, Report, Transfer};
 
 use super::Node;
 use crate::{
@@ -35,8 +35,8 @@ impl Node {
                 Rejection::ByZone(error) => node.follow_refusal(key, zone, place.is_plain_join(), error),
                 Rejection::OfPlayer(error) => node.tell(key, Answer::Refused(error)),
             }),
-            Report::Departed(key, parting, components) => {
-                self.take_out(key, |node, place| node.follow_departure(key, place, parting, components));
+            Report::Departed(key, exit_reason, components) => {
+                self.take_out(key, |node, place| node.follow_departure(key, place, exit_reason, components));
             }
             Report::LastEvents(key, events) => {
                 if let Some(session) = self.sessions.get_mut(key) {
@@ -108,7 +108,7 @@ impl Node {
         }
     }
 
-    fn follow_departure(&mut self, key: PlayerKey, place: &Place, parting: Parting, components: Vec<Component>) {
+    fn follow_departure(&mut self, key: PlayerKey, place: &Place, exit_reason: ExitReason, components: Vec<Component>) {
         // A session that ends in an instance may find it again at the next login.
         let has_left_instance =
             place.zone().is_some_and(|zone| self.cx.zones.is_instance(zone)) && !place.is_quitting();
@@ -119,16 +119,16 @@ impl Node {
             self.save_account(key);
         }
         let left = &mut self.sessions[key].catch_up.left;
-        match parting {
-            Parting::Transferred(transfer) => self.follow_transfer(key, place, transfer),
-            Parting::Dismissed(why) => self.dismiss(key, place, why),
-            Parting::Kicked(reason) => self.end_session(key, Reason::Kicked, reason),
-            Parting::AsAsked => *left = Some(Left::default()),
-            Parting::Stopped if has_left_instance => {
+        match exit_reason {
+            ExitReason::Transferred(transfer) => self.follow_transfer(key, place, transfer),
+            ExitReason::Dismissed(why) => self.dismiss(key, place, why),
+            ExitReason::Kicked(reason) => self.end_session(key, Reason::Kicked, reason),
+            ExitReason::AsAsked => *left = Some(Left::default()),
+            ExitReason::Stopped if has_left_instance => {
                 *left = Some(Left::new(Cause::Closed, "the room's node has stopped"))
             }
             // In a cluster its token is good on another node, where it joins the same zone again.
-            Parting::Stopped => *left = None,
+            ExitReason::Stopped => *left = None,
         }
     }
 

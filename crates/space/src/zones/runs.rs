@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use rand::RngExt;
-use sightgrid_zone::{Atlas, Blueprint, Component, Input, RoomSpec};
+use sightgrid_zone::{Blueprint, Component, Input, RoomSpec, ZoneNames};
 
 use super::{MAX_HUNG_TICKS, RunningZone, TemplateKey, ZoneKey, ZoneRun, Zones};
 use crate::ZoneCommand;
@@ -43,7 +43,7 @@ impl Zones {
     pub(crate) fn open_instance(&mut self, template: TemplateKey, spec: RoomSpec) -> ZoneKey {
         let blueprint = &self.templates[template].blueprint;
         let mut ids =
-            std::iter::repeat_with(|| Atlas::instance_id(&blueprint.settings.info.name, self.random.random()));
+            std::iter::repeat_with(|| ZoneNames::instance_id(&blueprint.settings.info.name, self.random.random()));
         let id = ids.find(|id| !self.by_id.contains_key(id)).expect("the ids never run out");
         let instance = blueprint.instance(id, spec);
         self.instances += 1;

@@ -3,7 +3,7 @@ use std::time::Duration;
 use glam::Vec3;
 use sightgrid_protocol::correction::Cause;
 
-use crate::{EntityId, Parting, Seat, Throttled, ViewCentre, Zone};
+use crate::{EntityId, ExitReason, Seat, Throttled, ViewCentre, Zone};
 
 /// This says who moves a player's entity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -151,14 +151,14 @@ impl Zone {
 
     /// Ends a player's session with `KICKED` and `reason`, once the running hook returns.
     pub fn kick(&mut self, player: EntityId, reason: &str) -> bool {
-        self.expel(player, Parting::Kicked(reason.into()))
+        self.expel(player, ExitReason::Kicked(reason.into()))
     }
 
     /// Only the first expulsion of a player counts.
-    pub(crate) fn expel(&mut self, player: EntityId, parting: Parting) -> bool {
+    pub(crate) fn expel(&mut self, player: EntityId, exit_reason: ExitReason) -> bool {
         let Some(seat) = self.seat_mut(player).filter(|seat| !seat.is_expelled) else { return false };
         seat.is_expelled = true;
-        self.expelled.push((player, parting));
+        self.expelled.push((player, exit_reason));
         true
     }
 

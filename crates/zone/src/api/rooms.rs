@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use sightgrid_protocol::{Left, left::Cause};
 
-use crate::{Booking, Call, EntityId, Parting, Report, Room, Rules, Zone, ZoneError};
+use crate::{Booking, Call, EntityId, ExitReason, Report, Room, Rules, Zone, ZoneError};
 
 const MAX_BOOKINGS: usize = 1024;
 
@@ -41,7 +41,7 @@ impl Zone {
     /// Sends a player out of the zone with `reason`, once the running hook returns. Unlike after
     /// [`kick`](Self::kick) it stays logged in, and only [`Rules::admit`] keeps it from joining again.
     pub fn dismiss(&mut self, player: EntityId, reason: &str) -> bool {
-        self.expel(player, Parting::Dismissed(Left::new(Cause::Dismissed, reason)))
+        self.expel(player, ExitReason::Dismissed(Left::new(Cause::Dismissed, reason)))
     }
 
     /// Sends everyone out of an instance with `reason`, and frees it at the end of this tick.
@@ -50,7 +50,7 @@ impl Zone {
         if self.is_instance() {
             self.is_ending = true;
             for player in self.players() {
-                self.expel(player, Parting::Dismissed(Left::new(Cause::Closed, reason)));
+                self.expel(player, ExitReason::Dismissed(Left::new(Cause::Closed, reason)));
             }
         }
         self.is_instance()
@@ -81,7 +81,7 @@ impl Zone {
     }
 
     fn booking(&self, template: &str, key: &str, players: &[EntityId]) -> Result<Booking, ZoneError> {
-        if !self.settings.atlas.has_template(template) {
+        if !self.settings.zone_names.has_template(template) {
             return Err(self.no_such_zone(template));
         }
         if self.bookings.count() >= MAX_BOOKINGS {

@@ -1,7 +1,7 @@
 use glam::Vec3;
 use sightgrid_protocol::GameMessage;
 
-use crate::{EntityId, Parting, Post, Report, Transfer, Zone};
+use crate::{EntityId, ExitReason, Post, Report, Transfer, Zone};
 
 const MAX_POSTS_PER_TICK: usize = 1024;
 
@@ -42,7 +42,7 @@ impl Zone {
     pub fn transfer(&mut self, player: EntityId, zone: &str, position: Option<Vec3>) -> Result<(), ZoneError> {
         let transfer =
             Transfer { from: self.id().into(), to: self.known_zone(zone)?, position, origin: self.position(player) };
-        if self.expel(player, Parting::Transferred(transfer)) { Ok(()) } else { Err(ZoneError::NoSuchPlayer) }
+        if self.expel(player, ExitReason::Transferred(transfer)) { Ok(()) } else { Err(ZoneError::NoSuchPlayer) }
     }
 
     /// Sends a message to a zone's [`Routes::on_post`](crate::Routes::on_post), for its next tick.
@@ -59,13 +59,16 @@ impl Zone {
     }
 
     fn known_zone(&self, id: &str) -> Result<String, ZoneError> {
-        if self.settings.atlas.may_exist(id) { Ok(id.into()) } else { Err(self.no_such_zone(id)) }
+        if self.settings.zone_names.may_exist(id) { Ok(id.into()) } else { Err(self.no_such_zone(id)) }
     }
 
     /// This logs the name, since it is most likely a slip in the rules, which a refusal would not show.
     pub(super) fn no_such_zone(&self, id: &str) -> ZoneError {
-        let why =
-            if self.settings.atlas.has_template(id) { "is only a template" } else { "is not in the configuration" };
+        let why = if self.settings.zone_names.has_template(id) {
+            "is only a template"
+        } else {
+            "is not in the configuration"
+        };
         log::warn!("the rules of zone {:?} name the zone {:?}, which {why}", self.id(), format!("{id:.64}"));
         ZoneError::NoSuchZone(id.into())
     }

@@ -9,7 +9,7 @@ use sightgrid_protocol::{Typed, Update, server_message::Body};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Engine;
-use crate::{Audience, Entity, Parting, Report, Room, Seat, ViewCentre, Visibility, ZONE_INDEX, Zone};
+use crate::{Audience, Entity, ExitReason, Report, Room, Seat, ViewCentre, Visibility, ZONE_INDEX, Zone};
 
 const PARTS: [&str; 7] = [
     "entities and their poses",
@@ -180,12 +180,12 @@ fn reported(report: &Report) -> Hash {
     match report {
         Report::Post(to, post) => Hash(1).bytes(to.as_deref().unwrap_or("")).message(Some(&post.message)),
         Report::Booking(booking) => Hash(booking.players.len() as u64).bytes(&booking.template).bytes(&booking.key),
-        Report::Departed(player, parting, _) => match parting {
-            Parting::AsAsked => Hash(player.0).words([0]),
-            Parting::Kicked(reason) => Hash(player.0).words([1]).bytes(reason),
-            Parting::Dismissed(left) => Hash(player.0).words([2, left.cause as u32]),
-            Parting::Stopped => Hash(player.0).words([3]),
-            Parting::Transferred(transfer) => {
+        Report::Departed(player, exit_reason, _) => match exit_reason {
+            ExitReason::AsAsked => Hash(player.0).words([0]),
+            ExitReason::Kicked(reason) => Hash(player.0).words([1]).bytes(reason),
+            ExitReason::Dismissed(left) => Hash(player.0).words([2, left.cause as u32]),
+            ExitReason::Stopped => Hash(player.0).words([3]),
+            ExitReason::Transferred(transfer) => {
                 let position = transfer.position.map_or([u32::MAX; 3], |at| at.to_array().map(f32::to_bits));
                 Hash(player.0).words(position).bytes(&transfer.to)
             }

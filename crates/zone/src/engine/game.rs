@@ -5,8 +5,8 @@ use rand_pcg::Pcg64;
 
 use super::Blueprint;
 use crate::{
-    Call, Calls, EntityId, LeaveCause, Outbox, Parting, Permissions, Report, Revision, Room, Rules, Seat, World, Zone,
-    room::PlayChange,
+    Call, Calls, EntityId, ExitReason, LeaveCause, Outbox, Permissions, Report, Revision, Room, Rules, Seat, World,
+    Zone, room::PlayChange,
 };
 
 /// These rules run in place of the game's in a zone whose saved state cannot be read.
@@ -80,21 +80,21 @@ impl Game {
 
     /// Takes a player out of the zone, if it is still there.
     pub(super) fn remove_player(&mut self, entity: EntityId, cause: LeaveCause) {
-        self.depart(entity, cause, Parting::AsAsked);
+        self.depart(entity, cause, ExitReason::AsAsked);
         self.follow_up();
     }
 
     /// Each hook that this calls may ask for more, so it goes on until nothing is left.
     fn follow_up(&mut self) {
         while !self.zone.expelled.is_empty() || self.tell_of_play_change() {
-            for (player, parting) in std::mem::take(&mut self.zone.expelled) {
-                let cause = match parting {
-                    Parting::Kicked(_) => LeaveCause::Kicked,
-                    Parting::Dismissed(_) => LeaveCause::Dismissed,
-                    Parting::Stopped => LeaveCause::Stopped,
-                    Parting::Transferred(_) | Parting::AsAsked => LeaveCause::Transferred,
+            for (player, exit_reason) in std::mem::take(&mut self.zone.expelled) {
+                let cause = match exit_reason {
+                    ExitReason::Kicked(_) => LeaveCause::Kicked,
+                    ExitReason::Dismissed(_) => LeaveCause::Dismissed,
+                    ExitReason::Stopped => LeaveCause::Stopped,
+                    ExitReason::Transferred(_) | ExitReason::AsAsked => LeaveCause::Transferred,
                 };
-                self.depart(player, cause, parting);
+                self.depart(player, cause, exit_reason);
             }
         }
     }
@@ -126,7 +126,7 @@ impl Game {
     }
 
     /// Every way out of a zone ends here.
-    fn depart(&mut self, entity: EntityId, cause: LeaveCause, parting: Parting) {
+    fn depart(&mut self, entity: EntityId, cause: LeaveCause, exit_reason: ExitReason) {
         let Some(key) = self.zone.seat_key(entity) else { return };
         self.zone.seats.all[key].is_expelled = true;
         self.bare_hook(|rules, zone| rules.on_leave(zone, entity, cause));
@@ -134,7 +134,7 @@ impl Game {
         self.zone.with_room(|room| room.remove(seat.player));
         let components = self.zone.carried_components(&seat, cause == LeaveCause::Transferred);
         self.zone.world.despawn(seat.avatar());
-        let report = Report::Departed(seat.player, parting, components);
+        let report = Report::Departed(seat.player, exit_reason, components);
         self.departed.push((seat, report));
         if self.zone.seats.all.is_empty() {
             self.zone.finish_play();

@@ -63,17 +63,17 @@ pub struct ListedEntity {
     pub visibility: Visibility,
 }
 
-pub struct Portrait {
+pub struct EntityDetail {
     pub kind: String,
     pub name: String,
     pub pose: Pose,
     pub visibility: Visibility,
     pub components: Vec<Shown>,
     pub families: Vec<Family>,
-    pub player: Option<Outlook>,
+    pub player: Option<PlayerDetail>,
 }
 
-pub struct Outlook {
+pub struct PlayerDetail {
     pub player_id: String,
     pub link: Option<LinkId>,
     pub reach: Reach,
@@ -98,7 +98,7 @@ pub struct Why {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Absent {
+pub enum LookupError {
     #[error("there is no entity {0} in this zone")]
     Entity(u64),
     #[error("entity {0} is not a player's")]
@@ -158,9 +158,9 @@ impl Engine {
         Crowd { info: self.info().clone(), vitals: self.vitals(), dots, text }
     }
 
-    pub fn portrait(&self, id: u64) -> Result<Portrait, Absent> {
+    pub fn portrait(&self, id: u64) -> Result<EntityDetail, LookupError> {
         let (world, index) = (&self.game.zone.world, self.index_of(id)?);
-        let outlook = |seat: &Seat| Outlook {
+        let outlook = |seat: &Seat| PlayerDetail {
             player_id: seat.player_id.clone(),
             link: seat.viewer.link,
             reach: self.reach(seat),
@@ -174,7 +174,7 @@ impl Engine {
             is_stalled: seat.viewer.is_stalled,
             corrections: seat.movement.corrections,
         };
-        Ok(Portrait {
+        Ok(EntityDetail {
             kind: world.entity(index).kind.to_string(),
             name: world.entity(index).name.to_string(),
             pose: self.game.zone.settings.metres(world.pose(index)),
@@ -185,7 +185,7 @@ impl Engine {
         })
     }
 
-    pub fn why(&self, viewer: u64, target: u64) -> Result<Why, Absent> {
+    pub fn why(&self, viewer: u64, target: u64) -> Result<Why, LookupError> {
         let (world, seat, target) = (&self.game.zone.world, self.seat_of(viewer)?, self.index_of(target)?);
         let area = ViewArea::of(&seat.viewer, world);
         let (is_visible, reason) = area.explain(world, &seat.viewer, target);
@@ -210,12 +210,12 @@ impl Engine {
         self.game.zone.world.entity(index).components.all().map(show).collect()
     }
 
-    fn index_of(&self, id: u64) -> Result<u32, Absent> {
-        self.game.zone.world.find(EntityId(id)).ok_or(Absent::Entity(id))
+    fn index_of(&self, id: u64) -> Result<u32, LookupError> {
+        self.game.zone.world.find(EntityId(id)).ok_or(LookupError::Entity(id))
     }
 
-    fn seat_of(&self, id: u64) -> Result<&Seat, Absent> {
-        let key = self.game.zone.world.entity(self.index_of(id)?).seat.ok_or(Absent::Player(id))?;
+    fn seat_of(&self, id: u64) -> Result<&Seat, LookupError> {
+        let key = self.game.zone.world.entity(self.index_of(id)?).seat.ok_or(LookupError::Player(id))?;
         Ok(&self.game.zone.seats.all[key])
     }
 }

@@ -31,8 +31,8 @@ use self::{
     shutdown::{Shutdown, ShutdownCause},
 };
 use crate::{
-    Action, EntityId, Input, JobError, Laps, LeaveCause, Order, Outbox, PlayerKey, Pose, Revision, Rules, SendRates,
-    Tally, Task, Zone,
+    Action, EntityId, Input, JobError, LeaveCause, Order, Outbox, PlayerKey, Pose, ReplicationTimes, Revision, Rules,
+    SendRates, Tally, Task, Zone,
 };
 
 /// This is long enough for every viewer's interest to have been judged, and for a pause between moves.
@@ -118,13 +118,13 @@ impl Engine {
     }
 
     /// From the next tick on, these threads help with replication.
-    pub fn lend(&mut self, threads: Option<Arc<ThreadPool>>) {
+    pub fn set_encode_threads(&mut self, threads: Option<Arc<ThreadPool>>) {
         self.publisher.pool.threads = threads;
     }
 
     /// Returns the times of the ticks that were timed since the last call.
-    pub fn take_laps(&mut self) -> Laps {
-        std::mem::take(&mut self.publisher.replicator.laps)
+    pub fn take_replication_times(&mut self) -> ReplicationTimes {
+        std::mem::take(&mut self.publisher.replicator.replication_times)
     }
 
     /// Returns whether a server could send this input now. Any other breaks an invariant.
@@ -147,11 +147,11 @@ impl Engine {
 
     /// Runs the first half of a tick, which is all that the rules do.
     pub fn play(&mut self, now_ms: u64, inputs: impl IntoIterator<Item = Input>) {
-        self.play_those(now_ms, inputs, |_, _| true);
+        self.play_filtered(now_ms, inputs, |_, _| true);
     }
 
     /// Does as [`play`](Self::play), but asks of each input, when its turn comes, whether it is wanted.
-    pub fn play_those(
+    pub fn play_filtered(
         &mut self,
         now_ms: u64,
         inputs: impl IntoIterator<Item = Input>,
@@ -200,7 +200,7 @@ impl Engine {
     }
 
     /// Lets a test act as the rules would, between two ticks.
-    pub fn meddle<T>(&mut self, action: impl FnOnce(&mut dyn Rules, &mut Zone) -> T) -> T {
+    pub fn with_rules<T>(&mut self, action: impl FnOnce(&mut dyn Rules, &mut Zone) -> T) -> T {
         self.game.active_at_ms = self.game.zone.now_ms;
         self.game.hook(action)
     }

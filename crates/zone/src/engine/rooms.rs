@@ -4,7 +4,7 @@ use sightgrid_protocol::{EditRoom, Error, KickMember, Left, error::Code, left::C
 use sightgrid_support::{Bucket, Rate};
 
 use super::Game;
-use crate::{Arrival, Bulletin, EntityId, Parting, PlayerKey, Room, RoomAction, RoomRequest, Zone, room};
+use crate::{Arrival, EntityId, ExitReason, PlayerKey, Room, RoomAction, RoomNotice, RoomRequest, Zone, room};
 
 /// Members may start play this often. Each start and finish sends everyone the whole room, past every cap.
 fn start_rate() -> Rate {
@@ -90,7 +90,7 @@ fn edit_room(game: &mut Game, entity: EntityId, mut edit: EditRoom) -> Result<()
     permit(game, entity, RoomRequest::EditRoom(&edit))?;
     game.zone.the_room().edit(&edit);
     if let Some(password) = password {
-        game.zone.outbox.bulletins.push(Bulletin::Password(password));
+        game.zone.outbox.room_notices.push(RoomNotice::Password(password));
     }
     game.hook(|rules, zone| rules.on_room_edited(zone));
     Ok(())
@@ -105,9 +105,9 @@ fn kick_member(game: &mut Game, owner: EntityId, KickMember { number, reason }: 
         return Err(Error::new(Code::InvalidArgument, "the owner cannot kick itself: send Leave"));
     }
     permit(game, owner, RoomRequest::KickMember { member: entity, reason: &reason })?;
-    game.zone.outbox.bulletins.push(Bulletin::Barred(player));
+    game.zone.outbox.room_notices.push(RoomNotice::Barred(player));
     game.hook(|_, zone| match entity {
-        Some(entity) => _ = zone.expel(entity, Parting::Dismissed(Left::new(Cause::Dismissed, reason))),
+        Some(entity) => _ = zone.expel(entity, ExitReason::Dismissed(Left::new(Cause::Dismissed, reason))),
         None => zone.the_room().remove(player),
     });
     Ok(())
@@ -125,7 +125,7 @@ impl Zone {
         if let Some(room) = &mut self.room
             && std::mem::take(&mut room.is_unreported)
         {
-            self.outbox.bulletins.push(Bulletin::Changed(Box::new(room.info.clone())));
+            self.outbox.room_notices.push(RoomNotice::Changed(Box::new(room.info.clone())));
         }
     }
 

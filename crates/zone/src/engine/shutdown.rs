@@ -1,7 +1,7 @@
 //! How a zone empties and ends its run, when the server stops, another node takes it over, or an instance closes.
 
 use super::{Game, leave::LEAVE_TIMEOUT_MS};
-use crate::{EntityId, Parting, Report, Transfer, Zone};
+use crate::{EntityId, ExitReason, Report, Transfer, Zone};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum ShutdownCause {
@@ -50,7 +50,7 @@ impl Shutdown {
         game.hook(|_, zone| {
             for player in zone.players() {
                 if is_overdue || zone.seat(player).is_some_and(|seat| seat.open_requests.is_empty()) {
-                    zone.expel(player, parting(zone, player, cause));
+                    zone.expel(player, exit_reason(zone, player, cause));
                 }
             }
         });
@@ -68,10 +68,10 @@ impl Shutdown {
     }
 }
 
-fn parting(zone: &Zone, player: EntityId, cause: ShutdownCause) -> Parting {
+fn exit_reason(zone: &Zone, player: EntityId, cause: ShutdownCause) -> ExitReason {
     if cause == ShutdownCause::Stop {
-        return Parting::Stopped;
+        return ExitReason::Stopped;
     }
     let (id, position) = (zone.id().to_owned(), zone.position(player));
-    Parting::Transferred(Transfer { from: id.clone(), to: id, position, origin: position })
+    ExitReason::Transferred(Transfer { from: id.clone(), to: id, position, origin: position })
 }

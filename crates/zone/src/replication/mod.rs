@@ -55,13 +55,13 @@ pub(crate) struct Scene<'a> {
     pub(crate) row_maker: RowMaker,
     pub(crate) tick: u64,
     pub(crate) now_ms: u64,
-    /// This tick fills in [`Laps`].
+    /// This tick fills in [`ReplicationTimes`].
     pub(crate) is_timed: bool,
 }
 
 /// These times say how the work of replication divides. They are only shown, and change nothing that a zone says.
 #[derive(Clone, Copy, Default)]
-pub struct Laps {
+pub struct ReplicationTimes {
     pub sight: Duration,
     pub encoding: Duration,
 }
@@ -69,7 +69,7 @@ pub struct Laps {
 /// A replicator takes one viewer after another through the three steps. Each thread has its own, which keeps nothing
 /// from one viewer to the next but buffers and statistics.
 pub(crate) struct Replicator {
-    pub(crate) laps: Laps,
+    pub(crate) replication_times: ReplicationTimes,
 
     pub(crate) interest: Interest,
     planner: Planner,
@@ -79,7 +79,7 @@ pub(crate) struct Replicator {
 impl Replicator {
     pub(crate) fn new(settings: &Settings) -> Self {
         let (interest, planner) = (Interest::new(settings), Planner::new(settings));
-        Self { laps: Laps::default(), interest, planner, encoder: Encoder::default() }
+        Self { replication_times: ReplicationTimes::default(), interest, planner, encoder: Encoder::default() }
     }
 
     /// Sends the viewer this tick's `Update`, if it is due one. `extra` holds more of its fields, already encoded.
@@ -118,8 +118,8 @@ impl Replicator {
             }
         }
         if let (Some(started), Some(compared)) = (started, compared) {
-            self.laps.sight += compared - started;
-            self.laps.encoding += compared.elapsed();
+            self.replication_times.sight += compared - started;
+            self.replication_times.encoding += compared.elapsed();
         }
         is_behind
     }
@@ -127,8 +127,8 @@ impl Replicator {
     /// Takes over the statistics of another thread's replicator.
     pub(crate) fn absorb(&mut self, other: &mut Self) {
         self.encoder.sent.absorb(&mut other.encoder.sent);
-        let laps = std::mem::take(&mut other.laps);
-        self.laps.sight += laps.sight;
-        self.laps.encoding += laps.encoding;
+        let replication_times = std::mem::take(&mut other.replication_times);
+        self.replication_times.sight += replication_times.sight;
+        self.replication_times.encoding += replication_times.encoding;
     }
 }

@@ -70,7 +70,7 @@ impl<'a> SettingsCheck<'a> {
     /// Checks that `name` is a lasting zone's, for [`Zone::transfer`](crate::Zone::transfer) or a post. In a cluster
     /// an unknown name is only a warning, since another node's file may have it.
     pub fn lasting_zone(&mut self, key: &str, name: &str) -> Result<(), SettingsError> {
-        if self.zone.atlas.zones.iter().any(|(known, is_lasting)| known == name && !is_lasting) {
+        if self.zone.zone_names.zones.iter().any(|(known, is_lasting)| known == name && !is_lasting) {
             return self.unless_elsewhere(key, format!("is {name:?}, which has `lasting = false`"));
         }
         self.template(key, name)
@@ -79,7 +79,7 @@ impl<'a> SettingsCheck<'a> {
     /// Does as [`lasting_zone`](Self::lasting_zone), for any zone's name, as [`Zone::reserve`](crate::Zone::reserve)
     /// takes.
     pub fn template(&mut self, key: &str, name: &str) -> Result<(), SettingsError> {
-        let names: Vec<_> = self.zone.atlas.zones.iter().map(|(known, _)| known.as_str()).collect();
+        let names: Vec<_> = self.zone.zone_names.zones.iter().map(|(known, _)| known.as_str()).collect();
         if names.contains(&name) {
             return Ok(());
         }
@@ -87,7 +87,7 @@ impl<'a> SettingsCheck<'a> {
     }
 
     fn unless_elsewhere(&mut self, key: &str, problem: String) -> Result<(), SettingsError> {
-        if !self.zone.atlas.in_cluster {
+        if !self.zone.zone_names.in_cluster {
             return Err(SettingsError::new(key, problem));
         }
         self.warnings.push(SettingsError::new(key, problem + ": another node must offer it"));

@@ -5,14 +5,14 @@ const ALPHABET: &[u8; 32] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 const CODE_LENGTH: usize = 8;
 
 #[derive(Clone, Debug, Default)]
-pub struct Atlas {
+pub struct ZoneNames {
     /// Each name comes with whether its zone is lasting.
     pub zones: Vec<(String, bool)>,
     /// Other nodes have files of their own, so any name may be a zone's.
     pub in_cluster: bool,
 }
 
-impl Atlas {
+impl ZoneNames {
     pub fn instance_id(template: &str, random: u64) -> String {
         let code = (0..CODE_LENGTH).map(|place| char::from(ALPHABET[(random >> (5 * place)) as usize % 32]));
         format!("{template}-{}", code.collect::<String>())
