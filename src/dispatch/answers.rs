@@ -10,7 +10,7 @@ use sightgrid_zone::{Batch, Note, PlayerKey};
 use super::{
     Dispatcher,
     replies::ReplyCache,
-    session::{Session, Stage},
+    session::{ConnectionState, Stage},
 };
 use crate::{
     protocol::{
@@ -21,7 +21,7 @@ use crate::{
 };
 
 impl Dispatcher {
-    pub(super) fn relay_answer(&mut self, session: &mut Session, link: &mut Link<'_>, answer: Answer) {
+    pub(super) fn relay_answer(&mut self, session: &mut ConnectionState, link: &mut Link<'_>, answer: Answer) {
         let is_joining = matches!(session.stage, Stage::Outside(_));
         let body = match answer {
             Answer::LoggedIn(player, logged_in) => {
@@ -43,19 +43,19 @@ impl Dispatcher {
                 self.unseat(session, link);
                 Body::Left(Left::default())
             }
-            Answer::Transferred(zone) if is_joining => transfer(zone),
+            Answer::SentToZone(zone) if is_joining => transfer(zone),
             Answer::Restarted(_) if is_joining => {
                 Body::Error(Error::new(Code::Unavailable, "the zone's rules failed, and it is restarting"))
             }
             Answer::Dismissed(why) if is_joining => Body::Error(why.into_refusal()),
-            Answer::Dismissed(why) => return self.evict(session, link, Body::Left(why)),
+            Answer::Dismissed(why) => return self.send_out(session, link, Body::Left(why)),
             Answer::Lobby(body) => *body,
             Answer::CarryOn => Body::Done(Done::default()),
             Answer::Halt(urgency) => return self.halt(session, link, urgency),
             // A `Join` without an id, as after a resume or a hop, would take this error for its answer.
             Answer::Stranded(_) if session.awaits_join && session.awaited == Some(0) => return,
             Answer::Stranded(error) => return session.reply(link, 0, Body::Error(error)),
-            Answer::Moved(transfer) => {
+            Answer::SentToNode(transfer) => {
                 if transfer.only_connection {
                     // A request that the transfer crosses is for the client to send again.
                     session.awaited = None;
@@ -68,7 +68,7 @@ impl Dispatcher {
             Answer::LastEvents(_) if matches!(session.stage, Stage::InZone(..)) => return,
             Answer::LastEvents(events) => return session.reply(link, 0, Body::LastEvents(events.to_wire())),
             Answer::Matched(seat) => return session.reply(link, 0, Body::Matched(*seat)),
-            Answer::Transferred(zone) | Answer::Restarted(zone) => return self.evict(session, link, transfer(zone)),
+            Answer::SentToZone(zone) | Answer::Restarted(zone) => return self.send_out(session, link, transfer(zone)),
             Answer::End(reason, detail) => {
                 let answers_logout = matches!(reason, Reason::LoggedOut | Reason::TimedOut);
                 let request_id = session.awaited.filter(|_| answers_logout).unwrap_or(0);
@@ -85,7 +85,7 @@ impl Dispatcher {
     }
 
     /// Gives a client that has asked for `exact_resume` the replies that it may have missed. Others get no new fields.
-    fn add_resume_details(&self, session: &mut Session, player: PlayerKey, logged_in: LoggedIn) -> LoggedIn {
+    fn add_resume_details(&self, session: &mut ConnectionState, player: PlayerKey, logged_in: LoggedIn) -> LoggedIn {
         if !session.exact_resume {
             return LoggedIn { in_zone: false, ..logged_in };
         }
@@ -98,11 +98,11 @@ impl Dispatcher {
         LoggedIn { replies: cache.since(session.replies_from), ..logged_in }
     }
 
-    fn halt(&mut self, session: &mut Session, link: &mut Link<'_>, urgency: Urgency) {
+    fn halt(&mut self, session: &mut ConnectionState, link: &mut Link<'_>, urgency: Urgency) {
         match (urgency, &session.stage, session.awaited) {
             (Urgency::Always, Stage::InZone(..), awaited) => {
                 self.unseat(session, link);
-                session.was_evicted = true;
+                session.was_sent_out = true;
                 session.owes_halt = awaited.is_some();
                 if awaited.is_none() {
                     self.report_halt(session, link);
@@ -116,13 +116,13 @@ impl Dispatcher {
     }
 
     /// The space's answer to this report also answers a `Join` that is awaited.
-    fn report_halt(&mut self, session: &mut Session, link: &mut Link<'_>) {
+    fn report_halt(&mut self, session: &mut ConnectionState, link: &mut Link<'_>) {
         session.awaited.get_or_insert(0);
         link.pause();
         self.ask_space(link.id(), Request::Halted { last_request_id: session.last_request_id });
     }
 
-    pub(super) fn relay_batch(&mut self, port: &Arc<ZonePort>, batch: &Batch, links: &mut Links<Session>) {
+    pub(super) fn relay_batch(&mut self, port: &Arc<ZonePort>, batch: &Batch, links: &mut Links<ConnectionState>) {
         let mut sent_bytes = 0;
         for parcels in batch.parcels().chunk_by(|a, b| a.link == b.link) {
             let id = parcels[0].link;
@@ -154,7 +154,7 @@ impl Dispatcher {
                 }
             });
             if delivered.is_none()
-                && let Some((session, _)) = self.draining.get_mut(&id)
+                && let Some((session, _)) = self.awaiting_replies.get_mut(&id)
             {
                 for parcel in parcels.iter().filter(|parcel| parcel.request_id != 0) {
                     session.note_zone_reply(parcel.request_id, batch.message(parcel));
@@ -171,7 +171,7 @@ impl Dispatcher {
         self.metrics.sent_bytes.inc_by(sent_bytes);
     }
 
-    fn seat(&mut self, session: &mut Session, link: &mut Link<'_>, port: &Arc<ZonePort>) {
+    fn seat(&mut self, session: &mut ConnectionState, link: &mut Link<'_>, port: &Arc<ZonePort>) {
         let Some(player) = session.player() else { return };
         session.end_wait(link);
         session.enter(Stage::InZone(player, port.clone()), link, &self.settings);
@@ -181,7 +181,7 @@ impl Dispatcher {
     }
 
     /// Whatever the zone has not answered by now gets an error.
-    fn unseat(&mut self, session: &mut Session, link: &mut Link<'_>) {
+    fn unseat(&mut self, session: &mut ConnectionState, link: &mut Link<'_>) {
         let Some(player) = session.player() else { return };
         let error = match &session.stage {
             Stage::InZone(_, port) if port.is_retired() => Error::in_doubt("the zone failed before it had answered"),
@@ -193,9 +193,9 @@ impl Dispatcher {
         }
     }
 
-    fn evict(&mut self, session: &mut Session, link: &mut Link<'_>, last_word: Body) {
+    fn send_out(&mut self, session: &mut ConnectionState, link: &mut Link<'_>, last_word: Body) {
         self.unseat(session, link);
-        session.was_evicted = true;
+        session.was_sent_out = true;
         session.reply(link, 0, last_word);
     }
 }

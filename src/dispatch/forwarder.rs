@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sightgrid_net::{Limits, Link, LinkId, Links};
 use sightgrid_zone::{Action, Input, PlayerKey};
 
-use super::session::{Session, Stage};
+use super::session::{ConnectionState, Stage};
 use crate::runtime::ZonePort;
 
 /// What a connection has sent since its zone last took its inputs.
@@ -39,7 +39,7 @@ impl Forwarder {
     /// `size` is the message's, on the wire.
     pub(super) fn forward(
         &mut self,
-        session: &mut Session,
+        session: &mut ConnectionState,
         link: &mut Link<'_>,
         request_id: u32,
         action: Action,
@@ -62,7 +62,7 @@ impl Forwarder {
         }
     }
 
-    pub(super) fn report_congestion(&mut self, session: &Session, link: &Link<'_>) {
+    pub(super) fn report_congestion(&mut self, session: &ConnectionState, link: &Link<'_>) {
         if let Stage::InZone(player, port) = &session.stage {
             self.push(port, *player, link, 0, Action::Congested(link.is_congested()));
         }
@@ -74,8 +74,8 @@ impl Forwarder {
         }
     }
 
-    pub(super) fn resume_those_in_credit(&mut self, links: &mut Links<Session>) {
-        let still_waits = |session: &mut Session, link: &mut Link<'_>| {
+    pub(super) fn resume_those_in_credit(&mut self, links: &mut Links<ConnectionState>) {
+        let still_waits = |session: &mut ConnectionState, link: &mut Link<'_>| {
             let waits =
                 matches!(&session.stage, Stage::InZone(_, port) if port.collections() == session.credit.collections);
             if !waits && session.awaited.is_none() {

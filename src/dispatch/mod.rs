@@ -21,7 +21,7 @@ use sightgrid_support::{ThrottledLog, clock};
 use self::{
     forwarder::Forwarder,
     replies::ParkedReplies,
-    session::{Session, Stage},
+    session::{ConnectionState, Stage},
 };
 use crate::{
     config::ServerSettings,
@@ -33,7 +33,7 @@ use crate::{
 };
 
 /// A connection that has ended waits this long at most for its zone's last replies. A resume waits with it.
-const DRAIN_TIMEOUT: Duration = Duration::from_secs(2);
+const LAST_REPLIES_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Each event loop has one dispatcher. It answers pings and mistakes itself, sends moves and game messages straight to
 /// the player's zone, and asks the space about all else, one request at a time.
@@ -46,7 +46,7 @@ pub(crate) struct Dispatcher {
     metrics: Arc<Metrics>,
     parked_replies: Arc<ParkedReplies>,
     /// The connections that have ended while their zones still owed them replies, each with its deadline.
-    draining: HashMap<LinkId, (Session, Instant)>,
+    awaiting_replies: HashMap<LinkId, (ConnectionState, Instant)>,
     /// The bytes received in this round. The loops share the counter, so it is not touched for each message.
     received_bytes: u64,
 }
@@ -67,7 +67,7 @@ impl Dispatcher {
             offenders: ThrottledLog::default(),
             metrics,
             parked_replies,
-            draining: HashMap::new(),
+            awaiting_replies: HashMap::new(),
             received_bytes: 0,
         }
     }
@@ -78,7 +78,14 @@ impl Dispatcher {
         self.space.ask(link, request);
     }
 
-    fn expel(&mut self, session: &mut Session, link: &mut Link<'_>, request_id: u32, reason: Reason, detail: String) {
+    fn expel(
+        &mut self,
+        session: &mut ConnectionState,
+        link: &mut Link<'_>,
+        request_id: u32,
+        reason: Reason,
+        detail: String,
+    ) {
         if !matches!(reason, Reason::ShuttingDown | Reason::TimedOut) {
             self.offenders.warn(format_args!("disconnected {}: {detail}", link.peer()));
         }
@@ -87,7 +94,7 @@ impl Dispatcher {
 
     fn disconnect(
         &mut self,
-        session: &mut Session,
+        session: &mut ConnectionState,
         link: &mut Link<'_>,
         request_id: u32,
         reason: Reason,
@@ -102,36 +109,36 @@ impl Dispatcher {
             session.replies = None;
         } else if session.replies.is_some() {
             // A closing link gets no more mail, so replies would be lost before the loop reports its end.
-            self.drain(mem::take(session), link.id());
+            self.await_last_replies(mem::take(session), link.id());
         }
     }
 
     /// Holds back the news that a connection has ended until its zone has answered it, so that a resume can repeat
     /// those replies.
-    fn drain(&mut self, session: Session, link: LinkId) {
+    fn await_last_replies(&mut self, session: ConnectionState, link: LinkId) {
         if session.replies.is_some() && !session.with_zone.is_empty() {
-            self.draining.insert(link, (session, clock::now() + DRAIN_TIMEOUT));
+            self.awaiting_replies.insert(link, (session, clock::now() + LAST_REPLIES_TIMEOUT));
         } else {
             self.report_disconnection(session, link);
         }
     }
 
-    fn finish_draining(&mut self) {
-        if self.draining.is_empty() {
+    fn report_answered(&mut self) {
+        if self.awaiting_replies.is_empty() {
             return;
         }
         let now = clock::now();
         let finished =
-            self.draining.extract_if(|_, (session, deadline)| session.with_zone.is_empty() || *deadline <= now);
+            self.awaiting_replies.extract_if(|_, (session, deadline)| session.with_zone.is_empty() || *deadline <= now);
         for (link, (session, _)) in finished.collect::<Vec<_>>() {
             self.report_disconnection(session, link);
         }
     }
 
-    fn report_disconnection(&mut self, mut session: Session, link: LinkId) {
+    fn report_disconnection(&mut self, mut session: ConnectionState, link: LinkId) {
         if let Some(replies) = session.replies.take() {
             let now = clock::now();
-            self.parked_replies.park(replies, now, now + self.settings.resume_grace + DRAIN_TIMEOUT);
+            self.parked_replies.park(replies, now, now + self.settings.resume_grace + LAST_REPLIES_TIMEOUT);
         }
         if session.is_known_to_space() {
             self.ask_space(link, Request::Disconnected { last_request_id: session.last_request_id });
@@ -140,16 +147,16 @@ impl Dispatcher {
 }
 
 impl Service for Dispatcher {
-    type Session = Session;
+    type Session = ConnectionState;
     type Mail = Mail;
 
-    fn connected(&mut self, link: &mut Link<'_>) -> Session {
+    fn connected(&mut self, link: &mut Link<'_>) -> ConnectionState {
         link.expire_in(self.settings.login_timeout);
         self.metrics.connections.inc();
-        Session::default()
+        ConnectionState::default()
     }
 
-    fn message(&mut self, session: &mut Session, link: &mut Link<'_>, bytes: &[u8]) {
+    fn message(&mut self, session: &mut ConnectionState, link: &mut Link<'_>, bytes: &[u8]) {
         session.restart_idle_timer(link, &self.settings);
         session.bytes_in += bytes.len() as u64;
         self.received_bytes += bytes.len() as u64;
@@ -159,11 +166,11 @@ impl Service for Dispatcher {
         }
     }
 
-    fn heartbeat(&mut self, session: &mut Session, link: &mut Link<'_>) {
+    fn heartbeat(&mut self, session: &mut ConnectionState, link: &mut Link<'_>) {
         session.restart_idle_timer(link, &self.settings);
     }
 
-    fn fault(&mut self, session: &mut Session, link: &mut Link<'_>, fault: Fault) {
+    fn fault(&mut self, session: &mut ConnectionState, link: &mut Link<'_>, fault: Fault) {
         let reason = match fault {
             Fault::Framing(FrameError::TooLarge { .. }) => Reason::TooLarge,
             Fault::Framing(_) => Reason::Malformed,
@@ -185,26 +192,26 @@ impl Service for Dispatcher {
         self.expel(session, link, 0, reason, detail);
     }
 
-    fn congestion(&mut self, session: &mut Session, link: &mut Link<'_>) {
+    fn congestion(&mut self, session: &mut ConnectionState, link: &mut Link<'_>) {
         self.forwarder.report_congestion(session, link);
     }
 
-    fn disconnected(&mut self, session: Session, link: LinkId) {
+    fn disconnected(&mut self, session: ConnectionState, link: LinkId) {
         self.metrics.connections.dec();
-        self.drain(session, link);
+        self.await_last_replies(session, link);
     }
 
-    fn mail(&mut self, mail: Mail, links: &mut Links<Session>) {
+    fn mail(&mut self, mail: Mail, links: &mut Links<ConnectionState>) {
         match mail {
             Mail::Answer(id, answer) => drop(links.with(id, |session, link| self.relay_answer(session, link, answer))),
             Mail::Batch { port, lane, batch } => {
                 let start = Instant::now();
                 self.relay_batch(&port, &batch, links);
                 port.recycle(lane, batch, start.elapsed());
-                self.finish_draining();
+                self.report_answered();
             }
             Mail::Inspect(id, reply) => {
-                links.with(id, |&mut Session { bytes_in, bytes_out, .. }, link| {
+                links.with(id, |&mut ConnectionState { bytes_in, bytes_out, .. }, link| {
                     let _ = reply.send(LinkReport {
                         address: link.peer(),
                         round_trip: link.round_trip(),
@@ -216,14 +223,14 @@ impl Service for Dispatcher {
         }
     }
 
-    fn round_ended(&mut self, links: &mut Links<Session>) {
+    fn round_ended(&mut self, links: &mut Links<ConnectionState>) {
         self.forwarder.flush();
         self.metrics.received_bytes.inc_by(mem::take(&mut self.received_bytes));
         self.forwarder.resume_those_in_credit(links);
-        self.finish_draining();
+        self.report_answered();
     }
 
     fn has_deadline(&self) -> bool {
-        !self.draining.is_empty()
+        !self.awaiting_replies.is_empty()
     }
 }

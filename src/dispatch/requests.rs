@@ -6,11 +6,11 @@ use sightgrid_zone::{Action, Name, RoomAction};
 
 use super::{
     Dispatcher,
-    session::{Session, Stage},
+    session::{ConnectionState, Stage},
 };
 use crate::protocol::{
     self, ClientMessage, Error, Login, Move, Pong, SetComponent, client_message::Body, disconnect::Reason, error::Code,
-    login::Credential as Proof, server_message,
+    login::Credential as WireCredential, server_message,
 };
 
 enum Route {
@@ -23,7 +23,13 @@ enum Route {
 }
 
 impl Dispatcher {
-    pub(super) fn route(&mut self, session: &mut Session, link: &mut Link<'_>, message: ClientMessage, size: usize) {
+    pub(super) fn route(
+        &mut self,
+        session: &mut ConnectionState,
+        link: &mut Link<'_>,
+        message: ClientMessage,
+        size: usize,
+    ) {
         let request_id = message.request_id;
         if let (Some(Body::Login(login)), Stage::Anonymous) = (&message.body, &session.stage) {
             session.exact_resume = login.exact_resume;
@@ -50,7 +56,12 @@ impl Dispatcher {
         }
     }
 
-    fn choose(&self, session: &Session, link: &Link<'_>, ClientMessage { request_id, body }: ClientMessage) -> Route {
+    fn choose(
+        &self,
+        session: &ConnectionState,
+        link: &Link<'_>,
+        ClientMessage { request_id, body }: ClientMessage,
+    ) -> Route {
         let Some(body) = body else {
             return refuse(Code::UnknownMessage, "the message has no body, or one that this server does not know");
         };
@@ -73,7 +84,7 @@ impl Dispatcher {
                 Route::Space(Request::Join(JoinRequest { join, request_id, epoch: session.next_epoch }))
             }
             (Body::Join(_), Stage::InZone(..)) => refuse(Code::AlreadyInZone, "send Leave before another Join"),
-            (Body::Move(_), Stage::Outside(_)) if session.was_evicted && request_id == 0 => Route::Nowhere,
+            (Body::Move(_), Stage::Outside(_)) if session.was_sent_out && request_id == 0 => Route::Nowhere,
             (_, Stage::Outside(_)) => refuse(Code::NotInZone, "send Join first"),
             (Body::Leave(_), Stage::InZone(..)) => Route::Space(Request::Leave),
             (Body::SetReady(set), Stage::InZone(..)) => room(RoomAction::SetReady(set.ready)),
@@ -108,13 +119,13 @@ impl Dispatcher {
         }
         let creates = login.create_account;
         let credential = match login.credential {
-            Some(Proof::Password(password)) => {
+            Some(WireCredential::Password(password)) => {
                 let name = if creates { Name::parse(&login.name) } else { Name::parse_existing(&login.name) };
                 name.map(|name| Credential::Password { name, password, creates })
             }
             _ if creates => return refuse(Code::InvalidArgument, "create_account needs a password"),
-            Some(Proof::Token(token)) => Ok(Credential::Token(token)),
-            Some(Proof::Jwt(token)) => Ok(Credential::Jwt { token, name: login.name }),
+            Some(WireCredential::Token(token)) => Ok(Credential::Token(token)),
+            Some(WireCredential::Jwt(token)) => Ok(Credential::Jwt { token, name: login.name }),
             Some(_) => return refuse(Code::BadCredentials, "this server does not know that kind of credential"),
             None => Name::parse(&login.name).map(Credential::Guest),
         };

@@ -27,7 +27,7 @@ pub(super) enum Stage {
 }
 
 #[derive(Default)]
-pub(crate) struct Session {
+pub(crate) struct ConnectionState {
     pub(super) stage: Stage,
     /// The request that the space has yet to answer. Decoding pauses meanwhile, which keeps requests in order.
     pub(super) awaited: Option<u32>,
@@ -43,7 +43,7 @@ pub(crate) struct Session {
     /// A session has this if it asked for `exact_resume` and was given a token to resume with.
     pub(super) replies: Option<ReplyCache>,
     /// The player was taken out of its zone unasked, so moves that were on their way are no mistake of the client's.
-    pub(super) was_evicted: bool,
+    pub(super) was_sent_out: bool,
     /// The space wants a halt as soon as it has answered what is awaited.
     pub(super) owes_halt: bool,
     pub(super) next_epoch: u32,
@@ -52,7 +52,7 @@ pub(crate) struct Session {
     pub(super) bytes_out: u64,
 }
 
-impl Session {
+impl ConnectionState {
     pub(super) fn is_known_to_space(&self) -> bool {
         self.awaited.is_some() || self.player().is_some()
     }
@@ -93,7 +93,7 @@ impl Session {
     pub(super) fn enter(&mut self, stage: Stage, link: &mut Link<'_>, settings: &ServerSettings) {
         self.stage = stage;
         self.credit = Credit::default();
-        self.was_evicted = false;
+        self.was_sent_out = false;
         self.restart_idle_timer(link, settings);
     }
 

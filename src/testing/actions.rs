@@ -169,6 +169,7 @@ impl Harness {
     }
 
     fn log_in(&mut self, player: Player, credential: Credential) {
+        self.hang_up(player);
         let connection = self.client_mut(player).connect(player.0);
         self.client_mut(player).key = None;
         self.ask_space(player, Request::Login { credential, connection });

@@ -99,7 +99,7 @@ impl Client {
             return None;
         }
         match answer {
-            Answer::Transferred(_) => return Some(self.join(Join::default())),
+            Answer::SentToZone(_) => return Some(self.join(Join::default())),
             Answer::End(..) => {
                 self.link = None;
                 return Some(Request::Disconnected { last_request_id: None });

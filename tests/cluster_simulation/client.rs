@@ -144,7 +144,7 @@ impl Client {
                 self.token.take_if(|_| error.code() == Code::BadCredentials);
                 return self.hang_up();
             }
-            Answer::Moved(transfer) => {
+            Answer::SentToNode(transfer) => {
                 self.token = Some(transfer.token);
                 self.next_node = transfer.address.parse().ok();
                 self.migrations += 1;
@@ -156,7 +156,7 @@ impl Client {
                 return None;
             }
             Answer::Halt(_) => link.owes_halt = true,
-            Answer::Transferred(_) | Answer::Dismissed(_) | Answer::Restarted(_) if link.zone.take().is_some() => {
+            Answer::SentToZone(_) | Answer::Dismissed(_) | Answer::Restarted(_) if link.zone.take().is_some() => {
                 return None;
             }
             Answer::Stranded(_) | Answer::LastEvents(_) => return None,

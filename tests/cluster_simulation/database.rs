@@ -9,7 +9,7 @@ use sightgrid_store::{
     saved::{SavedComponent, SavedPlayer, SavedZone},
 };
 
-use super::rules::Coins;
+use super::rules::{Coins, Toll};
 use crate::GameMessage;
 
 pub(super) const LEASE_MS: u64 = 2000;
@@ -100,6 +100,9 @@ impl Database {
         }
         for (id, (generation, state)) in changes.players {
             assert_eq!(self.accounts[&id].0, generation, "{id} is saved by a session that has been replaced");
+            let has_paid = |state: &SavedPlayer| state.components.iter().any(|it| it.r#type == Toll::TYPE);
+            let is_paying = has_paid(&state) && !has_paid(&self.accounts[&id].1);
+            assert!(!is_paying || state.transfer.is_some(), "{id}'s toll is saved without its passage");
             self.accounts.insert(id, (generation, state));
         }
         for (id, state) in changes.zones {

@@ -15,6 +15,10 @@ pub(super) struct Order {
     pub(super) verb: String,
 }
 
+/// A player has this from the tick that sends it through a portal until it arrives.
+#[derive(Clone, Copy, PartialEq, prost::Message)]
+pub(super) struct Toll {}
+
 macro_rules! game_message {
     ($message:ident, $hash:literal) => {
         impl GameMessage for $message {
@@ -31,6 +35,7 @@ macro_rules! game_message {
 
 game_message!(Coins, 1);
 game_message!(Order, 2);
+game_message!(Toll, 3);
 
 pub(super) const VERBS: [&str; 9] = ["give", "give", "store", "store", "town", "mine", "port", "book", "kick"];
 
@@ -40,7 +45,12 @@ pub(super) struct Market;
 impl Rules for Market {
     fn routes(routes: &mut Routes<Self>) {
         routes.component::<Coins>().saved();
+        routes.component::<Toll>().saved();
         routes.on(Self::obey);
+    }
+
+    fn on_join(&mut self, zone: &mut Zone, player: EntityId) {
+        zone.remove::<Toll>(player);
     }
 
     /// What a player pays on its way out must be saved before anything else has the player or the zone.
@@ -66,7 +76,10 @@ impl Market {
                     _ = zone.transfer(from, &room, None);
                 }
             }),
-            to => zone.transfer(from, to, None)?,
+            to => {
+                zone.transfer(from, to, None)?;
+                zone.set(from, Toll {});
+            }
         }
         Ok(())
     }

@@ -153,7 +153,7 @@ pub struct JoinRequest {
     pub epoch: u32,
 }
 
-/// Those from `Transferred` on can also come unasked.
+/// Those from `SentToZone` on can also come unasked.
 #[derive(Debug)]
 pub enum Answer {
     LoggedIn(PlayerKey, LoggedIn),
@@ -163,9 +163,9 @@ pub enum Answer {
     /// To `Halted`: the session stays on this node after all.
     CarryOn,
     /// The client is to load this zone's scene, and join it.
-    Transferred(ZoneInfo),
+    SentToZone(ZoneInfo),
     /// The session has left for another node.
-    Moved(Box<Transfer>),
+    SentToNode(Box<Transfer>),
     /// The session may be about to leave for another node, so the space wants [`Request::Halted`].
     Halt(Urgency),
     /// Why the player is about to be sent to another zone than it was meant for.

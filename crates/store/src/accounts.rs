@@ -102,7 +102,7 @@ impl Records {
     }
 
     /// Loads an account for a new session, which ends any earlier session's right to save it.
-    pub fn claim(&mut self, id: &str) -> Result<Option<Account>, StoreError> {
+    pub fn load_for_session(&mut self, id: &str) -> Result<Option<Account>, StoreError> {
         self.database.write(|database| load_account(database, id))
     }
 

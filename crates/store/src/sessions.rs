@@ -106,7 +106,7 @@ pub enum Claimed {
     Nothing,
 }
 
-struct Session {
+struct SessionRow {
     incarnation: Option<NodeIncarnation>,
     offer: Option<Vec<u8>>,
     unheld_ms: i64,
@@ -115,7 +115,7 @@ struct Session {
     guest: Option<(String, String)>,
 }
 
-impl Session {
+impl SessionRow {
     fn find(database: &mut dyn Database, player: &str, lock: &str) -> Result<Option<Self>, StoreError> {
         let sql = format!(
             "SELECT coalesce(life, 0), offer, {NOW_MS} - unheld_at, tokens, luggage, name, name_key \
@@ -145,7 +145,7 @@ impl Session {
 
 pub(crate) fn claim(database: &mut (dyn Database + 'static), claim: &Claim) -> Result<Claimed, StoreError> {
     // Those who wait for a dead node's lease ask again and again, and a read costs no commit.
-    let session = Session::find(database, &claim.player, "")?;
+    let session = SessionRow::find(database, &claim.player, "")?;
     if session.is_none() && matches!(claim.basis, ClaimBasis::Token(_)) {
         return Ok(Claimed::Nothing);
     }
@@ -175,7 +175,7 @@ fn take_session(database: &mut dyn Database, claim: &Claim) -> Result<Claimed, S
     let player = [claim.player.as_str().into()];
     // The account is locked before its session, in the same order as a save locks them.
     database.query("SELECT id FROM sightgrid_accounts WHERE id = $1 FOR UPDATE", &player)?;
-    let session = Session::find(database, &claim.player, "FOR UPDATE")?;
+    let session = SessionRow::find(database, &claim.player, "FOR UPDATE")?;
     if let Some(incarnation) = session.as_ref().and_then(|session| session.other_holder(claim)) {
         return Ok(Claimed::HeldBy(incarnation));
     }

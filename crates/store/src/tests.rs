@@ -135,7 +135,7 @@ fn an_earlier_session_cannot_save(location: &Location) {
     let mut records = Records::open(location).unwrap();
     let first = create(&mut records, "ann", None).unwrap();
     assert_eq!(records.save(&moved(&first, "a")), Ok(changes::Written::AllBut(Vec::new())));
-    let second = records.claim(&first.id).unwrap().unwrap();
+    let second = records.load_for_session(&first.id).unwrap().unwrap();
     assert_eq!(
         (records.save(&moved(&first, "b")).unwrap(), &*second.state.zone),
         (changes::Written::AllBut(vec![first.id]), "a")

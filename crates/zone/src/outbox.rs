@@ -143,6 +143,8 @@ pub struct PlayerSnapshot {
     pub components: Vec<Component>,
     /// These are as in [`Arrival`](super::Arrival).
     pub throttles: Vec<(String, u64)>,
+    /// Present if the rules have sent it elsewhere in this tick, so that a toll is never saved without the passage.
+    pub transfer: Option<Transfer>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -108,7 +108,7 @@ impl Accounts {
             }
             Query::Load(id) => {
                 let wanted = id.clone();
-                let account = self.call(move |records| records.claim(&wanted));
+                let account = self.call(move |records| records.load_for_session(&wanted));
                 Event::Loaded(id, Box::new(account.and_then(|account| account.ok_or_else(bad_credentials))))
             }
             Query::Claim(claim) => {

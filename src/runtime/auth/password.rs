@@ -31,7 +31,7 @@ pub(super) fn verify(password: &str, stored: Option<&str>) -> bool {
     match stored.and_then(|stored| PasswordHash::new(stored).ok()) {
         // `Output` compares in constant time.
         Some(stored) => derive(password, &stored).is_ok_and(|output| Some(output) == stored.hash),
-        None => std::hint::black_box(hash(password)).is_ok_and(|_| false),
+        None => std::hint::black_box(hash_anew(password)).is_ok_and(|_| false),
     }
 }
 

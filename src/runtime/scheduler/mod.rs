@@ -193,16 +193,17 @@ impl Shared {
         agenda.has_ticked = true;
         self.rouse_watchdog.notify_one();
         let next = MutexGuard::unlocked(agenda, || host.take_turn(due));
-        let woken = agenda.ticking.extract_if(.., |tick| tick.run == run).fold(false, |_, tick| tick.woken);
         let Some(slot) = agenda.slots.get_mut(&run).filter(|_| !matches!(next, Next::Over)) else {
             agenda.slots.remove(&run);
-            // Dropping the rules runs their code too.
-            return MutexGuard::unlocked(agenda, || drop(panic::catch_unwind(AssertUnwindSafe(|| drop(host)))));
+            // Dropping the rules runs their code too, so the watchdog counts this thread as ticking until that returns.
+            MutexGuard::unlocked(agenda, || drop(panic::catch_unwind(AssertUnwindSafe(|| drop(host)))));
+            return agenda.ticking.retain(|tick| tick.run != run);
         };
         if !host.has_slept_on {
             slot.not_before = due + host.period;
         }
         slot.host = Some(host);
+        let woken = agenda.ticking.extract_if(.., |tick| tick.run == run).fold(false, |_, tick| tick.woken);
         match next {
             Next::At(time) if !woken => agenda.enqueue(run, time.max(clock::now())),
             Next::WhenWoken if !woken => {}

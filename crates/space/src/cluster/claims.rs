@@ -9,7 +9,7 @@ use std::{
 use prost::Message;
 use sightgrid_cluster::wire::{SessionSnapshot, Takeover, node_message::Body};
 use sightgrid_protocol::{Error, error::Code};
-use sightgrid_store::{Changes, Claim, ClaimBasis, Claimed, ClaimedPlayer, NodeIncarnation, SessionChange};
+use sightgrid_store::{Changes, Claim, ClaimBasis, Claimed, ClaimedPlayer, NodeIncarnation, SessionChange, TokenHash};
 use sightgrid_support::LinkId;
 use sightgrid_zone::{Name, PlayerKey};
 
@@ -39,14 +39,20 @@ enum Right {
     Token(Vec<u8>),
 }
 
+#[derive(PartialEq)]
+enum Step {
+    RetryingAt(Instant),
+    /// Its claim is known by the token in it, since an earlier login on the same connection may have one under way too.
+    Claiming(TokenHash),
+}
+
 /// A login that has yet to get its session.
 struct Claimant {
     connection: Connection,
     player_id: String,
     right: Right,
     since: Instant,
-    /// None while its claim is under way.
-    retry_at: Option<Instant>,
+    step: Step,
     /// The holder that has been asked to let it take over.
     asked: Option<NodeIncarnation>,
 }
@@ -117,7 +123,9 @@ impl Claims {
         let is_current = node.cx.peers.is_current(claim.incarnation);
         // A claim that seems to have failed may have been committed all the same.
         let may_hold = is_current && matches!(outcome, Ok(Claimed::Got(..)) | Err(_));
-        match self.claimants.remove(&link) {
+        let is_awaited = self.claimants.get(&link).is_some_and(|it| it.step == Step::Claiming(claim.next_token));
+        let claimant = if is_awaited { self.claimants.remove(&link) } else { None };
+        match claimant {
             Some(claimant) if is_current => self.follow_outcome(node, claimant, outcome, token),
             Some(claimant) => self.retry_later(node, claimant),
             None => {}
@@ -129,9 +137,10 @@ impl Claims {
     }
 
     pub(super) fn poll(&mut self, node: &mut Node) {
-        let is_due = |_: &LinkId, claimant: &mut Claimant| claimant.retry_at.is_some_and(|at| at <= node.cx.now);
+        let is_due =
+            |_: &LinkId, claimant: &mut Claimant| matches!(claimant.step, Step::RetryingAt(at) if at <= node.cx.now);
         for (_, claimant) in self.claimants.extract_if(.., is_due).collect::<Vec<_>>() {
-            self.try_claim(node, Claimant { retry_at: None, ..claimant });
+            self.try_claim(node, claimant);
         }
         self.release_departed(node, RELEASE_DELAY);
     }
@@ -172,7 +181,14 @@ impl Claims {
     fn begin(&mut self, node: &mut Node, connection: Connection, player_id: String, right: Right) {
         self.try_claim(
             node,
-            Claimant { connection, player_id, right, since: node.cx.now, retry_at: None, asked: None },
+            Claimant {
+                connection,
+                player_id,
+                right,
+                since: node.cx.now,
+                step: Step::RetryingAt(node.cx.now),
+                asked: None,
+            },
         );
     }
 
@@ -206,7 +222,7 @@ impl Claims {
             kept_for: self.unheld_session_lifetime,
         };
         self.under_way.insert(player_id.clone(), token);
-        self.claimants.insert(connection.link, claimant);
+        self.claimants.insert(connection.link, Claimant { step: Step::Claiming(claim.next_token), ..claimant });
         node.cx.emit(Effect::Query(connection, Query::Claim(Box::new(claim))));
     }
 
@@ -250,7 +266,8 @@ impl Claims {
             let detail = "the session is with a node that does not answer: try again in a moment";
             return node.cx.refuse(link, Error::new(Code::Unavailable, detail));
         }
-        self.claimants.insert(link, Claimant { retry_at: Some(node.cx.now + waited.min(MAX_RETRY_PAUSE)), ..claimant });
+        self.claimants
+            .insert(link, Claimant { step: Step::RetryingAt(node.cx.now + waited.min(MAX_RETRY_PAUSE)), ..claimant });
     }
 }
 
@@ -317,11 +334,11 @@ pub(super) fn release(node: &mut Node, key: PlayerKey) {
     let change =
         SessionChange::Release { tokens: node.sessions.tokens.of(key), snapshot: snapshot::pack(node, key, None) };
     save_with(node, key, change);
-    let_go(node, key);
+    forget_session(node, key);
 }
 
-/// Nothing more is written of the session from here.
-pub(super) fn let_go(node: &mut Node, key: PlayerKey) {
+/// Drops the session from memory. Its row does not change, and nothing more is written of it from here.
+pub(super) fn forget_session(node: &mut Node, key: PlayerKey) {
     node.sessions.remove(key);
     node.lobby.leave_stand_in(key);
 }

@@ -1,4 +1,5 @@
-//! Sends a session to another node, so that no crash can leave it on two, or lose what it had.
+//! Sends a session to another node. No crash leaves it on two, or loses an account's committed components. A guest's
+//! components, and unsaved ones, are lost if the node that holds the session crashes.
 //!
 //! 1. `Halting`: the player is out of its zone. Its connection stops reading, and reports its last request.
 //! 2. `Locating`: the destination's node is looked up, which can take until a dead host has been replaced.
@@ -81,8 +82,9 @@ impl Migrations {
             {
                 log::debug!("{:?} goes to {}", session.identity.name, transfer.address);
                 claims.note_departure(session.identity.id.clone(), node.cx.now);
-                node.tell(key, Answer::Moved(Box::new(transfer.clone())));
-                claims::let_go(node, key);
+                // The answer is only queued, so the session is gone before the client has the token.
+                node.tell(key, Answer::SentToNode(Box::new(transfer.clone())));
+                claims::forget_session(node, key);
             }
         }
     }

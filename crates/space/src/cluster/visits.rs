@@ -100,7 +100,7 @@ impl Visits {
             }
             (_, Some(address)) => {
                 let transfer = Transfer { zone, address, token, only_connection: !matches!(request, Request::Join(_)) };
-                return node.cx.answer(link, Answer::Moved(Box::new(transfer)));
+                return node.cx.answer(link, Answer::SentToNode(Box::new(transfer)));
             }
             (_, None) => {
                 let detail = "the session's node cannot be reached: log in again";

@@ -189,7 +189,7 @@ impl Node {
 
     /// Tells the client which scene to load.
     pub(crate) fn send_home(&mut self, key: PlayerKey) {
-        self.tell(key, Answer::Transferred(self.home_of(&self.sessions[key]).clone()));
+        self.tell(key, Answer::SentToZone(self.home_of(&self.sessions[key]).clone()));
         self.save_account(key);
     }
 

@@ -146,7 +146,7 @@ impl Node {
             if self.cx.zones.find(&home.id).is_none() && !matches!(place, Place::Leaving(..)) {
                 self.begin_migration(key, Purpose::Transfer);
             } else {
-                self.tell(key, Answer::Transferred(home));
+                self.tell(key, Answer::SentToZone(home));
             }
         }
         self.save_account(key);

@@ -101,14 +101,18 @@ impl Node {
     }
 
     /// All of one snapshot goes into one transaction, so a trade between two players is saved whole or not at all.
+    /// The exception is an account that has been deleted or loaded elsewhere since: the rest is committed without it.
     fn save_snapshot(&mut self, run: ZoneRun, snapshot: Snapshot) {
         let mut changes = Changes::default();
         let (zone, is_guarded) = (self.cx.zones.info(run.zone), self.cx.zones.is_guarded(run.zone));
-        for PlayerSnapshot { player: key, pose, components, throttles } in snapshot.players {
+        for PlayerSnapshot { player: key, pose, components, throttles, transfer } in snapshot.players {
             let Some(session) = self.sessions.get_mut(key) else { continue };
             session.components = components;
             session.throttles = saved::pack_throttles(throttles, self.cx.unix_time);
             session.itinerary.note_presence(zone, is_guarded, pose);
+            if let Some(transfer) = transfer {
+                session.itinerary.send(transfer);
+            }
             if let Place::Joining { seat, .. } = session.place {
                 session.place = Place::Inside(seat);
             }
@@ -165,6 +169,7 @@ impl Node {
                 }
                 Link::Connected(_) | Link::Replacing { .. } => {}
             }
+            assert_eq!(session.unconfirmed_detaches, self.cx.zones.count_detaches(key), "{name} awaits no zone's word");
             if matches!(place, Place::Migrating(_)) {
                 assert!(link.current().is_some(), "{name} migrates without a connection");
             }

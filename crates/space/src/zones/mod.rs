@@ -189,6 +189,11 @@ impl Zones {
         &mut self.running.get_mut(&key).expect("a zone is removed after its players").detaching
     }
 
+    /// How many of the player's `Detach`es any zone has yet to confirm.
+    pub(crate) fn count_detaches(&self, player: PlayerKey) -> u32 {
+        self.running.values().flat_map(|zone| &zone.detaching).filter(|&&other| other == player).count() as u32
+    }
+
     /// Notes what a lasting zone starts with, should it have to again.
     pub(crate) fn keep_saved(&mut self, key: ZoneKey, saved: Vec<Component>) {
         self.templates[self.running[&key].template].blueprint.saved = saved;

@@ -2,7 +2,7 @@
 //! so what is stored is always the zone between two ticks, and a trade is whole or absent.
 
 use super::Game;
-use crate::{Component, PlayerSnapshot, Report, Seat, Snapshot, ZONE_INDEX, Zone, geometry};
+use crate::{Component, ExitReason, PlayerSnapshot, Report, Seat, Snapshot, ZONE_INDEX, Zone, geometry};
 
 /// A snapshotter reports saved components in the tick that changes them, and poses once in a while.
 #[derive(Default)]
@@ -35,7 +35,13 @@ impl Snapshotter {
                 snapshot.zone = Some(entity.components.all().filter(|component| component.saved).cloned().collect());
             }
         }
-        snapshot.players.extend(game.departed.iter().map(|(seat, _)| zone.saved_player(seat)));
+        for (seat, report) in &game.departed {
+            let transfer = match report {
+                Report::Departed(_, ExitReason::Transferred(transfer), _) => Some(transfer.clone()),
+                _ => None,
+            };
+            snapshot.players.push(PlayerSnapshot { transfer, ..zone.saved_player(seat) });
+        }
         if self.last_receipt != zone.saves.last_number {
             self.last_receipt = zone.saves.last_number;
             snapshot.receipt = Some(self.last_receipt);
@@ -84,6 +90,7 @@ impl Zone {
             pose: seat.viewer.has_body.then(|| geometry::to_wire(self.world.pose(seat.avatar()))),
             components: self.carried_components(seat, false),
             throttles: seat.throttles.remaining(self.now_ms),
+            transfer: None,
         }
     }
 }

@@ -302,3 +302,27 @@ fn a_player_cannot_leave_before_the_job_for_its_request_has_ended() {
     bench.release();
     cluster::eventually("the name to be free", || bench.login("ann").ok());
 }
+
+#[test]
+fn rules_that_block_when_they_are_dropped_hold_up_no_other_zone() {
+    struct Clinging(Arc<AtomicBool>);
+    impl Rules for Clinging {}
+    impl Drop for Clinging {
+        fn drop(&mut self) {
+            wait_for(&self.0);
+        }
+    }
+    let released = Arc::new(AtomicBool::new(false));
+    let flag = released.clone();
+    let config = "server = { tcp = '127.0.0.1:0', store = 'memory' }\n\
+        zone = [{ name = 'field' }, { name = 'inn', rules = 'game', rooms = true, lasting = false, linger = 0 }]";
+    let server = Server::new().rules("game", move || Clinging(flag.clone()));
+    let bench = Bench { server: server.start(Config::parse(config, "test.toml").unwrap()).unwrap(), released };
+    let mut client = bench.login("ann").unwrap();
+    for _ in 0..thread::available_parallelism().unwrap().get() + 4 {
+        let room = client.create_room(protocol::CreateRoom::default()).unwrap().zone.unwrap().id;
+        client.join(&room).unwrap();
+        client.leave().unwrap();
+    }
+    assert_eq!(client.join("field").unwrap().id, "field");
+}
