@@ -324,5 +324,5 @@ fn rules_that_block_when_they_are_dropped_hold_up_no_other_zone() {
         client.join(&room).unwrap();
         client.leave().unwrap();
     }
-    assert_eq!(client.join("field").unwrap().id, "field");
+    assert_eq!(client.join("field").unwrap().zone.unwrap().id, "field");
 }
