@@ -43,14 +43,16 @@ def rust(crate: str) -> Iterator[str]:
     for link in re.findall(r'<li><a href="([^"#]+)">', (DOCS / crate / "all.html").read_text()):
         folder, _, file = link.rpartition("/")
         path, page = [crate, *filter(None, folder.split("/")), file.split(".")[1]], (DOCS / crate / link).read_text()
+        # These are listed under the crate that they are from, or are all generated.
+        if folder.partition("/")[0] in ("protocol", "view", "games") and crate == "sightgrid":
+            continue
         source = re.search(r'class="src" href="[./]*src/([^"]*)', page)
-        # Generated code is checked as .proto files.
-        if source and "/out/" not in source[1]:
+        # Generated code is checked as .proto files, so only the methods that were added to it are listed.
+        if source and "/out/" in source[1]:
+            lines = map(plain, OWN_METHOD.findall(page.split(TRAITS)[0]))
+            yield from (f"{'::'.join(path)}: {line}" for line in lines)
+        else:
             yield from (f"{'::'.join(path)}: {line}" for line in members(page) if line not in ("", "}"))
-        elif source:
-            yield from (f"{'::'.join(path)}: {plain(header)}" for header in OWN_METHOD.findall(page.split(TRAITS)[0]))
-        elif folder == "":
-            yield "::".join(path)
 
 
 def command_line(program: str, *words: str) -> Iterator[str]:
@@ -89,7 +91,7 @@ def compare(name: str, *parts: Iterator[str]) -> bool:
 if __name__ == "__main__":
     programs = (command_line(os.environ[name]) for name in ("SIGHTGRID", "SIGHTGRID_SIM"))
     outcomes = [
-        compare("rust.txt", *map(rust, ("sightgrid", "sightgrid_client", "sightgrid_codegen"))),
+        compare("rust.txt", *map(rust, ("sightgrid", "sightgrid_client", "sightgrid_codegen", "sightgrid_protocol"))),
         compare("commands.txt", *programs),
         compare("admin.txt", admin_port()),
     ]

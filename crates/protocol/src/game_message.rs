@@ -67,7 +67,7 @@ impl<M: GameMessage> Sealed for M {
 
 /// Messages that were generated together, for showing them by name.
 #[derive(Clone, Copy)]
-#[allow(missing_docs)]
+#[doc(hidden)]
 pub struct Family {
     pub names: &'static [(u32, &'static str)],
     pub descriptors: &'static [u8],
