@@ -30,7 +30,8 @@ const OPTION_FILES: [&str; 2] = [OPTIONS, "google/protobuf/descriptor.proto"];
 pub const fn type_hash(full_name: &str) -> u32 {
     let (mut hash, mut rest) = (0x811c_9dc5_u32, full_name.as_bytes());
     while let [byte, later @ ..] = rest {
-        (hash, rest) = ((hash ^ *byte as u32).wrapping_mul(0x0100_0193), later);
+        hash = (hash ^ *byte as u32).wrapping_mul(0x0100_0193);
+        rest = later;
     }
     hash
 }

@@ -104,7 +104,9 @@ impl Player {
                 // The file has changed, or the rules do not do the same twice.
                 self.position.verdict = format!("on another run, {error}");
                 self.stops.truncate(self.replay.ticks_run().saturating_sub(1).max(1));
-                (self.wanted, self.position.playing, self.position.seeking) = (self.replay.ticks_run(), false, false);
+                self.wanted = self.replay.ticks_run();
+                self.position.playing = false;
+                self.position.seeking = false;
             }
             let call = match () {
                 () if self.replay.ticks_run() < self.wanted => calls.recv_timeout(Duration::ZERO),
@@ -136,7 +138,8 @@ impl Player {
             }
         }
         if self.position.seeking && self.replay.ticks_run() == self.wanted {
-            (self.position.seeking, self.clock) = (false, (Instant::now(), self.replay.time_ms()));
+            self.position.seeking = false;
+            self.clock = (Instant::now(), self.replay.time_ms());
         }
         self.position.playing &= self.position.seeking || self.replay.ticks_run() < self.stops.len();
         Ok(())
@@ -164,9 +167,11 @@ impl Player {
         });
         let by_time = time_ms.map(|time_ms| self.stops.partition_point(|&(_, at_ms)| at_ms <= time_ms));
         if let Some(wanted) = by_tick.or(by_time) {
-            (self.wanted, self.position.seeking) = (wanted.clamp(1, self.stops.len()), true);
+            self.wanted = wanted.clamp(1, self.stops.len());
+            self.position.seeking = true;
         } else if (playing.is_some() || speed.is_some()) && !self.position.seeking {
-            (self.wanted, self.clock) = (self.replay.ticks_run(), (Instant::now(), self.replay.time_ms()));
+            self.wanted = self.replay.ticks_run();
+            self.clock = (Instant::now(), self.replay.time_ms());
         }
         self.position.playing = playing.unwrap_or(self.position.playing);
         self.position.speed = speed.unwrap_or(self.position.speed);

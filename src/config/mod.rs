@@ -181,7 +181,8 @@ impl Config {
         let owned_types = Arc::new(catalogs.flat_map(|catalog| catalog.types()).collect());
         for Blueprint { settings, catalog, .. } in &mut zones {
             settings.declared_anywhere = Arc::new(rulebook.declared_for(catalog));
-            (settings.zone_names, settings.owned_types) = (zone_names.clone(), Arc::clone(&owned_types));
+            settings.zone_names = zone_names.clone();
+            settings.owned_types = Arc::clone(&owned_types);
             settings.save_interval_ms = server.save_interval.as_millis() as u64;
         }
         let mut zone_tables = Vec::new();
@@ -198,8 +199,12 @@ impl Config {
             ("proxy".into(), proxy_section.into_effective()),
             ("zone".into(), zone_tables.into()),
         ]);
-        effective.extend(tls.is_some().then(|| ("tls".into(), tls_section.into_effective())));
-        effective.extend(cluster.is_some().then(|| ("cluster".into(), cluster_section.into_effective())));
+        if tls.is_some() {
+            effective.insert("tls".into(), tls_section.into_effective());
+        }
+        if cluster.is_some() {
+            effective.insert("cluster".into(), cluster_section.into_effective());
+        }
         for (position, (zone, folder)) in zones.iter_mut().zip(folders).enumerate() {
             zone.recipe = folder
                 .map(|folder| Arc::new(Recipe { folder, toml: recipe::write(&effective, position, &zone.settings) }));

@@ -21,7 +21,7 @@ use super::{
 /// This keeps rules that fail at once, and clients that join again at once, from spinning.
 const RESTART_DELAY: Duration = Duration::from_millis(500);
 
-pub(super) struct Driver {
+pub(super) struct SpaceDriver {
     space: Space,
     ports: HashMap<ZoneKey, Arc<ZonePort>>,
     outlets: Arc<Outlets>,
@@ -40,7 +40,7 @@ fn now() -> Now {
     Now { instant: clock::now(), unix: UNIX_EPOCH.elapsed().unwrap_or_default() }
 }
 
-impl Driver {
+impl SpaceDriver {
     pub(super) fn new(
         options: Options,
         outlets: Outlets,

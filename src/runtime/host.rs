@@ -219,7 +219,8 @@ impl Host {
         };
         let mut reading = self.port.reading.lock();
         self.meter.note(&times, engine.vitals(), &mut reading);
-        (reading.is_awake, reading.is_recorded) = (self.wake == Wake::EveryTick, self.recorder.is_some());
+        reading.is_awake = self.wake == Wake::EveryTick;
+        reading.is_recorded = self.recorder.is_some();
         drop(reading);
         self.adjust_overload(took, is_late, is_first);
     }

@@ -30,7 +30,7 @@ use sightgrid_support::{LinkId, threads};
 use sightgrid_zone::Batch;
 use tokio::sync::oneshot;
 
-use self::{auth::Authenticator, console::AdminRequest, driver::Driver, scheduler::Scheduler};
+use self::{auth::Authenticator, console::AdminRequest, driver::SpaceDriver, scheduler::Scheduler};
 pub(crate) use self::{
     auth::{AccountSettings, Jwt, password},
     console::{Console, LinkReport, Status},
@@ -134,7 +134,7 @@ impl Unstarted {
         let scheduler = Scheduler::start(threads::cores().max(2), stuck_timeout, handle.clone())?;
         let console = Console { space: handle.clone(), store: store.clone(), mailboxes: mailboxes.clone() };
         let outlets = host::Outlets { mailboxes, space: handle, archive, metrics };
-        let driver = Driver::new(options, outlets, scheduler, authenticator, store, cluster);
+        let driver = SpaceDriver::new(options, outlets, scheduler, authenticator, store, cluster);
         Ok(Runtime { console, thread: threads::spawn_vital("space".into(), move || driver.run(&messages))? })
     }
 }

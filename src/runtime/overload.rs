@@ -43,9 +43,13 @@ impl OverloadLevel {
             if self.trial.take().is_some() {
                 self.hold_time = (2 * self.hold_time).min(MAX_HOLD_TIME);
             }
-            (self.degree, self.hard_ticks, self.easy_for) = ((before + 1).min(MAX_OVERLOAD), 0, Duration::ZERO);
+            self.degree = (before + 1).min(MAX_OVERLOAD);
+            self.hard_ticks = 0;
+            self.easy_for = Duration::ZERO;
         } else if before > 0 && self.easy_for >= self.hold_time {
-            (self.degree, self.easy_for, self.trial) = (before - 1, Duration::ZERO, Some(Duration::ZERO));
+            self.degree = before - 1;
+            self.easy_for = Duration::ZERO;
+            self.trial = Some(Duration::ZERO);
         }
         self.degree != before
     }

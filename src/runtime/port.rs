@@ -104,7 +104,9 @@ impl ZonePort {
     pub(super) fn submit_post(&self, post: &Post) -> bool {
         let has_room =
             self.post_bytes.fetch_add(post.message.payload.len() + ENVELOPE_BYTES, Ordering::Relaxed) < POST_BYTES;
-        self.submit(has_room.then(|| Input::Post(Box::new(post.clone()))));
+        if has_room {
+            self.submit([Input::Post(Box::new(post.clone()))]);
+        }
         has_room
     }
 

@@ -9,7 +9,8 @@ use sightgrid_store::{Location, Notice, Records, Store};
 use sightgrid_support::clock;
 
 use super::{
-    AccountSettings, Authenticator, Driver, Mailboxes, Message, Scheduler, Status, Unstarted, auth::Task, host::Outlets,
+    AccountSettings, Authenticator, Mailboxes, Message, Scheduler, SpaceDriver, Status, Unstarted, auth::Task,
+    host::Outlets,
 };
 use crate::{config::Settings, metrics::Metrics};
 
@@ -23,7 +24,7 @@ pub(crate) enum Thread {
 }
 
 pub(crate) struct SteppedSpace {
-    driver: Driver,
+    driver: SpaceDriver,
     messages: Receiver<Message>,
     tasks: [Receiver<Task>; 2],
     tick: Box<dyn Fn() -> bool>,
@@ -46,7 +47,7 @@ impl SteppedSpace {
         let (scheduler, tick) = Scheduler::stepped();
         let outlets = Outlets { mailboxes, space: handle, archive: None, metrics };
         let options = Options { unheld_session_lifetime: None, ..settings.space_options() };
-        let driver = Driver::new(options, outlets, scheduler, authenticator, store.clone(), None);
+        let driver = SpaceDriver::new(options, outlets, scheduler, authenticator, store.clone(), None);
         Ok(Self { driver, messages, tasks: [hashes, queries], tick: Box::new(tick), store, notices })
     }
 

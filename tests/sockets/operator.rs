@@ -21,7 +21,7 @@ fn an_operator_can_list_export_reset_ban_back_up_and_delete() {
         let text = |bytes| String::from_utf8(bytes).unwrap();
         if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
     };
-    assert!(run("\"$0\" account list -c w.toml").unwrap_err().contains("does not exist"));
+    assert!(run("\"$0\" account list -c w.toml").unwrap_err().contains("there is no store in"));
 
     let server = Server::new().start(Config::load(folder.path().join("w.toml")).unwrap()).unwrap();
     let enter = |secret, creates| {

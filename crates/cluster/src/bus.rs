@@ -76,7 +76,9 @@ impl Bus {
         let mut outbox = self.outbox();
         if incarnation == outbox.incarnation {
             // While Redis is away, what is noted here would never be cleared.
-            outbox.is_written.then(|| outbox.changed.insert(key.clone()));
+            if outbox.is_written {
+                outbox.changed.insert(key.clone());
+            }
             match body {
                 Some(body) => outbox.entries.insert(key, body),
                 None => outbox.entries.remove(&key),
@@ -87,7 +89,9 @@ impl Bus {
 
     pub(crate) fn begin_incarnation(&self, incarnation: NodeIncarnation) {
         let mut outbox = self.outbox();
-        (outbox.incarnation, outbox.entries, outbox.is_written) = (incarnation, HashMap::new(), false);
+        outbox.incarnation = incarnation;
+        outbox.entries = HashMap::new();
+        outbox.is_written = false;
     }
 
     pub(crate) fn stop(&self) {

@@ -139,7 +139,8 @@ impl LeaseKeeper {
             if self.beat(incarnation, is_draining)? {
                 return Ok(is_news);
             }
-            (self.incarnation, self.granted) = (None, BTreeSet::new());
+            self.incarnation = None;
+            self.granted = BTreeSet::new();
             (self.notify)(Notice::Ended(incarnation));
         }
         self.incarnation = self.records.begin_incarnation(&self.card.name, self.card.encode_to_vec())?;

@@ -37,7 +37,8 @@ impl Watched {
         // Whatever kept this node from looking may have kept the other from beating.
         let was_watched = self.beat == beat && gap <= self.lease() / 2;
         self.is_excused = gap > self.lease() / 2 || (was_watched && self.is_excused);
-        (self.beat, self.still_for) = (beat, if was_watched { self.still_for + gap } else { Duration::ZERO });
+        self.beat = beat;
+        self.still_for = if was_watched { self.still_for + gap } else { Duration::ZERO };
     }
 }
 

@@ -49,7 +49,10 @@ impl Records {
 
     /// Opens the store for an operator's command, which must neither make a store nor migrate it under the server that is using it.
     pub fn open_existing(location: &Location) -> Result<Self, StoreError> {
-        let missing = || StoreError(format!("{location} does not exist"));
+        let missing = || match location {
+            Location::Sqlite(path) => StoreError(format!("there is no store in {}", path.display())),
+            _ => StoreError("there is no store in that database".into()),
+        };
         if matches!(location, Location::Sqlite(path) if !path.exists()) {
             return Err(missing());
         }

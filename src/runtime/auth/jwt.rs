@@ -15,7 +15,7 @@ pub(crate) struct Jwt {
     name_claim: Option<String>,
 }
 
-pub(super) struct Claims {
+pub(super) struct JwtClaims {
     /// The issuer and the subject, which together name the account.
     pub(super) identity: String,
     all: Value,
@@ -51,18 +51,18 @@ impl Jwt {
         })
     }
 
-    pub(super) fn verify(&self, token: &str) -> Result<Claims, String> {
+    pub(super) fn verify(&self, token: &str) -> Result<JwtClaims, String> {
         let decoded = jsonwebtoken::decode::<Value>(token, &self.key, &self.validation);
         let all = decoded.map_err(|error| format!("the JWT is not valid: {error}"))?.claims;
         let subject = all["sub"].as_str().unwrap_or_default();
         if !(1..=MAX_SUBJECT_BYTES).contains(&subject.len()) {
             return Err(format!("the JWT's sub must be 1 to {MAX_SUBJECT_BYTES} bytes"));
         }
-        Ok(Claims { identity: serde_json::json!([self.issuer, subject]).to_string(), all })
+        Ok(JwtClaims { identity: serde_json::json!([self.issuer, subject]).to_string(), all })
     }
 
     /// `requested` is the login's own name.
-    pub(super) fn name_new_account(&self, claims: &Claims, requested: &str) -> Result<Name, String> {
+    pub(super) fn name_new_account(&self, claims: &JwtClaims, requested: &str) -> Result<Name, String> {
         if let Some(claim) = &self.name_claim {
             let name = claims.text(claim).ok_or_else(|| format!("the JWT needs a name in its claim {claim:?}"))?;
             return Name::parse(name).map_err(|error| format!("the JWT's claim {claim:?}: {error}"));
@@ -78,7 +78,7 @@ impl Jwt {
     }
 }
 
-impl Claims {
+impl JwtClaims {
     /// Auth0's claims have dots and slashes in their names, so only a leading slash marks a path to a nested one.
     fn text(&self, claim: &str) -> Option<&str> {
         let value = if claim.starts_with('/') { self.all.pointer(claim) } else { self.all.get(claim) };

@@ -4,7 +4,7 @@ use sightgrid_zone::Name;
 
 pub(crate) enum Jwt {}
 
-pub(super) struct Claims {
+pub(super) struct JwtClaims {
     pub(super) identity: String,
 }
 
@@ -13,11 +13,11 @@ impl Jwt {
         Err(sightgrid_support::needs_feature("jwt"))
     }
 
-    pub(super) fn verify(&self, _token: &str) -> Result<Claims, String> {
+    pub(super) fn verify(&self, _token: &str) -> Result<JwtClaims, String> {
         match *self {}
     }
 
-    pub(super) fn name_new_account(&self, _claims: &Claims, _requested: &str) -> Result<Name, String> {
+    pub(super) fn name_new_account(&self, _claims: &JwtClaims, _requested: &str) -> Result<Name, String> {
         match *self {}
     }
 }

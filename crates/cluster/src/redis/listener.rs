@@ -7,7 +7,7 @@ use redis::{Client, Commands, RedisResult};
 use sightgrid_support::ThrottledLog;
 
 use super::{
-    Names, RETRY_AFTER,
+    RETRY_AFTER, RedisKeys,
     connection::{connect, explain},
 };
 use crate::{
@@ -15,9 +15,9 @@ use crate::{
     wire::{Entries, Entry, NodeMessage, node_message::Body},
 };
 
-pub(super) fn run(client: &Client, bus: &Bus, names: &Names, notify: &Notify) {
+pub(super) fn run(client: &Client, bus: &Bus, redis_keys: &RedisKeys, notify: &Notify) {
     let mut throttled_log = ThrottledLog::default();
-    while let Err(error) = listen(client, bus, names, notify) {
+    while let Err(error) = listen(client, bus, redis_keys, notify) {
         if bus.is_stopping() {
             return;
         }
@@ -29,13 +29,13 @@ pub(super) fn run(client: &Client, bus: &Bus, names: &Names, notify: &Notify) {
 }
 
 /// This node's own pulse comes back here too, so a read that times out means that the connection is dead.
-fn listen(client: &Client, bus: &Bus, names: &Names, notify: &Notify) -> RedisResult<()> {
+fn listen(client: &Client, bus: &Bus, redis_keys: &RedisKeys, notify: &Notify) -> RedisResult<()> {
     let mut connection = connect(client)?;
     let mut subscription = connection.as_pubsub();
-    subscription.subscribe(names.channel(None))?;
-    subscription.subscribe(names.channel(Some(&names.own)))?;
+    subscription.subscribe(redis_keys.channel(None))?;
+    subscription.subscribe(redis_keys.channel(Some(&redis_keys.own)))?;
     // After subscribing, so that no change falls between the two.
-    read_directory(client, names, notify)?;
+    read_directory(client, redis_keys, notify)?;
     bus.set_listening(true);
     while !bus.is_stopping() {
         if let Ok(node_message) = NodeMessage::decode(subscription.get_message()?.get_payload_bytes()) {
@@ -45,10 +45,10 @@ fn listen(client: &Client, bus: &Bus, names: &Names, notify: &Notify) -> RedisRe
     Ok(())
 }
 
-fn read_directory(client: &Client, names: &Names, notify: &Notify) -> RedisResult<()> {
+fn read_directory(client: &Client, redis_keys: &RedisKeys, notify: &Notify) -> RedisResult<()> {
     let mut connection = connect(client)?;
-    for node in connection.smembers::<_, Vec<Vec<u8>>>(names.nodes())? {
-        let values: Vec<Vec<u8>> = match connection.hvals(names.entries(&String::from_utf8_lossy(&node))) {
+    for node in connection.smembers::<_, Vec<Vec<u8>>>(redis_keys.nodes())? {
+        let values: Vec<Vec<u8>> = match connection.hvals(redis_keys.entries(&String::from_utf8_lossy(&node))) {
             Err(error) if error.code() == Some("WRONGTYPE") => Vec::new(),
             values => values?,
         };
@@ -58,7 +58,7 @@ fn read_directory(client: &Client, names: &Names, notify: &Notify) -> RedisResul
                 let body = Some(Body::Entries(Entries { entries, is_whole: true }));
                 notify(Notice::NodeMessage(Box::new(NodeMessage { from, to: None, body })));
             }
-            None => connection.srem(names.nodes(), &node)?,
+            None => connection.srem(redis_keys.nodes(), &node)?,
         }
     }
     Ok(())

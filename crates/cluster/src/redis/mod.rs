@@ -35,23 +35,23 @@ impl RedisUrl {
     }
 
     pub(crate) fn carry(self, bus: &Bus, cluster_id: &str, node: &str, notify: Notify) -> io::Result<()> {
-        let names = Names { prefix: format!("sightgrid:{cluster_id}"), own: node.into() };
-        let (writer, client) = (Writer { bus: bus.clone(), names: names.clone() }, self.0.clone());
+        let redis_keys = RedisKeys { prefix: format!("sightgrid:{cluster_id}"), own: node.into() };
+        let (writer, client) = (Writer { bus: bus.clone(), redis_keys: redis_keys.clone() }, self.0.clone());
         threads::spawn_vital("redis-out".into(), move || writer.run(&client))?;
         let bus = bus.clone();
-        threads::spawn_vital("redis-in".into(), move || listener::run(&self.0, &bus, &names, &notify))?;
+        threads::spawn_vital("redis-in".into(), move || listener::run(&self.0, &bus, &redis_keys, &notify))?;
         Ok(())
     }
 }
 
 /// The names of one cluster's keys and channels.
 #[derive(Clone)]
-struct Names {
+struct RedisKeys {
     prefix: String,
     own: String,
 }
 
-impl Names {
+impl RedisKeys {
     fn nodes(&self) -> String {
         format!("{}:nodes", self.prefix)
     }

@@ -8,7 +8,7 @@ use redis::{Client, Connection, Pipeline, RedisResult};
 use sightgrid_support::ThrottledLog;
 
 use super::{
-    Names, RETRY_AFTER,
+    RETRY_AFTER, RedisKeys,
     connection::{connect, explain},
 };
 use crate::{
@@ -21,7 +21,7 @@ const KEYS_EXPIRE_SECONDS: i64 = 60;
 
 pub(super) struct Writer {
     pub(super) bus: Bus,
-    pub(super) names: Names,
+    pub(super) redis_keys: RedisKeys,
 }
 
 impl Writer {
@@ -32,9 +32,12 @@ impl Writer {
             throttled_log
                 .warn(format_args!("cannot reach Redis, so this node lists and matches rooms by itself: {error}"));
             let mut outbox = self.bus.outbox();
-            (outbox.can_write, outbox.is_written, has_failed) = (false, false, true);
+            outbox.can_write = false;
+            outbox.is_written = false;
+            has_failed = true;
             self.bus.shared.1.wait_while_for(&mut outbox, |outbox| !outbox.is_stopping, RETRY_AFTER);
-            (outbox.node_messages, outbox.waiting_bytes) = (Vec::new(), 0);
+            outbox.node_messages = Vec::new();
+            outbox.waiting_bytes = 0;
             if outbox.is_stopping {
                 break;
             }
@@ -46,8 +49,10 @@ impl Writer {
     /// Succeeds when the node stops.
     fn write_to(&self, mut connection: Connection, mut has_failed: bool) -> RedisResult<()> {
         // Anything else under this name would fail every write, which would also keep it from expiring.
-        if !["set", "none"].contains(&&*redis::cmd("TYPE").arg(self.names.nodes()).query::<String>(&mut connection)?) {
-            redis::cmd("DEL").arg(self.names.nodes()).exec(&mut connection)?;
+        if !["set", "none"]
+            .contains(&&*redis::cmd("TYPE").arg(self.redis_keys.nodes()).query::<String>(&mut connection)?)
+        {
+            redis::cmd("DEL").arg(self.redis_keys.nodes()).exec(&mut connection)?;
         }
         let mut outbox = self.bus.outbox();
         loop {
@@ -72,8 +77,8 @@ impl Writer {
 
     /// Its one result is whether Redis still had this node's entries.
     fn gather(&self, outbox: &mut Outbox) -> Pipeline {
-        let (names, incarnation, mut pipeline) = (&self.names, outbox.incarnation, redis::pipe());
-        let (hash, is_whole) = (names.entries(&names.own), !mem::replace(&mut outbox.is_written, true));
+        let (redis_keys, incarnation, mut pipeline) = (&self.redis_keys, outbox.incarnation, redis::pipe());
+        let (hash, is_whole) = (redis_keys.entries(&redis_keys.own), !mem::replace(&mut outbox.is_written, true));
         let mut keys = mem::take(&mut outbox.changed);
         pipeline.atomic();
         if is_whole {
@@ -97,14 +102,14 @@ impl Writer {
                 None => pipeline.hdel(&hash, &entry.key).ignore(),
             };
         }
-        pipeline.sadd(names.nodes(), &names.own).ignore();
-        pipeline.expire(&hash, KEYS_EXPIRE_SECONDS).ignore().expire(names.nodes(), KEYS_EXPIRE_SECONDS).ignore();
+        pipeline.sadd(redis_keys.nodes(), &redis_keys.own).ignore();
+        pipeline.expire(&hash, KEYS_EXPIRE_SECONDS).ignore().expire(redis_keys.nodes(), KEYS_EXPIRE_SECONDS).ignore();
         let news =
             NodeMessage { from: incarnation, to: None, body: Some(Body::Entries(Entries { entries, is_whole })) };
         outbox.waiting_bytes = 0;
-        pipeline.publish(names.channel(None), news.encode_to_vec()).ignore();
+        pipeline.publish(redis_keys.channel(None), news.encode_to_vec()).ignore();
         for (node, node_message) in outbox.node_messages.drain(..) {
-            pipeline.publish(names.channel(node.as_deref()), node_message).ignore();
+            pipeline.publish(redis_keys.channel(node.as_deref()), node_message).ignore();
         }
         pipeline
     }

@@ -84,7 +84,8 @@ impl Arena {
 
     fn revive(&mut self, zone: &mut Zone, player: EntityId) {
         let fighter = self.fighter(player);
-        (fighter.fights_until, fighter.is_prey_until) = (Duration::ZERO, Duration::ZERO);
+        fighter.fights_until = Duration::ZERO;
+        fighter.is_prey_until = Duration::ZERO;
         let place = self.camp_place(zone).unwrap_or_else(|| zone.spawn_point());
         zone.teleport(player, place);
         zone.set(player, PLAYER_HEALTH);

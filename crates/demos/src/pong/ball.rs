@@ -79,7 +79,8 @@ impl Ball {
     }
 
     fn serve(&mut self, zone: &mut Zone, course: Course) {
-        (self.course, self.is_missed) = (course, false);
+        self.course = course;
+        self.is_missed = false;
         zone.set(self.entity, course);
         zone.emit_to_all(Served { course: Some(course) });
     }

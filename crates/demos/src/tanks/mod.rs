@@ -118,7 +118,8 @@ impl Rules for Tanks {
         };
         // Each gets the end that it is nearer to, so that those who stood still stay where they are.
         fighters.sort_by(|&a, &b| self.eastness(zone, a).total_cmp(&self.eastness(zone, b)));
-        (self.fighters, self.loaded_at) = (Some(fighters), Default::default());
+        self.fighters = Some(fighters);
+        self.loaded_at = Default::default();
         for (fighter, start) in fighters.into_iter().zip(self.field.starts) {
             let model = model_of(zone, fighter);
             zone.update(fighter, |tank: &mut Tank| tank.hull = model.hull);

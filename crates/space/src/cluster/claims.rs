@@ -40,7 +40,7 @@ enum Right {
 }
 
 #[derive(PartialEq)]
-enum Step {
+enum ClaimStep {
     RetryingAt(Instant),
     /// Its claim is known by the token in it, since an earlier login on the same connection may have one under way too.
     Claiming(TokenHash),
@@ -52,7 +52,7 @@ struct Claimant {
     player_id: String,
     right: Right,
     since: Instant,
-    step: Step,
+    step: ClaimStep,
     /// The holder that has been asked to let it take over.
     asked: Option<NodeIncarnation>,
 }
@@ -123,7 +123,7 @@ impl Claims {
         let is_current = node.cx.peers.is_current(claim.incarnation);
         // A claim that seems to have failed may have been committed all the same.
         let may_hold = is_current && matches!(outcome, Ok(Claimed::Got(..)) | Err(_));
-        let is_awaited = self.claimants.get(&link).is_some_and(|it| it.step == Step::Claiming(claim.next_token));
+        let is_awaited = self.claimants.get(&link).is_some_and(|it| it.step == ClaimStep::Claiming(claim.next_token));
         let claimant = if is_awaited { self.claimants.remove(&link) } else { None };
         match claimant {
             Some(claimant) if is_current => self.follow_outcome(node, claimant, outcome, token),
@@ -137,8 +137,7 @@ impl Claims {
     }
 
     pub(super) fn poll(&mut self, node: &mut Node) {
-        let is_due =
-            |_: &LinkId, claimant: &mut Claimant| matches!(claimant.step, Step::RetryingAt(at) if at <= node.cx.now);
+        let is_due = |_: &LinkId, claimant: &mut Claimant| matches!(claimant.step, ClaimStep::RetryingAt(at) if at <= node.cx.now);
         for (_, claimant) in self.claimants.extract_if(.., is_due).collect::<Vec<_>>() {
             self.try_claim(node, claimant);
         }
@@ -186,7 +185,7 @@ impl Claims {
                 player_id,
                 right,
                 since: node.cx.now,
-                step: Step::RetryingAt(node.cx.now),
+                step: ClaimStep::RetryingAt(node.cx.now),
                 asked: None,
             },
         );
@@ -222,7 +221,7 @@ impl Claims {
             kept_for: self.unheld_session_lifetime,
         };
         self.under_way.insert(player_id.clone(), token);
-        self.claimants.insert(connection.link, Claimant { step: Step::Claiming(claim.next_token), ..claimant });
+        self.claimants.insert(connection.link, Claimant { step: ClaimStep::Claiming(claim.next_token), ..claimant });
         node.cx.emit(Effect::Query(connection, Query::Claim(Box::new(claim))));
     }
 
@@ -266,8 +265,10 @@ impl Claims {
             let detail = "the session is with a node that does not answer: try again in a moment";
             return node.cx.refuse(link, Error::new(Code::Unavailable, detail));
         }
-        self.claimants
-            .insert(link, Claimant { step: Step::RetryingAt(node.cx.now + waited.min(MAX_RETRY_PAUSE)), ..claimant });
+        self.claimants.insert(
+            link,
+            Claimant { step: ClaimStep::RetryingAt(node.cx.now + waited.min(MAX_RETRY_PAUSE)), ..claimant },
+        );
     }
 }
 

@@ -68,7 +68,8 @@ pub(super) fn list<'a>(
             return RoomList { next: last, ..list };
         }
         list.rooms.push(RoomInfo { seats_taken: room.seats_taken, ..room.info.clone() });
-        (last, bytes) = (room.number, bytes + room.info.encoded_len());
+        last = room.number;
+        bytes = bytes + room.info.encoded_len();
     }
     list
 }

@@ -105,7 +105,7 @@ pub(crate) struct RemoteSeat {
 }
 
 /// What the cluster has yet to be told: rooms by id, and members who have entered or left a queue.
-pub(crate) struct Changes {
+pub(crate) struct Unpublished {
     pub(crate) rooms: BTreeSet<String>,
     pub(crate) waiters: BTreeSet<PlayerKey>,
 }
@@ -238,8 +238,8 @@ impl Lobby {
         self.tell(cx, key, outcome.map_or_else(Answer::Refused, |body| Answer::Lobby(Box::new(body))));
     }
 
-    pub(crate) fn take_changes(&mut self) -> Changes {
-        Changes { rooms: mem::take(&mut self.rooms.changed), waiters: mem::take(&mut self.queues.changed) }
+    pub(crate) fn take_changes(&mut self) -> Unpublished {
+        Unpublished { rooms: mem::take(&mut self.rooms.changed), waiters: mem::take(&mut self.queues.changed) }
     }
 
     /// What other nodes are told of a room, unless it has closed.

@@ -7,7 +7,7 @@ use sightgrid_protocol::{Announcement, Error, Family, GameMessage, Typed, Unpack
 
 use super::{
     Reply, Routes, Rules,
-    declared::{Declaration, Declared, Migration},
+    declared::{ComponentMigration, Declaration, Declared},
 };
 use crate::{Component, Post, Scope, Zone};
 
@@ -98,7 +98,7 @@ impl Catalog {
 
     /// A migration is kept apart from `components`, so that it does not outrank other rules' word on secrecy and
     /// saving.
-    pub(super) fn add_migration<M: GameMessage>(&mut self, migration: Migration) {
+    pub(super) fn add_migration<M: GameMessage>(&mut self, migration: ComponentMigration) {
         self.learn_family::<M>();
         let mut declaration = Declaration::of::<M>();
         declaration.migration = Some(migration);

@@ -9,12 +9,12 @@ use super::catalog::Policy;
 use crate::Component;
 
 /// A migration turns bytes that no longer decode into bytes that do.
-pub(super) type Migration = Arc<dyn Fn(&[u8]) -> Option<Vec<u8>> + Send + Sync>;
+pub(super) type ComponentMigration = Arc<dyn Fn(&[u8]) -> Option<Vec<u8>> + Send + Sync>;
 
 #[derive(Clone)]
 pub(super) struct Declaration {
     pub(super) policy: Policy,
-    pub(super) migration: Option<Migration>,
+    pub(super) migration: Option<ComponentMigration>,
     name: &'static str,
     decode: fn(&[u8]) -> Result<(), prost::DecodeError>,
 }
