@@ -69,7 +69,7 @@ pub(super) fn list<'a>(
         }
         list.rooms.push(RoomInfo { seats_taken: room.seats_taken, ..room.info.clone() });
         last = room.number;
-        bytes = bytes + room.info.encoded_len();
+        bytes += room.info.encoded_len();
     }
     list
 }
