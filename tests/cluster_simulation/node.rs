@@ -98,18 +98,8 @@ struct LeaseKeeper {
 
 impl Node {
     pub(super) fn new(index: usize, options: Options) -> Self {
-        let offer = |zone: &sightgrid_zone::Blueprint| Offer {
-            zone: Some(zone.settings.info.clone()),
-            lasting: zone.settings.hosting.lasting,
-            standby: false,
-            rooms: zone.settings.hosting.rooms,
-            max_seats: zone.settings.max_seats(),
-        };
-        let offers = options
-            .zones
-            .iter()
-            .enumerate()
-            .map(|(position, zone)| Offer { standby: position != index, ..offer(zone) });
+        let offers =
+            options.zones.iter().enumerate().map(|(position, zone)| Offer::new(&zone.settings, position != index));
         let card =
             Card { name: index.to_string(), tcp: index.to_string(), offers: offers.collect(), ..Card::default() };
         let options = Options { unheld_session_lifetime: Some(Duration::from_secs(20)), ..options };

@@ -16,7 +16,7 @@ use sightgrid_support::ThrottledLog;
 
 use crate::wire::{Entry, NodeMessage, entry, node_message::Body};
 
-/// Even with nothing to say, so that silence means trouble.
+/// A node publishes this often even with nothing to say, so that silence means trouble.
 pub(crate) const PULSE: Duration = Duration::from_millis(500);
 pub(crate) const REDIS_TIMEOUT: Duration = Duration::from_secs(3);
 const MAX_WAITING_BYTES: usize = 16 << 20;
@@ -28,7 +28,7 @@ pub(crate) struct Outbox {
     pub(crate) changed: HashSet<String>,
     /// Redis has all the entries but those that have changed.
     pub(crate) is_written: bool,
-    /// Each with the name of its node, or none if it is for all.
+    /// Each message has the name of its node, or none if it is for all.
     pub(crate) node_messages: Vec<(Option<String>, Vec<u8>)>,
     pub(crate) waiting_bytes: usize,
     overflowing: ThrottledLog,
@@ -36,6 +36,12 @@ pub(crate) struct Outbox {
     pub(crate) can_listen: bool,
     pub(crate) is_stopping: bool,
     pub(crate) has_stopped: bool,
+}
+
+impl Outbox {
+    fn is_up(&self) -> bool {
+        self.can_write && self.can_listen
+    }
 }
 
 #[derive(Clone, Default)]
@@ -46,13 +52,11 @@ pub struct Bus {
 impl Bus {
     /// Redis gets a moment to answer, but a node starts without it too.
     pub(crate) fn wait_until_up(&self) {
-        let is_down = |outbox: &mut Outbox| !(outbox.can_write && outbox.can_listen);
-        self.shared.1.wait_while_for(&mut self.outbox(), is_down, Duration::from_secs(1));
+        self.shared.1.wait_while_for(&mut self.outbox(), |outbox| !outbox.is_up(), Duration::from_secs(1));
     }
 
     pub fn is_up(&self) -> bool {
-        let outbox = self.outbox();
-        outbox.can_write && outbox.can_listen
+        self.outbox().is_up()
     }
 
     /// To one incarnation of the node with that name, or to all the other nodes.

@@ -128,13 +128,7 @@ impl Drop for Membership {
 impl ClusterSettings {
     pub fn card(&self, bound: &Bound, zones: &[Blueprint]) -> Card {
         let (tcp_scheme, web_scheme) = if bound.is_encrypted { ("tls", "wss") } else { ("tcp", "ws") };
-        let offer = |Blueprint { settings, .. }: &Blueprint| Offer {
-            zone: Some(settings.info.clone()),
-            lasting: settings.hosting.lasting,
-            standby: self.standby.contains(&settings.info.id),
-            rooms: settings.hosting.rooms,
-            max_seats: settings.max_seats(),
-        };
+        let offer = |zone: &Blueprint| Offer::new(&zone.settings, self.standby.contains(&zone.settings.info.id));
         let web = self.advertise_web.clone().or(bound.web.map(|address| format!("{web_scheme}://{address}/ws")));
         Card {
             name: self.node.clone(),

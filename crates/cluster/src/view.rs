@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use sightgrid_store::NodeIncarnation;
 use sightgrid_support::Transport;
+use sightgrid_zone::Settings;
 
 use super::wire::{Card, Offer};
 
@@ -34,6 +35,16 @@ impl NodeStatus {
 }
 
 impl Offer {
+    pub fn new(settings: &Settings, standby: bool) -> Self {
+        Self {
+            zone: Some(settings.info.clone()),
+            lasting: settings.hosting.lasting,
+            standby,
+            rooms: settings.hosting.rooms,
+            max_seats: settings.max_seats(),
+        }
+    }
+
     pub fn name(&self) -> &str {
         self.zone.as_ref().map_or("", |zone| &zone.name)
     }

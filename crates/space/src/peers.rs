@@ -63,12 +63,12 @@ impl Peers {
         }
     }
 
-    /// Where such a client reaches that node.
+    /// Returns the URL at which a client with this transport reaches the node.
     pub(crate) fn address(&self, node: NodeIncarnation, transport: Transport) -> Option<&str> {
         self.view.nodes.get(&node)?.address(transport)
     }
 
-    /// For a zone that is not running here.
+    /// Finds a zone that is not running on this node.
     pub(crate) fn locate(&self, id: &str) -> ZoneLocation<'_> {
         if let Some(&holder) = self.view.leases.get(id)
             && let Some(node) = self.view.nodes.get(&holder)
@@ -106,13 +106,9 @@ impl Peers {
         self.reachable().find(|(_, node)| node.offer(template).is_some()).map(|(incarnation, _)| incarnation)
     }
 
-    /// Picks the host for a new room. This node wins a tie, and one that is draining is a last resort.
-    pub(crate) fn least_loaded(&self, template: &str) -> Option<NodeIncarnation> {
-        self.least_loaded_with(template, |_| true)
-    }
-
-    /// As [`least_loaded`](Self::least_loaded), among the nodes whose offer of the template suits.
-    pub(crate) fn least_loaded_with(&self, template: &str, suits: fn(&Offer) -> bool) -> Option<NodeIncarnation> {
+    /// Picks the host for a new room, among the nodes whose offer of the template suits. This node wins a tie, and one
+    /// that is draining is a last resort.
+    pub(crate) fn least_loaded(&self, template: &str, suits: fn(&Offer) -> bool) -> Option<NodeIncarnation> {
         let load = |node| self.directory.load(node).map_or(0, |load| load.players + load.rooms);
         let suitable = self.reachable().filter(|(_, status)| status.offer(template).is_some_and(suits));
         let best = suitable.min_by_key(|&(node, status)| (status.is_draining, load(node), node != self.incarnation));

@@ -98,7 +98,7 @@ impl Bookings {
             return host;
         }
         let (host, _) = self.placed.entry((template.into(), key.into())).or_insert_with(|| {
-            let host = peers.least_loaded(template).unwrap_or(peers.incarnation);
+            let host = peers.least_loaded(template, |_| true).unwrap_or(peers.incarnation);
             peers.directory.expect_room(host);
             (host, node.cx.now + CALL_TIMEOUT)
         });

@@ -37,7 +37,7 @@ impl Creations {
             },
         };
         let peers = &mut node.cx.peers;
-        let host = peers.least_loaded_with(&template, |offer| offer.rooms).filter(|&host| host != peers.incarnation);
+        let host = peers.least_loaded(&template, |offer| offer.rooms).filter(|&host| host != peers.incarnation);
         let (Some(host), Some(connection)) = (host, node.sessions[key].link().current()) else { return false };
         let (call, request) = (peers.next_call(), CreateRoom { template, ..request.clone() });
         self.0

@@ -79,7 +79,7 @@ impl Matchmaker {
     fn pick(&mut self, node: &mut Node, template: &str, waiters: Vec<Waiter>) {
         directory::publish_load(node);
         let peers = &mut node.cx.peers;
-        let Some(host) = peers.least_loaded_with(template, |offer| offer.rooms) else { return };
+        let Some(host) = peers.least_loaded(template, |offer| offer.rooms) else { return };
         self.picked.extend(waiters.iter().map(|waiter| (identify(waiter), node.cx.now)));
         if host == peers.incarnation {
             open_match(node, waiters);

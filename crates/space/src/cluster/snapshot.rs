@@ -1,8 +1,8 @@
 //! Between a session and what the store keeps of it while it is between nodes.
 
 use prost::Message;
-use sightgrid_cluster::wire::{Sending, SessionSnapshot};
-use sightgrid_store::saved::{SavedPlayer, Transfer};
+use sightgrid_cluster::wire::SessionSnapshot;
+use sightgrid_store::saved::SavedPlayer;
 use sightgrid_zone::PlayerKey;
 
 use crate::{
@@ -20,7 +20,7 @@ pub(super) fn pack(node: &Node, key: PlayerKey, bound_for: Option<&str>) -> Vec<
         home,
         anchor: session.itinerary.last_lasting_zone().into(),
         bound_for: bound_for.or(session.bound_for.as_deref()).unwrap_or_default().into(),
-        sending: transfer.map(|Transfer { from, to, position, origin }| Sending { from, to, position, origin }),
+        transfer,
         left: session.catch_up.left.clone(),
         last_request_id: session.catch_up.last_request_id,
         ticket: node.lobby.ticket(key).map(Ticket::pack),
@@ -40,8 +40,7 @@ pub(super) fn unpack(snapshot: SessionSnapshot, session: &mut Session) {
         None => SavedPlayer { places: snapshot.places, stays: snapshot.stays, ..SavedPlayer::default() },
     };
     state.zone = snapshot.home;
-    state.transfer =
-        snapshot.sending.map(|Sending { from, to, position, origin }| Transfer { from, to, position, origin });
+    state.transfer = snapshot.transfer;
     session.itinerary = Itinerary::load(&state, &snapshot.anchor, |_| true);
     session.components.extend(saved::unpack(snapshot.saved));
     session.components.extend(saved::unpack_as(snapshot.unsaved, false));
