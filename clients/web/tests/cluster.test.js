@@ -108,6 +108,9 @@ test("the demo page walks through a portal to another node, and outlives that no
   const { north, south } = await pair(t);
   const ada = await visit(t, north, "Ada");
   await ada.joined("meadow");
+  // The page ignores a portal until a frame has shown the player outside it.
+  await until(() => ada.ask((client) => client.others.size === 1));
+  await ada.page.evaluate(() => new Promise((drawn) => globalThis.requestAnimationFrame(drawn)));
   await ada.ask((client) => client.moveTo({ x: 8, z: 0 }));
   await ada.joined("cave");
   await south.stop("SIGKILL");
