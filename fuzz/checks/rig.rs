@@ -69,18 +69,8 @@ impl<'a> Rig<'a> {
     pub(super) fn new(settings: &'a Settings) -> Self {
         let (clock, space, metrics) = (StoppedClock::new(), Unstarted::new(), Arc::new(Metrics::new()));
         ORDERED_FAILURES.set(0);
-        let parked_replies = Arc::default();
-        let loops = [0, 1].map(|lane| {
-            let server = Arc::new(settings.server.clone());
-            let dispatcher = Dispatcher::new(
-                server,
-                &settings.limits,
-                space.handle.clone(),
-                metrics.clone(),
-                Arc::clone(&parked_replies),
-            );
-            SteppedLoop::new(lane, dispatcher, &settings.limits).unwrap()
-        });
+        let dispatcher = Dispatcher::factory(settings, space.handle.clone(), metrics.clone());
+        let loops = [0, 1].map(|lane| SteppedLoop::new(lane, dispatcher(), &settings.limits).unwrap());
         let post =
             loops.iter().map(|it| it.mailbox.clone()).map(|mailbox| Box::new(move |mail| mailbox.send(mail)) as _);
         let space = SteppedSpace::new(space, settings, metrics.clone(), post.collect()).unwrap();

@@ -10,12 +10,12 @@ use sightgrid_zone::{Batch, Note, PlayerKey};
 use super::{
     Dispatcher,
     replies::ReplyCache,
-    session::{ConnectionState, Stage},
+    session::{Awaited, ConnectionState, Stage},
 };
 use crate::{
     protocol::{
-        Done, Error, Left, LoggedIn, ServerMessage, Transfer, ViewComplete, ZoneInfo, disconnect::Reason, error::Code,
-        server_message::Body,
+        Disconnect, Done, Error, Left, LoggedIn, ServerMessage, Transfer, ViewComplete, ZoneInfo, disconnect::Reason,
+        error::Code, server_message::Body,
     },
     runtime::ZonePort,
 };
@@ -23,6 +23,7 @@ use crate::{
 impl Dispatcher {
     pub(super) fn relay_answer(&mut self, session: &mut ConnectionState, link: &mut Link<'_>, answer: Answer) {
         let is_joining = matches!(session.stage, Stage::Outside(_));
+        let owes_halt = matches!(session.awaited, Some(Awaited::BeforeHalt(_)));
         let body = match answer {
             Answer::LoggedIn(player, logged_in) => {
                 session.enter(Stage::Outside(player), link, &self.settings);
@@ -53,7 +54,7 @@ impl Dispatcher {
             Answer::CarryOn => Body::Done(Done::default()),
             Answer::Halt(urgency) => return self.halt(session, link, urgency),
             // A `Join` without an id, as after a resume or a hop, would take this error for its answer.
-            Answer::Stranded(_) if session.awaits_join && session.awaited == Some(0) => return,
+            Answer::Stranded(_) if session.awaited == Some(Awaited::Join(0)) => return,
             Answer::Stranded(error) => return session.reply(link, 0, Body::Error(error)),
             Answer::SentToNode(transfer) => {
                 if transfer.only_connection {
@@ -71,15 +72,15 @@ impl Dispatcher {
             Answer::SentToZone(zone) | Answer::Restarted(zone) => return self.send_out(session, link, transfer(zone)),
             Answer::End(reason, detail) => {
                 let answers_logout = matches!(reason, Reason::LoggedOut | Reason::TimedOut);
-                let request_id = session.awaited.filter(|_| answers_logout).unwrap_or(0);
-                return self.disconnect(session, link, request_id, reason, detail);
+                let request_id = session.awaited.filter(|_| answers_logout).map_or(0, Awaited::request_id);
+                return self.disconnect(session, link, request_id, Disconnect::new(reason, detail));
             }
         };
         match (session.end_wait(link), body) {
             (0, Body::Done(_)) => {}
             (request_id, body) => session.reply(link, request_id, body),
         }
-        if mem::take(&mut session.owes_halt) {
+        if owes_halt {
             self.report_halt(session, link);
         }
     }
@@ -93,7 +94,7 @@ impl Dispatcher {
             return logged_in;
         }
         let owner = (player, logged_in.player_id.clone());
-        let parked = self.parked_replies.take(&owner);
+        let parked = self.parked_replies.lock().take(&owner);
         let cache = session.replies.insert(parked.unwrap_or_else(|| ReplyCache::new(owner)));
         LoggedIn { replies: cache.since(session.replies_from), ..logged_in }
     }
@@ -103,9 +104,9 @@ impl Dispatcher {
             (Urgency::Always, Stage::InZone(..), awaited) => {
                 self.unseat(session, link);
                 session.was_sent_out = true;
-                session.owes_halt = awaited.is_some();
-                if awaited.is_none() {
-                    self.report_halt(session, link);
+                match awaited {
+                    Some(request) => session.awaited = Some(Awaited::BeforeHalt(request.request_id())),
+                    None => self.report_halt(session, link),
                 }
             }
             (Urgency::Always, Stage::Outside(_), _) | (Urgency::IfIdle, Stage::Outside(_), None) => {
@@ -117,7 +118,7 @@ impl Dispatcher {
 
     /// The space's answer to this report also answers a `Join` that is awaited.
     fn report_halt(&mut self, session: &mut ConnectionState, link: &mut Link<'_>) {
-        session.awaited.get_or_insert(0);
+        session.awaited.get_or_insert(Awaited::Other(0));
         link.pause();
         self.ask_space(link.id(), Request::Halted { last_request_id: session.last_request_id });
     }

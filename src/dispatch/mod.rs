@@ -13,6 +13,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use parking_lot::Mutex;
 use prost::Message;
 use sightgrid_net::{Fault, Limits, Link, LinkId, Links, Service};
 use sightgrid_space::Request;
@@ -24,7 +25,7 @@ use self::{
     session::{ConnectionState, Stage},
 };
 use crate::{
-    config::ServerSettings,
+    config::{ServerSettings, Settings},
     metrics::Metrics,
     protocol::{
         ClientMessage, Disconnect, ServerMessage, disconnect::Reason, framing::FrameError, server_message::Body,
@@ -44,7 +45,7 @@ pub(crate) struct Dispatcher {
     forwarder: Forwarder,
     offenders: ThrottledLog,
     metrics: Arc<Metrics>,
-    parked_replies: Arc<ParkedReplies>,
+    parked_replies: Arc<Mutex<ParkedReplies>>,
     /// The connections that have ended while their zones still owed them replies, each with its deadline.
     awaiting_replies: HashMap<LinkId, (ConnectionState, Instant)>,
     /// The bytes received in this round. The loops share the counter, so it is not touched for each message.
@@ -52,21 +53,19 @@ pub(crate) struct Dispatcher {
 }
 
 impl Dispatcher {
-    pub(crate) fn new(
-        settings: Arc<ServerSettings>,
-        limits: &Limits,
-        space: SpaceHandle,
-        metrics: Arc<Metrics>,
-        parked_replies: Arc<ParkedReplies>,
-    ) -> Self {
-        Self {
-            settings,
+    /// Returns what makes each event loop's dispatcher. They all share the replies that wait for a resume.
+    pub(crate) fn factory(settings: &Settings, space: SpaceHandle, metrics: Arc<Metrics>) -> impl Fn() -> Self + use<> {
+        let server = Arc::new(settings.server.clone());
+        let limits = settings.limits.clone();
+        let parked_replies = Arc::default();
+        move || Self {
+            settings: server.clone(),
             limits: limits.clone(),
-            space,
-            forwarder: Forwarder::new(limits),
+            space: space.clone(),
+            forwarder: Forwarder::new(&limits),
             offenders: ThrottledLog::default(),
-            metrics,
-            parked_replies,
+            metrics: metrics.clone(),
+            parked_replies: Arc::clone(&parked_replies),
             awaiting_replies: HashMap::new(),
             received_bytes: 0,
         }
@@ -78,31 +77,17 @@ impl Dispatcher {
         self.space.ask(link, request);
     }
 
-    fn expel(
-        &mut self,
-        session: &mut ConnectionState,
-        link: &mut Link<'_>,
-        request_id: u32,
-        reason: Reason,
-        detail: String,
-    ) {
-        if !matches!(reason, Reason::ShuttingDown | Reason::TimedOut) {
-            self.offenders.warn(format_args!("disconnected {}: {detail}", link.peer()));
+    fn expel(&mut self, session: &mut ConnectionState, link: &mut Link<'_>, request_id: u32, why: Disconnect) {
+        if !matches!(why.reason(), Reason::ShuttingDown | Reason::TimedOut) {
+            self.offenders.warn(format_args!("disconnected {}: {}", link.peer(), why.detail));
         }
-        self.disconnect(session, link, request_id, reason, detail);
+        self.disconnect(session, link, request_id, why);
     }
 
-    fn disconnect(
-        &mut self,
-        session: &mut ConnectionState,
-        link: &mut Link<'_>,
-        request_id: u32,
-        reason: Reason,
-        detail: String,
-    ) {
+    fn disconnect(&mut self, session: &mut ConnectionState, link: &mut Link<'_>, request_id: u32, why: Disconnect) {
+        let reason = why.reason();
         self.metrics.disconnects(reason).inc();
-        let last_word = ServerMessage::new(request_id, Body::Disconnect(Disconnect::new(reason, detail)));
-        link.send(&last_word.encode_to_vec());
+        link.send(&ServerMessage::new(request_id, Body::Disconnect(why)).encode_to_vec());
         link.close();
         if matches!(reason, Reason::LoggedOut | Reason::Kicked | Reason::ShuttingDown) {
             // The session will not be resumed on this node.
@@ -138,7 +123,7 @@ impl Dispatcher {
     fn report_disconnection(&mut self, mut session: ConnectionState, link: LinkId) {
         if let Some(replies) = session.replies.take() {
             let now = clock::now();
-            self.parked_replies.park(replies, now, now + self.settings.resume_grace + LAST_REPLIES_TIMEOUT);
+            self.parked_replies.lock().park(replies, now, now + self.settings.resume_grace + LAST_REPLIES_TIMEOUT);
         }
         if session.is_known_to_space() {
             self.ask_space(link, Request::Disconnected { last_request_id: session.last_request_id });
@@ -162,7 +147,7 @@ impl Service for Dispatcher {
         self.received_bytes += bytes.len() as u64;
         match ClientMessage::decode(bytes) {
             Ok(message) => self.route(session, link, message, bytes.len()),
-            Err(error) => self.expel(session, link, 0, Reason::Malformed, error.to_string()),
+            Err(error) => self.expel(session, link, 0, Disconnect::new(Reason::Malformed, error.to_string())),
         }
     }
 
@@ -189,7 +174,7 @@ impl Service for Dispatcher {
             (Fault::TimedOut, None) => format!("no login within {:?}", self.settings.login_timeout),
             _ => fault.to_string(),
         };
-        self.expel(session, link, 0, reason, detail);
+        self.expel(session, link, 0, Disconnect::new(reason, detail));
     }
 
     fn congestion(&mut self, session: &mut ConnectionState, link: &mut Link<'_>) {

@@ -9,7 +9,6 @@ use std::{
     time::Instant,
 };
 
-use parking_lot::Mutex;
 use prost::Message;
 use sightgrid_zone::PlayerKey;
 
@@ -72,36 +71,26 @@ impl ReplyCache {
 
 /// The caches of the sessions that have no connection just now. All the event loops share it.
 #[derive(Default)]
-pub(crate) struct ParkedReplies(Mutex<Parked>);
-
-#[derive(Default)]
-struct Parked {
+pub(super) struct ParkedReplies {
     by_expiry: BTreeMap<(Instant, Owner), ReplyCache>,
     expiries: HashMap<Owner, Instant>,
     bytes: usize,
 }
 
 impl ParkedReplies {
-    pub(super) fn park(&self, cache: ReplyCache, now: Instant, expiry: Instant) {
-        let mut parked = self.0.lock();
-        parked.remove(&cache.owner);
-        parked.bytes += cache.parked_bytes();
-        parked.expiries.insert(cache.owner.clone(), expiry);
-        parked.by_expiry.insert((expiry, cache.owner.clone()), cache);
-        while let Some((expiry, owner)) = parked.by_expiry.keys().next().cloned()
-            && (expiry <= now || parked.bytes > MAX_PARKED_BYTES)
+    pub(super) fn park(&mut self, cache: ReplyCache, now: Instant, expiry: Instant) {
+        self.take(&cache.owner);
+        self.bytes += cache.parked_bytes();
+        self.expiries.insert(cache.owner.clone(), expiry);
+        self.by_expiry.insert((expiry, cache.owner.clone()), cache);
+        while let Some((expiry, owner)) = self.by_expiry.keys().next().cloned()
+            && (expiry <= now || self.bytes > MAX_PARKED_BYTES)
         {
-            parked.remove(&owner);
+            self.take(&owner);
         }
     }
 
-    pub(super) fn take(&self, owner: &Owner) -> Option<ReplyCache> {
-        self.0.lock().remove(owner)
-    }
-}
-
-impl Parked {
-    fn remove(&mut self, owner: &Owner) -> Option<ReplyCache> {
+    pub(super) fn take(&mut self, owner: &Owner) -> Option<ReplyCache> {
         let expiry = self.expiries.remove(owner)?;
         let cache = self.by_expiry.remove(&(expiry, owner.clone())).expect("the two tables agree");
         self.bytes -= cache.parked_bytes();

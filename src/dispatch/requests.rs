@@ -6,11 +6,11 @@ use sightgrid_zone::{Action, Name, RoomAction};
 
 use super::{
     Dispatcher,
-    session::{ConnectionState, Stage},
+    session::{Awaited, ConnectionState, Stage},
 };
 use crate::protocol::{
-    self, ClientMessage, Error, Login, Move, Pong, SetComponent, client_message::Body, disconnect::Reason, error::Code,
-    login::Credential as WireCredential, server_message,
+    self, ClientMessage, Disconnect, Error, Login, Move, Pong, SetComponent, client_message::Body, disconnect::Reason,
+    error::Code, login::Credential as WireCredential, server_message,
 };
 
 enum Route {
@@ -18,7 +18,7 @@ enum Route {
     Refuse(Error),
     Space(Request),
     Zone(Action),
-    Expel(Reason, String),
+    Expel(Disconnect),
     Nowhere,
 }
 
@@ -46,13 +46,13 @@ impl Dispatcher {
             Route::Pong(pong) => session.reply(link, request_id, server_message::Body::Pong(pong)),
             Route::Refuse(error) => session.reply(link, request_id, server_message::Body::Error(error)),
             Route::Space(request) => {
-                session.awaited = Some(request_id);
-                session.awaits_join = matches!(request, Request::Join(_));
+                let is_join = matches!(request, Request::Join(_));
+                session.awaited = Some(if is_join { Awaited::Join(request_id) } else { Awaited::Other(request_id) });
                 link.pause();
                 self.ask_space(link.id(), request);
             }
             Route::Zone(action) => self.forwarder.forward(session, link, request_id, action, size),
-            Route::Expel(reason, detail) => self.expel(session, link, request_id, reason, detail),
+            Route::Expel(why) => self.expel(session, link, request_id, why),
         }
     }
 
@@ -111,11 +111,12 @@ impl Dispatcher {
     fn login(&self, login: Login, link: &Link<'_>) -> Route {
         if login.protocol_version != protocol::VERSION {
             let detail = format!("protocol_version must be {}, not {}", protocol::VERSION, login.protocol_version);
-            return Route::Expel(Reason::UnsupportedVersion, detail);
+            return Route::Expel(Disconnect::new(Reason::UnsupportedVersion, detail));
         }
         let versions = &self.settings.game_versions;
         if !versions.is_empty() && !versions.contains(&login.game_version) {
-            return Route::Expel(Reason::UnsupportedVersion, format!("game_version must be one of {versions:?}"));
+            let detail = format!("game_version must be one of {versions:?}");
+            return Route::Expel(Disconnect::new(Reason::UnsupportedVersion, detail));
         }
         let creates = login.create_account;
         let credential = match login.credential {

@@ -26,12 +26,27 @@ pub(super) enum Stage {
     Moved,
 }
 
+/// A request that the space has yet to answer, with its id, which is zero if the client gave none.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Awaited {
+    Join(u32),
+    Other(u32),
+    /// The space wants a halt as soon as it has answered this request.
+    BeforeHalt(u32),
+}
+
+impl Awaited {
+    pub(super) fn request_id(self) -> u32 {
+        let (Self::Join(id) | Self::Other(id) | Self::BeforeHalt(id)) = self;
+        id
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct ConnectionState {
     pub(super) stage: Stage,
-    /// The request that the space has yet to answer. Decoding pauses meanwhile, which keeps requests in order.
-    pub(super) awaited: Option<u32>,
-    pub(super) awaits_join: bool,
+    /// Decoding pauses while there is one, which keeps requests in order.
+    pub(super) awaited: Option<Awaited>,
     /// The requests that the zone has yet to answer. If the player is taken out of it, they are answered here.
     pub(super) with_zone: VecDeque<u32>,
     /// The last request that took effect, which a resume is told.
@@ -44,8 +59,6 @@ pub(crate) struct ConnectionState {
     pub(super) replies: Option<ReplyCache>,
     /// The player was taken out of its zone unasked, so moves that were on their way are no mistake of the client's.
     pub(super) was_sent_out: bool,
-    /// The space wants a halt as soon as it has answered what is awaited.
-    pub(super) owes_halt: bool,
     pub(super) next_epoch: u32,
     pub(super) credit: Credit,
     pub(super) bytes_in: u64,
@@ -86,8 +99,7 @@ impl ConnectionState {
     /// Lets decoding go on, and returns the id to answer with.
     pub(super) fn end_wait(&mut self, link: &mut Link<'_>) -> u32 {
         link.resume();
-        self.awaits_join = false;
-        self.awaited.take().unwrap_or(0)
+        self.awaited.take().map_or(0, Awaited::request_id)
     }
 
     pub(super) fn enter(&mut self, stage: Stage, link: &mut Link<'_>, settings: &ServerSettings) {

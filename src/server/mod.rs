@@ -83,10 +83,10 @@ impl Server {
 
     /// Starts serving, on threads of its own. It blocks meanwhile, so in async code call it from a blocking task.
     pub fn start(self, config: Config) -> Result<Running, StartError> {
-        let settings = self.settings(&config)?;
+        let mut settings = self.settings(&config)?;
         let mut options = settings.space_options();
-        let (server, space) = (Arc::new(settings.server), Unstarted::new());
-        let (tcp_listener, web_listener) = listen(&server)?;
+        let (server, space) = (&settings.server, Unstarted::new());
+        let (tcp_listener, web_listener) = listen(server)?;
         let admin_listener = server
             .admin
             .as_ref()
@@ -94,7 +94,7 @@ impl Server {
             .transpose()?;
         let (tcp, web) = (tcp_listener.address(), web_listener.as_ref().map(Listener::address));
         let is_encrypted = settings.tls.is_some();
-        let (records, cluster) = match settings.cluster {
+        let (records, cluster) = match settings.cluster.take() {
             Some(cluster) => {
                 let admin = admin_listener.as_ref().map(TcpListener::local_addr).transpose()?;
                 let card = cluster.card(&Bound { tcp, web, admin, is_encrypted }, &settings.zones);
@@ -122,16 +122,7 @@ impl Server {
             .transpose()?;
         let zone_names = settings.zones.iter().map(|zone| zone.settings.info.name.clone()).collect();
         let listeners = web_listener.into_iter().chain([tcp_listener]).collect();
-        let parked_replies = Arc::default();
-        let dispatcher = || {
-            Dispatcher::new(
-                server.clone(),
-                &settings.limits,
-                space.handle.clone(),
-                metrics.clone(),
-                Arc::clone(&parked_replies),
-            )
-        };
+        let dispatcher = Dispatcher::factory(&settings, space.handle.clone(), metrics.clone());
         if let Some(open) =
             [Some(tcp), web].into_iter().flatten().find(|address| !address.ip().is_loopback() && !is_encrypted)
         {
@@ -141,7 +132,7 @@ impl Server {
         }
         let proxies = settings.proxies;
         let entrance = Entrance { tls: settings.tls, proxies: proxies.clone(), timeout: server.login_timeout };
-        let net = Net::start_with(listeners, entrance, &settings.limits, dispatcher)?;
+        let net = Net::start(listeners, entrance, &settings.limits, dispatcher)?;
         let mailboxes = net.mailboxes().iter().cloned().map(|mailbox| Box::new(move |mail| mailbox.send(mail)) as _);
         let services = Services {
             accounts: settings.accounts,

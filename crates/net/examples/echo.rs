@@ -2,7 +2,7 @@
 
 use std::io;
 
-use sightgrid_net::{Limits, Link, Listener, Net, Service};
+use sightgrid_net::{Entrance, Limits, Link, Listener, Net, Service};
 
 struct Echo;
 
@@ -20,7 +20,7 @@ impl Service for Echo {
 fn main() -> io::Result<()> {
     let listener = Listener::tcp(([127, 0, 0, 1], 0).into())?;
     println!("listening tcp={} (Enter stops it)", listener.address());
-    let net = Net::start(vec![listener], &Limits::default(), || Echo)?;
+    let net = Net::start(vec![listener], Entrance::default(), &Limits::default(), || Echo)?;
     io::stdin().read_line(&mut String::new())?;
     net.stop();
     Ok(())

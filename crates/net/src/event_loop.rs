@@ -10,6 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use crossbeam_channel::Receiver;
 use mio::{Events, Interest, Poll, Token};
 use sightgrid_support::clock;
 
@@ -18,7 +19,7 @@ use super::{
     connection::{Connection, LINGER_MS, Phase},
     handshakes::Accepted,
     link::{Clock, Entry},
-    mailbox::{Delivery, Tray},
+    mailbox::Delivery,
     receive::{greet, serve},
     websocket,
 };
@@ -39,7 +40,8 @@ const MIN_GATHER: Duration = Duration::from_micros(500);
 /// sweeps for connections that are silent or stalled. A connection with more to read is visited again in the next round.
 pub(crate) struct EventLoop<S: Service> {
     poll: Poll,
-    tray: Tray<S::Mail>,
+    pub(crate) mailbox: Mailbox<S::Mail>,
+    deliveries: Receiver<Delivery<S::Mail>>,
     service: S,
     links: Links<S::Session>,
     buffer: Box<[u8]>,
@@ -48,12 +50,12 @@ pub(crate) struct EventLoop<S: Service> {
 }
 
 impl<S: Service> EventLoop<S> {
-    pub(crate) fn new(lane: u16, service: S, limits: &Limits) -> io::Result<(Self, Mailbox<S::Mail>)> {
+    pub(crate) fn new(lane: u16, service: S, limits: &Limits) -> io::Result<Self> {
         let poll = Poll::new()?;
-        let (tray, mailbox) = Tray::new(poll.registry(), MAIL)?;
+        let (mailbox, deliveries) = Mailbox::new(poll.registry(), MAIL)?;
         let links = Links::new(lane, limits.clone());
         let buffer = vec![0; READ_BYTES].into();
-        Ok((Self { poll, tray, service, links, buffer, next_sweep: clock::now(), stopping: false }, mailbox))
+        Ok(Self { poll, mailbox, deliveries, service, links, buffer, next_sweep: clock::now(), stopping: false })
     }
 
     pub(crate) fn run(mut self) {
@@ -107,8 +109,8 @@ impl<S: Service> EventLoop<S> {
     }
 
     fn read_mail(&mut self) {
-        for _ in 0..self.tray.answer_bell() {
-            match self.tray.take() {
+        for _ in 0..self.mailbox.answer_bell() {
+            match self.deliveries.try_recv().ok() {
                 Some(Delivery::Mail(mail)) => self.service.mail(mail, &mut self.links),
                 Some(Delivery::Connection(accepted)) => {
                     if let Err(error) = self.adopt(accepted) {

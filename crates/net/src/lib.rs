@@ -119,14 +119,6 @@ impl<M: Send + 'static> Net<M> {
     /// Serves `listeners`, with one service from `new_service` for each loop.
     pub fn start<S: Service<Mail = M>>(
         listeners: Vec<Listener>,
-        limits: &Limits,
-        new_service: impl FnMut() -> S,
-    ) -> io::Result<Self> {
-        Self::start_with(listeners, Entrance::default(), limits, new_service)
-    }
-
-    pub fn start_with<S: Service<Mail = M>>(
-        listeners: Vec<Listener>,
         entrance: Entrance,
         limits: &Limits,
         mut new_service: impl FnMut() -> S,
@@ -134,9 +126,9 @@ impl<M: Send + 'static> Net<M> {
         let mut mailboxes = Vec::new();
         let mut loops = Vec::new();
         for lane in 0..u16::try_from(threads::cores()).unwrap_or(u16::MAX) {
-            let (event_loop, mailbox) = EventLoop::new(lane, new_service(), limits)?;
+            let event_loop = EventLoop::new(lane, new_service(), limits)?;
+            mailboxes.push(event_loop.mailbox.clone());
             loops.push(threads::spawn_vital(format!("net-{lane}"), || event_loop.run())?);
-            mailboxes.push(mailbox);
         }
         Ok(Self { acceptor: Some(Acceptor::start(listeners, entrance, limits, mailboxes.clone())?), mailboxes, loops })
     }

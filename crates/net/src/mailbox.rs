@@ -40,6 +40,13 @@ impl<M> Clone for Mailbox<M> {
 }
 
 impl<M> Mailbox<M> {
+    /// The receiver is the loop's own end.
+    pub(crate) fn new(registry: &Registry, token: Token) -> io::Result<(Self, Receiver<Delivery<M>>)> {
+        let (sender, receiver) = crossbeam_channel::unbounded();
+        let bell = Arc::new(Bell { waker: Waker::new(registry, token)?, rung: AtomicBool::new(false) });
+        Ok((Self { sender, bell }, receiver))
+    }
+
     /// Mail for a loop that has stopped is dropped.
     pub fn send(&self, mail: M) {
         self.deliver(Delivery::Mail(mail));
@@ -53,28 +60,10 @@ impl<M> Mailbox<M> {
             log::error!("cannot wake an event loop: {error}");
         }
     }
-}
-
-/// The tray is the loop's own end of a [`Mailbox`].
-pub(crate) struct Tray<M> {
-    receiver: Receiver<Delivery<M>>,
-    bell: Arc<Bell>,
-}
-
-impl<M> Tray<M> {
-    pub(crate) fn new(registry: &Registry, token: Token) -> io::Result<(Self, Mailbox<M>)> {
-        let (sender, receiver) = crossbeam_channel::unbounded();
-        let bell = Arc::new(Bell { waker: Waker::new(registry, token)?, rung: AtomicBool::new(false) });
-        Ok((Self { receiver, bell: bell.clone() }, Mailbox { sender, bell }))
-    }
 
     /// Returns how many deliveries wait now. Any later one rings again, so the loop can take just these.
     pub(crate) fn answer_bell(&self) -> usize {
         self.bell.rung.swap(false, Ordering::AcqRel);
-        self.receiver.len()
-    }
-
-    pub(crate) fn take(&self) -> Option<Delivery<M>> {
-        self.receiver.try_recv().ok()
+        self.sender.len()
     }
 }

@@ -74,7 +74,7 @@ fn parse_hop(entry: &[u8]) -> Option<SocketAddr> {
 }
 
 /// Takes a PROXY header from the socket, and not a byte more. `WouldBlock` means that only `so_far` has come.
-pub(crate) fn read_header(socket: &mut TcpStream, so_far: &mut Vec<u8>) -> io::Result<Option<SocketAddr>> {
+pub fn read_header(socket: &mut TcpStream, so_far: &mut Vec<u8>) -> io::Result<Option<SocketAddr>> {
     let mut buffer = [0; 512];
     loop {
         let taken = so_far.len();

@@ -12,9 +12,10 @@ use mio::Events;
 use socket2::{Domain, Socket, Type};
 
 use super::EventLoop;
+pub use crate::proxy::read_header as read_proxy_header;
 use crate::{
     Limits, Mailbox, Proxies, Service, Site, connection::Connection, counts::ConnectionCounts, framer::Framer,
-    handshakes::Accepted, proxy, stream::Stream,
+    handshakes::Accepted, stream::Stream,
 };
 
 pub struct SteppedLoop<S: Service> {
@@ -25,8 +26,8 @@ pub struct SteppedLoop<S: Service> {
 
 impl<S: Service> SteppedLoop<S> {
     pub fn new(lane: u16, service: S, limits: &Limits) -> io::Result<Self> {
-        let (event_loop, mailbox) = EventLoop::new(lane, service, limits)?;
-        Ok(Self { event_loop, events: Events::with_capacity(16), mailbox })
+        let event_loop = EventLoop::new(lane, service, limits)?;
+        Ok(Self { mailbox: event_loop.mailbox.clone(), event_loop, events: Events::with_capacity(16) })
     }
 
     /// `socket` is one of a [`socket_pair`]. With a site it begins with HTTP, as if through one of the proxies.
@@ -57,8 +58,4 @@ pub fn socket_pair() -> io::Result<[TcpStream; 2]> {
     let pair = <[UnixStream; 2]>::from(UnixStream::pair()?);
     pair.iter().try_for_each(|socket| socket.set_nonblocking(true))?;
     Ok(pair.map(|socket| OwnedFd::from(socket).into()))
-}
-
-pub fn read_proxy_header(socket: &mut mio::net::TcpStream, so_far: &mut Vec<u8>) -> io::Result<Option<SocketAddr>> {
-    proxy::read_header(socket, so_far)
 }
