@@ -9,8 +9,12 @@ use prometheus::{
     Counter, CounterVec, Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec,
     Opts, Registry, TextEncoder, core::Collector,
 };
+use sightgrid_zone::inspection::Vitals;
 
-use crate::protocol::{disconnect::Reason, error::Code};
+use crate::{
+    protocol::{disconnect::Reason, error::Code},
+    runtime::Status,
+};
 
 /// The parts of a tick's time, in the order of every array of them.
 pub(crate) const PHASES: [&str; 4] = ["rules", "sight", "encoding", "sending"];
@@ -30,7 +34,6 @@ pub(crate) struct Metrics {
     pub(crate) received_bytes: IntCounter,
     pub(crate) sent_bytes: IntCounter,
     pub(crate) recordings_stopped: IntCounter,
-    pub(crate) scraped: Scraped,
     logins: IntCounterVec,
     disconnects: IntCounterVec,
     tick_seconds: HistogramVec,
@@ -38,19 +41,6 @@ pub(crate) struct Metrics {
     late_ticks: IntCounterVec,
     corrections: IntCounterVec,
     failures: IntCounterVec,
-}
-
-/// Those that are set when somebody asks.
-pub(crate) struct Scraped {
-    pub(crate) players: IntGauge,
-    pub(crate) draining: IntGauge,
-    pub(crate) store_failing: IntGauge,
-    pub(crate) directory_failing: IntGauge,
-    pub(crate) store_pending_saves: IntGauge,
-    pub(crate) zone_instances: IntGaugeVec,
-    pub(crate) zone_players: IntGaugeVec,
-    pub(crate) zone_entities: IntGaugeVec,
-    pub(crate) zone_overload_degree: IntGaugeVec,
 }
 
 /// Shared by all the zones of one name.
@@ -63,6 +53,10 @@ pub(crate) struct ZoneMetrics {
     pub(crate) failures: IntCounter,
 }
 
+fn new_registry() -> Registry {
+    Registry::new_custom(Some("sightgrid".into()), None).expect("the prefix is not empty")
+}
+
 fn register<C: Collector + Clone + 'static>(registry: &Registry, made: prometheus::Result<C>) -> C {
     let collector = made.expect("the names are valid");
     registry.register(Box::new(collector.clone())).expect("the names are distinct");
@@ -71,11 +65,9 @@ fn register<C: Collector + Clone + 'static>(registry: &Registry, made: prometheu
 
 impl Metrics {
     pub(crate) fn new() -> Self {
-        let registry = Registry::new_custom(Some("sightgrid".into()), None).expect("the prefix is not empty");
+        let registry = new_registry();
         register(&registry, Ok(LOG_LINES_DROPPED.clone()));
         let gauge = |name: &str, help: &str| register(&registry, IntGauge::new(name, help));
-        let zone_gauge =
-            |name: &str, help: &str| register(&registry, IntGaugeVec::new(Opts::new(name, help), &["zone"]));
         let counter = |name: &str, help: &str| register(&registry, IntCounter::new(name, help));
         let counters =
             |name: &str, label, help: &str| register(&registry, IntCounterVec::new(Opts::new(name, help), &[label]));
@@ -86,17 +78,6 @@ impl Metrics {
             received_bytes: counter("received_bytes_total", "Bytes of messages from clients."),
             sent_bytes: counter("sent_bytes_total", "Bytes of messages from zones to clients."),
             recordings_stopped: counter("recordings_stopped_total", "Recordings that ended before their zones."),
-            scraped: Scraped {
-                players: gauge("players", "Players who are logged in, or may resume."),
-                draining: gauge("draining", "1 while the operator has logins refused."),
-                store_failing: gauge("store_failing", "1 while the store takes no saves."),
-                directory_failing: gauge("directory_failing", "1 while a node cannot reach Redis."),
-                store_pending_saves: gauge("store_pending_saves", "Saves that are not yet on disk."),
-                zone_instances: zone_gauge("zone_instances", "Zones that are running."),
-                zone_players: zone_gauge("zone_players", "Players in zones."),
-                zone_entities: zone_gauge("zone_entities", "Entities in zones, players included."),
-                zone_overload_degree: zone_gauge("zone_overload_degree", "The most work that a zone sheds, 0 to 7."),
-            },
             logins: counters("logins_total", "outcome", "Logins and resumes."),
             disconnects: counters("disconnects_total", "reason", "Connections that the server ended."),
             tick_seconds: register(&registry, HistogramVec::new(ticks, &["zone"])),
@@ -137,9 +118,35 @@ impl Metrics {
         self.disconnects.with_label_values(&[reason.as_str_name().trim_start_matches("REASON_").to_lowercase()])
     }
 
-    pub(crate) fn text(&self) -> String {
+    /// `zones` has each name in the configuration, with the vitals of the zones of that name that are running.
+    pub(crate) fn text(&self, status: &Status, zones: &[(&str, Vec<Vitals>)]) -> String {
         #[cfg(target_os = "linux")]
         self.process.update();
-        TextEncoder::new().encode_to_string(&self.registry.gather()).expect("every metric has a name")
+        let mut families = [self.registry.gather(), measure(status, zones).gather()].concat();
+        families.sort_by(|a, b| a.name().cmp(b.name()));
+        TextEncoder::new().encode_to_string(&families).expect("every metric has a name")
     }
+}
+
+/// Returns the gauges that only copy the present state, and so need not be kept from one scrape to the next.
+fn measure(status: &Status, zones: &[(&str, Vec<Vitals>)]) -> Registry {
+    let registry = new_registry();
+    let gauge = |name: &str, help: &str, value| register(&registry, IntGauge::new(name, help)).set(value);
+    gauge("players", "Players who are logged in, or may resume.", status.players as i64);
+    gauge("draining", "1 while the operator has logins refused.", status.is_draining.into());
+    gauge("store_failing", "1 while the store takes no saves.", status.is_store_failing().into());
+    gauge("directory_failing", "1 while a node cannot reach Redis.", status.is_directory_failing.into());
+    gauge("store_pending_saves", "Saves that are not yet on disk.", (status.store.given - status.store.done) as i64);
+    let zone_gauge = |name: &str, help: &str, figure: fn(&[Vitals]) -> usize| {
+        let gauges = register(&registry, IntGaugeVec::new(Opts::new(name, help), &["zone"]));
+        for (zone, running) in zones {
+            gauges.with_label_values(&[zone]).set(figure(running) as i64);
+        }
+    };
+    zone_gauge("zone_instances", "Zones that are running.", <[Vitals]>::len);
+    zone_gauge("zone_players", "Players in zones.", |all| all.iter().map(|zone| zone.players).sum());
+    zone_gauge("zone_entities", "Entities in zones, players included.", |all| all.iter().map(|it| it.entities).sum());
+    let worst_overload = |all: &[Vitals]| all.iter().map(|zone| zone.overload_level.into()).max().unwrap_or(0);
+    zone_gauge("zone_overload_degree", "The most work that a zone sheds, 0 to 7.", worst_overload);
+    registry
 }
