@@ -18,12 +18,8 @@ pub(crate) fn page(path: &str) -> Option<Page> {
     let last = path.trim_end_matches('/').rsplit('/').next()?;
     if FOLDERS[0].1.contains(format!("{last}/index.html")) {
         match path.strip_suffix(last) {
-            Some("/" | "/pages/") => {
-                return Some(Page::Redirect(format!(
-                    "{}{last}/",
-                    if path.starts_with("/pages/") { "" } else { "pages/" }
-                )));
-            }
+            Some("/") => return Some(Page::Redirect(format!("pages/{last}/"))),
+            Some("/pages/") => return Some(Page::Redirect(format!("{last}/"))),
             None if path == format!("/{last}/") => return Some(Page::Redirect(format!("../pages/{last}/"))),
             _ => {}
         }

@@ -12,7 +12,6 @@ use crate::config::AdminSettings;
 
 /// A page on another site can point its own name at this machine, but cannot make a browser lie about that name.
 pub(super) fn check_site(settings: &AdminSettings, headers: &HeaderMap) -> Outcome<()> {
-    let forbid = |problem: String| Err(Failure(StatusCode::FORBIDDEN, problem));
     let is_listed = |site: &Authority| settings.hosts.contains(&site.host().to_ascii_lowercase());
     let Some(host) = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok()) else {
         return forbid("the request needs a valid Host header".into());
@@ -35,10 +34,7 @@ pub(super) fn check_token(settings: &AdminSettings, headers: &HeaderMap, peer: S
         if peer.ip().to_canonical().is_loopback() {
             return Ok(());
         }
-        return Err(Failure(
-            StatusCode::FORBIDDEN,
-            "a caller on another machine needs `admin_token` under [server]".into(),
-        ));
+        return forbid("a caller on another machine needs `admin_token` under [server]".into());
     };
     let given = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let problem = match given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
@@ -48,6 +44,10 @@ pub(super) fn check_token(settings: &AdminSettings, headers: &HeaderMap, peer: S
         None => "send the server's `admin_token` as `Authorization: Bearer TOKEN`",
     };
     Err(Failure(StatusCode::UNAUTHORIZED, problem.into()))
+}
+
+fn forbid(problem: String) -> Outcome<()> {
+    Err(Failure(StatusCode::FORBIDDEN, problem))
 }
 
 /// For the log.

@@ -43,10 +43,8 @@ pub(super) struct Position {
     verdict: String,
 }
 
-enum Call {
-    Probe(Probe),
-    Steer(Steering, oneshot::Sender<Position>),
-}
+/// Something to do on the replay's thread, between two ticks.
+type Call = Box<dyn FnOnce(&mut Player) + Send>;
 
 pub(crate) struct Timeline {
     pub(super) zone_id: String,
@@ -73,7 +71,7 @@ impl Timeline {
     }
 
     pub(super) fn probe(&self, probe: Probe) {
-        let _ = self.calls.try_send(Call::Probe(probe));
+        let _ = self.calls.try_send(Box::new(|player| player.replay.engine().map_or((), probe)));
     }
 
     pub(super) async fn steer(&self, steering: Steering) -> Outcome<Position> {
@@ -81,7 +79,7 @@ impl Timeline {
             return Err(Failure::bad("the speed must be from 0.1 to 100"));
         }
         let (reply, answer) = oneshot::channel();
-        let _ = self.calls.try_send(Call::Steer(steering, reply));
+        let _ = self.calls.try_send(Box::new(|player| drop(reply.send(player.steer(steering)))));
         wait_for("the replay", answer).await
     }
 }
@@ -114,8 +112,10 @@ impl Player {
                 () => calls.recv().map_err(Into::into),
             };
             match call {
-                Ok(call) => {
-                    [call].into_iter().chain(calls.try_iter().take(calls.len())).for_each(|call| self.answer(call))
+                Ok(first) => {
+                    for call in [first].into_iter().chain(calls.try_iter().take(calls.len())) {
+                        call(&mut self);
+                    }
                 }
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return,
@@ -145,21 +145,7 @@ impl Player {
         Ok(())
     }
 
-    fn answer(&mut self, call: Call) {
-        match call {
-            Call::Probe(probe) => self.replay.engine().map_or((), probe),
-            Call::Steer(steering, reply) => {
-                self.steer(steering);
-                let _ = reply.send(Position {
-                    tick: self.replay.tick(),
-                    time_ms: self.replay.time_ms(),
-                    ..self.position.clone()
-                });
-            }
-        }
-    }
-
-    fn steer(&mut self, Steering { playing, speed, time_ms, tick }: Steering) {
+    fn steer(&mut self, Steering { playing, speed, time_ms, tick }: Steering) -> Position {
         // Numbers skip while a zone sleeps, and a step forwards must get across that.
         let by_tick = tick.map(|tick| match tick > self.replay.tick() {
             true => self.stops.partition_point(|&(number, _)| number < tick) + 1,
@@ -175,5 +161,6 @@ impl Player {
         }
         self.position.playing = playing.unwrap_or(self.position.playing);
         self.position.speed = speed.unwrap_or(self.position.speed);
+        Position { tick: self.replay.tick(), time_ms: self.replay.time_ms(), ..self.position.clone() }
     }
 }

@@ -45,10 +45,12 @@ pub(super) struct Output {
 }
 
 impl Output {
-    pub(super) fn write_last_error(&self, error: &dyn Display) {
-        match self.format {
-            Format::Text => self.write(format!("error: {error}\n")),
-            Format::Json => log::error!("{error}"),
+    /// Reports what ends the program or a thread. As text it is no record of the log, and starts with `prefix`.
+    pub(super) fn write_failure(&self, prefix: &str, message: &dyn Display) {
+        match (self.format, &self.queue) {
+            (Format::Json, _) => log::error!("{message}"),
+            (Format::Text, Some(queue)) => queue.push(format!("{prefix}{message}\n").into()),
+            (Format::Text, None) => drop(io::stderr().write_all(format!("{prefix}{message}\n").as_bytes())),
         }
     }
 
@@ -63,20 +65,10 @@ impl Output {
         let trace = Backtrace::capture();
         let trace = if trace.status() == BacktraceStatus::Captured { format!("\n{trace}") } else { String::new() };
         let message = format!("thread {:?} {panic}{trace}", thread::current().name().unwrap_or(""));
-        match self.format {
-            Format::Text => self.write(message + "\n"),
-            Format::Json => log::error!("{message}"),
-        }
+        self.write_failure("", &message);
         // Nothing is left to drain the queue once the main thread has unwound, or the process has aborted.
         if thread::current().name() == Some("main") || cfg!(panic = "abort") {
             self.drain();
-        }
-    }
-
-    fn write(&self, text: String) {
-        match &self.queue {
-            Some(queue) => queue.push(text.into()),
-            None => drop(io::stderr().write_all(text.as_bytes())),
         }
     }
 }
@@ -134,7 +126,7 @@ impl Logger {
         let (now_ms, mut sources) = ((now - self.born).as_millis() as u64, self.sources.lock());
         let source = (record.file().unwrap_or(record.target()).into(), record.line().unwrap_or(0));
         let (bucket, throttled_log) =
-            sources.entry(source).or_insert_with(|| (Bucket::full(rate, now_ms), ThrottledLog::new()));
+            sources.entry(source).or_insert_with(|| (Bucket::full(rate, now_ms), ThrottledLog::default()));
         bucket.fill(rate, now_ms);
         if !throttled_log.is_holding_back() && bucket.take(1.0) { Some(0) } else { throttled_log.admit(now) }
     }

@@ -20,7 +20,6 @@ use std::{
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use clap_complete::Shell;
-use sightgrid_store as store;
 use sightgrid_store::{Location, Records};
 
 use self::{browsable::browsable, log_queue::LogQueue};
@@ -109,24 +108,23 @@ impl Server {
     /// Does what the process's arguments say. Exits with 2 for bad arguments or a bad configuration, and with 1
     /// for any other failure.
     pub fn run_cli(self) -> ExitCode {
-        let Cli { command, log_format } =
-            Cli::from_arg_matches(&command().get_matches()).unwrap_or_else(|error| error.exit());
+        let arguments = with_examples_for(&program_name(), Cli::command()).get_matches();
+        let Cli { command, log_format } = Cli::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit());
         let command = command.unwrap_or(Command::Serve(World::default()));
         // The other commands keep no player waiting, so they can wait for their reader and drop nothing.
         let queue = match command {
-            Command::Serve(_) => LogQueue::start().map(Some),
-            _ => Ok(None),
-        };
-        let queue = match queue {
-            Ok(queue) => queue,
-            Err(error) => {
-                let _ = writeln!(io::stderr(), "error: {}", StartError::System(error));
-                return ExitCode::FAILURE;
-            }
+            Command::Serve(_) => match LogQueue::start() {
+                Ok(queue) => Some(queue),
+                Err(error) => {
+                    let _ = writeln!(io::stderr(), "error: {}", StartError::System(error));
+                    return ExitCode::FAILURE;
+                }
+            },
+            _ => None,
         };
         let log = logging::install(log_format, queue);
         let code = self.run_command(command).unwrap_or_else(|error| {
-            log.write_last_error(&error);
+            log.write_failure("error: ", &error);
             ExitCode::from(if matches!(error.downcast_ref(), Some(StartError::Config(_))) { 2 } else { 1 })
         });
         log.drain();
@@ -162,7 +160,7 @@ impl Server {
     fn restore(&self, world: World, backup: &Path) -> Result<(), Box<dyn Error>> {
         let location = self.store(world)?;
         let mut report = format!("restored {} into {location}\n", backup.display());
-        if let Some(kept) = store::restore(&location, backup)? {
+        if let Some(kept) = sightgrid_store::restore(&location, backup)? {
             report += &format!("to undo this, restore {}\n", kept.display());
         }
         Ok(print(report.as_bytes())?)
@@ -185,10 +183,6 @@ fn print(text: &[u8]) -> io::Result<()> {
 fn program_name() -> String {
     let program = PathBuf::from(env::args_os().next().unwrap_or_default());
     program.file_stem().unwrap_or("sightgrid".as_ref()).to_string_lossy().into()
-}
-
-fn command() -> clap::Command {
-    with_examples_for(&program_name(), Cli::command())
 }
 
 fn with_examples_for(program: &str, command: clap::Command) -> clap::Command {

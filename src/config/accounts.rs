@@ -17,9 +17,8 @@ const JWT_ALGORITHMS: [&str; 12] =
 
 pub(super) fn read(section: &mut Section<'_>) -> Result<AccountSettings, ConfigError> {
     let (guests, sign_up) = (section.or("guests", true, flag)?, section.or("sign_up", true, flag)?);
-    let folder = section.folder().to_owned();
     let algorithm = section.optional("jwt_algorithm", one_of(&JWT_ALGORITHMS))?;
-    let key = section.optional("jwt_key", secret(&folder))?;
+    let key = section.optional("jwt_key", secret(section.folder()))?;
     let (issuer, audience) = (section.optional("jwt_issuer", text)?, section.optional("jwt_audience", text)?);
     let name_claim = section.optional("jwt_name_claim", claim)?;
     let jwt = match (algorithm, key, issuer, audience) {

@@ -21,9 +21,9 @@ pub(crate) struct AdminSettings {
 }
 
 pub(super) fn read(section: &mut Section<'_>) -> Result<Option<AdminSettings>, ConfigError> {
-    let folder = section.folder().to_owned();
+    let given = secret(section.folder());
     let place = section.optional("admin", |value: &Value| Ok((address(value)?, text(value)?)))?;
-    let token = section.optional("admin_token", |value: &Value| token(&secret(&folder)(value)?))?;
+    let token = section.optional("admin_token", |value: &Value| token(&given(value)?))?;
     let mut hosts = section.or("admin_hosts", Vec::<String>::new(), list(host))?;
     let Some((address, written)) = place else { return Ok(None) };
     let own_name = written.rsplit_once(':').and_then(|(name, _)| host(&name.into()).ok());

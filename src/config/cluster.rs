@@ -28,8 +28,7 @@ pub(super) struct Draft {
 }
 
 pub(super) fn read(section: &mut Section<'_>) -> Result<Draft, ConfigError> {
-    let folder = section.folder().to_owned();
-    let given = secret(&folder);
+    let given = secret(section.folder());
     Ok(Draft {
         node: section.optional("node", |value: &Value| node_name(given(value)?))?,
         directory: section.optional("directory", |value: &Value| RedisUrl::parse(&given(value)?))?,

@@ -151,12 +151,11 @@ impl Config {
         let tls = root.has("tls").then(|| tls::load(&tls_section, tls_paths)).transpose()?;
         let cluster = cluster::read(&mut cluster_section)?;
         cluster_section.refuse_unknown_keys(&homes)?;
-        let (mut zones, mut drafts, mut folders) = (Vec::<Blueprint>::new(), Vec::new(), Vec::new());
+        let (mut zones, mut drafts) = (Vec::<Blueprint>::new(), Vec::new());
         for mut section in zone_sections {
             let draft = zone::read(&mut section, rulebook, server.idle_timeout)?;
             let games_own = ("[zone.settings]", rulebook.0[&draft.rules].setting_keys.to_vec());
             section.refuse_unknown_keys(&[&homes[..], &[games_own]].concat())?;
-            folders.push(draft.record.as_ref().map(|folder| self.folder.join(folder)));
             let zone = draft.check(&section, zone_limits, rulebook)?;
             if zones.iter().any(|earlier| earlier.settings.info.id == zone.settings.info.id) {
                 return Err(
@@ -185,29 +184,29 @@ impl Config {
             settings.owned_types = Arc::clone(&owned_types);
             settings.save_interval_ms = server.save_interval.as_millis() as u64;
         }
-        let mut zone_tables = Vec::new();
-        for ((draft, section), zone) in drafts.into_iter().zip(&zones) {
-            if !self.is_recorded {
-                draft.check_settings(&section, &zone.settings, rulebook)?;
+        if !self.is_recorded {
+            for ((draft, section), zone) in drafts.iter().zip(&zones) {
+                draft.check_settings(section, &zone.settings, rulebook)?;
             }
-            zone_tables.push(section.into_effective());
         }
+        let zone_tables: Vec<_> = drafts.iter().map(|(_, section)| section.effective.clone()).collect();
         let mut effective = toml::Table::from_iter([
-            ("server".into(), server_section.into_effective()),
-            ("accounts".into(), accounts_section.into_effective()),
-            ("limits".into(), limits_section.into_effective()),
-            ("proxy".into(), proxy_section.into_effective()),
+            ("server".into(), server_section.effective.into()),
+            ("accounts".into(), accounts_section.effective.into()),
+            ("limits".into(), limits_section.effective.into()),
+            ("proxy".into(), proxy_section.effective.into()),
             ("zone".into(), zone_tables.into()),
         ]);
         if tls.is_some() {
-            effective.insert("tls".into(), tls_section.into_effective());
+            effective.insert("tls".into(), tls_section.effective.into());
         }
         if cluster.is_some() {
-            effective.insert("cluster".into(), cluster_section.into_effective());
+            effective.insert("cluster".into(), cluster_section.effective.into());
         }
-        for (position, (zone, folder)) in zones.iter_mut().zip(folders).enumerate() {
-            zone.recipe = folder
-                .map(|folder| Arc::new(Recipe { folder, toml: recipe::write(&effective, position, &zone.settings) }));
+        for (position, (zone, (draft, _))) in zones.iter_mut().zip(drafts).enumerate() {
+            let Some(folder) = draft.record else { continue };
+            let toml = recipe::write(&effective, position, &zone.settings);
+            zone.recipe = Some(Arc::new(Recipe { folder: self.folder.join(folder), toml }));
         }
         Ok(Settings { server, limits, room_limits, recording_bytes, accounts, tls, proxies, cluster, zones, effective })
     }
@@ -222,7 +221,7 @@ impl Config {
         let keys = |read: &dyn Fn(&mut Section<'_>) -> bool| {
             let mut section = Section::root(self, DeTable::new());
             assert!(read(&mut section), "the defaults are valid");
-            section.into_known_keys()
+            section.known
         };
         [
             ("[server]", keys(&|section| server::read(section).is_ok())),

@@ -14,8 +14,10 @@ pub(super) struct Section<'a> {
     config: &'a Config,
     heading: Option<Range<usize>>,
     table: DeTable<'a>,
-    known: Vec<&'static str>,
-    effective: toml::Table,
+    /// The keys that have been asked for.
+    pub(super) known: Vec<&'static str>,
+    /// Their values, given or by default.
+    pub(super) effective: toml::Table,
     /// What stands in for absent keys, ahead of their usual defaults.
     pub(super) fallbacks: toml::Table,
 }
@@ -111,20 +113,12 @@ impl<'a> Section<'a> {
     }
 
     /// What a relative path in the file starts from.
-    pub(super) fn folder(&self) -> &std::path::Path {
+    pub(super) fn folder(&self) -> &'a std::path::Path {
         &self.config.folder
     }
 
     pub(super) fn has(&self, key: &str) -> bool {
         self.table.contains_key(key)
-    }
-
-    pub(super) fn into_effective(self) -> Value {
-        self.effective.into()
-    }
-
-    pub(super) fn into_known_keys(self) -> Vec<&'static str> {
-        self.known
     }
 
     fn raw(&mut self, key: &'static str) -> Option<Spanned<DeValue<'a>>> {

@@ -52,8 +52,7 @@ pub(super) fn read(section: &mut Section<'_>) -> Result<ServerSettings, ConfigEr
 }
 
 pub(super) fn read_store(section: &mut Section<'_>) -> Result<Location, ConfigError> {
-    let folder = section.folder().to_owned();
-    section.or("store", "sqlite:sightgrid.db", location(&folder))
+    section.or("store", "sqlite:sightgrid.db", location(section.folder()))
 }
 
 /// The last is the bytes for each folder of recordings.

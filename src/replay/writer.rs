@@ -147,17 +147,14 @@ impl Archive {
         let (mut due, mut next_write) = (Vec::new(), Instant::now());
         loop {
             let task = if due.is_empty() { tasks.recv().ok() } else { tasks.recv_deadline(next_write).ok() };
-            let stop = match task {
-                Some(WriterTask::Write(tape)) => {
-                    due.push(tape);
-                    continue;
-                }
-                Some(WriterTask::Stop(done)) => Some(done),
-                None => None,
-            };
+            if let Some(WriterTask::Write(tape)) = task {
+                due.push(tape);
+                continue;
+            }
             next_write = Instant::now() + WRITE_EVERY;
             due.drain(..).for_each(|tape| self.write(&tape, &mut folders_in_use));
-            if stop.is_some() {
+            // Dropping the sender tells whoever waits that all is written.
+            if let Some(WriterTask::Stop(_done)) = task {
                 return;
             }
         }

@@ -18,10 +18,6 @@ pub struct ThrottledLog {
 impl ThrottledLog {
     pub const MODULE: &str = module_path!();
 
-    pub const fn new() -> Self {
-        Self { last: None, unsaid: 0 }
-    }
-
     pub fn warn(&mut self, warning: fmt::Arguments<'_>) {
         match self.admit(Instant::now()) {
             Some(0) => log::warn!("{warning}"),
