@@ -5,17 +5,9 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 use sightgrid_space::{Event, NodeReport};
 use sightgrid_store::{Progress, Store};
 use sightgrid_support::LinkId;
-use tokio::sync::oneshot::{self, Receiver, Sender};
+use tokio::sync::oneshot::{self, Receiver};
 
-use super::{Mail, Mailboxes, Message, SpaceHandle, ZonePort};
-
-pub(super) enum AdminRequest {
-    Status(Sender<Status>),
-    Ports(Option<String>, Sender<Vec<Arc<ZonePort>>>),
-    Nodes(Sender<Vec<NodeReport>>),
-    /// Drains, and answers once there is no more to move.
-    HandOver(crossbeam_channel::Sender<()>),
-}
+use super::{Mail, Mailboxes, Message, SpaceDriver, SpaceHandle, ZonePort};
 
 pub(crate) struct Status {
     pub(crate) players: usize,
@@ -49,24 +41,21 @@ pub(crate) struct Console {
     pub(super) mailboxes: Mailboxes,
 }
 
-fn ask<T>(send: impl FnOnce(Sender<T>)) -> Receiver<T> {
-    let (sender, answer) = oneshot::channel();
-    send(sender);
-    answer
-}
-
 impl Console {
     pub(crate) fn status(&self) -> Receiver<Status> {
-        ask(|reply| self.space.send(Message::Admin(AdminRequest::Status(reply))))
+        self.ask(SpaceDriver::status)
     }
 
     /// Of the zone with this id, or of all.
     pub(crate) fn ports(&self, only: Option<&str>) -> Receiver<Vec<Arc<ZonePort>>> {
-        ask(|reply| self.space.send(Message::Admin(AdminRequest::Ports(only.map(Into::into), reply))))
+        let only = only.map(String::from);
+        self.ask(move |driver| {
+            driver.space.open_zones(only.as_deref()).iter().map(|key| driver.ports[key].clone()).collect()
+        })
     }
 
     pub(crate) fn nodes(&self) -> Receiver<Vec<NodeReport>> {
-        ask(|reply| self.space.send(Message::Admin(AdminRequest::Nodes(reply))))
+        self.ask(|driver| driver.space.nodes())
     }
 
     pub(crate) fn set_draining(&self, is_draining: bool) {
@@ -74,6 +63,15 @@ impl Console {
     }
 
     pub(crate) fn link(&self, link: LinkId) -> Receiver<LinkReport> {
-        ask(|reply| self.mailboxes[link.lane()](Mail::Inspect(link, reply)))
+        let (reply, answer) = oneshot::channel();
+        self.mailboxes[link.lane()](Mail::Inspect(link, reply));
+        answer
+    }
+
+    /// The question runs on the `space` thread, after every earlier event.
+    fn ask<T: Send + 'static>(&self, question: impl FnOnce(&SpaceDriver) -> T + Send + 'static) -> Receiver<T> {
+        let (reply, answer) = oneshot::channel();
+        self.space.send(Message::Question(Box::new(|driver| drop(reply.send(question(driver))))));
+        answer
     }
 }

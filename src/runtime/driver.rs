@@ -8,13 +8,13 @@ use std::{
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use sightgrid_cluster::Cluster;
-use sightgrid_space::{Effect, Event, Health, NodeCommand, Now, Options, Space, ZoneCommand, ZoneKey};
+use sightgrid_space::{Effect, Event, Health, Now, Options, Space, ZoneCommand, ZoneKey};
 use sightgrid_store::Store;
 use sightgrid_support::{ThrottledLog, clock};
 use sightgrid_zone::Input;
 
 use super::{
-    AdminRequest, Authenticator, Mail, Message, Scheduler, Status, ZonePort,
+    Authenticator, Mail, Message, Scheduler, Status, ZonePort,
     host::{Host, Outlets},
 };
 
@@ -22,8 +22,8 @@ use super::{
 const RESTART_DELAY: Duration = Duration::from_millis(500);
 
 pub(super) struct SpaceDriver {
-    space: Space,
-    ports: HashMap<ZoneKey, Arc<ZonePort>>,
+    pub(super) space: Space,
+    pub(super) ports: HashMap<ZoneKey, Arc<ZonePort>>,
     outlets: Arc<Outlets>,
     scheduler: Scheduler,
     authenticator: Authenticator,
@@ -92,13 +92,8 @@ impl SpaceDriver {
         self.report_health();
         match message {
             Message::Event(event) => self.handle(event),
-            Message::Admin(AdminRequest::Status(reply)) => drop(reply.send(self.status())),
-            Message::Admin(AdminRequest::Nodes(reply)) => drop(reply.send(self.space.nodes())),
-            Message::Admin(AdminRequest::Ports(only, reply)) => {
-                let zones = self.space.open_zones(only.as_deref());
-                let _ = reply.send(zones.iter().map(|zone| self.ports[zone].clone()).collect());
-            }
-            Message::Admin(AdminRequest::HandOver(done)) => {
+            Message::Question(question) => question(self),
+            Message::HandOver(done) => {
                 self.drained = Some(done);
                 self.handle(Event::Drain(true));
             }
@@ -144,7 +139,8 @@ impl SpaceDriver {
                 Effect::Query(connection, query) => self.authenticator.ask(connection, query),
                 Effect::Save(changes) => _ = self.store.save(changes),
                 Effect::WatchEvictions(watch) => self.store.watch_for_evictions(watch),
-                Effect::Node(command) => self.command_node(command),
+                Effect::BeginIncarnation(incarnation) => self.store.begin_incarnation(incarnation),
+                Effect::Node(command) => self.cluster.as_ref().expect("only a node has these commands").obey(command),
             }
         }
     }
@@ -184,19 +180,6 @@ impl SpaceDriver {
                 self.ports[&zone].submit([]);
             }
             ZoneCommand::Forget => _ = self.ports.remove(&zone),
-        }
-    }
-
-    fn command_node(&self, command: NodeCommand) {
-        let Cluster { leases, bus, .. } = self.cluster.as_ref().expect("only a node has these commands");
-        match command {
-            NodeCommand::Begin(incarnation) => self.store.begin_incarnation(incarnation),
-            NodeCommand::Send(to, body) => bus.send(to.as_ref().map(|(node, name)| (*node, name.as_str())), *body),
-            NodeCommand::Publish(entry) => bus.set(*entry),
-            NodeCommand::Refresh => leases.nudge(),
-            NodeCommand::SetDraining(is_draining) => leases.set_draining(is_draining),
-            NodeCommand::GiveUpLease(incarnation, zone) => leases.give_up(incarnation, zone),
-            NodeCommand::End(incarnation) => leases.retire(incarnation),
         }
     }
 }

@@ -58,7 +58,7 @@ pub(super) struct Host {
     wake: Wake,
     inputs: Vec<Input>,
     probes: VecDeque<Probe>,
-    jobs: Option<JobPool>,
+    jobs: Option<Arc<JobPool>>,
     recorder: Option<Box<Recorder>>,
     meter: Meter,
     outlets: Arc<Outlets>,

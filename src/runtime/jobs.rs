@@ -26,32 +26,28 @@ struct Queue {
     threads: usize,
 }
 
-struct Shared {
+pub(super) struct JobPool {
     queue: Mutex<Queue>,
     port: Arc<ZonePort>,
     is_recorded: bool,
 }
 
-pub(super) struct JobPool(Arc<Shared>);
-
 impl JobPool {
-    pub(super) fn new(port: Arc<ZonePort>, is_recorded: bool) -> Self {
-        Self(Arc::new(Shared { queue: Mutex::default(), port, is_recorded }))
+    pub(super) fn new(port: Arc<ZonePort>, is_recorded: bool) -> Arc<Self> {
+        Arc::new(Self { queue: Mutex::default(), port, is_recorded })
     }
 
-    pub(super) fn run(&self, job: Job) {
-        let (mut queue, shared) = (self.0.queue.lock(), self.0.clone());
+    pub(super) fn run(self: &Arc<Self>, job: Job) {
+        let (mut queue, pool) = (self.queue.lock(), self.clone());
         queue.jobs.push_back((Instant::now(), job));
         if queue.threads < MAX_THREADS {
-            match thread::Builder::new().name("job".into()).spawn(move || shared.work()) {
+            match thread::Builder::new().name("job".into()).spawn(move || pool.work()) {
                 Ok(_) => queue.threads += 1,
                 Err(error) => log::warn!("a job has to wait for a thread: {error}"),
             }
         }
     }
-}
 
-impl Shared {
     fn work(&self) {
         while let Some((queued_at, job)) = self.next() {
             let result = match queued_at.elapsed() < MAX_WAIT {

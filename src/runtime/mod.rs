@@ -30,7 +30,7 @@ use sightgrid_support::{LinkId, threads};
 use sightgrid_zone::Batch;
 use tokio::sync::oneshot;
 
-use self::{auth::Authenticator, console::AdminRequest, driver::SpaceDriver, scheduler::Scheduler};
+use self::{auth::Authenticator, driver::SpaceDriver, scheduler::Scheduler};
 pub(crate) use self::{
     auth::{AccountSettings, Jwt, password},
     console::{Console, LinkReport, Status},
@@ -77,7 +77,9 @@ pub(crate) struct Services {
 
 enum Message {
     Event(Event),
-    Admin(AdminRequest),
+    Question(Box<dyn FnOnce(&SpaceDriver) + Send>),
+    /// Drains, and answers once there is no more to move.
+    HandOver(Sender<()>),
 }
 
 /// The way to the `space` thread.
@@ -148,7 +150,7 @@ impl Runtime {
     /// In a cluster, moves all that can be moved to the other nodes.
     pub(crate) fn hand_over(&self) {
         let (done, is_done) = crossbeam_channel::bounded(1);
-        self.console.space.send(Message::Admin(AdminRequest::HandOver(done)));
+        self.console.space.send(Message::HandOver(done));
         if is_done.recv_timeout(HAND_OVER_TIMEOUT).is_err() {
             log::warn!("not everything was moved to other nodes in {HAND_OVER_TIMEOUT:?}");
         }

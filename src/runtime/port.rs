@@ -37,6 +37,7 @@ struct Lane {
 /// Makes sure of a tick that starts after the call.
 pub(super) type Waker = Box<dyn Fn() + Send + Sync>;
 
+#[derive(Default)]
 struct Inbox {
     inputs: Vec<Input>,
     probes: VecDeque<Probe>,
@@ -66,13 +67,7 @@ impl ZonePort {
             info,
             reading: Mutex::default(),
             born: clock::now(),
-            inbox: Mutex::new(Inbox {
-                inputs: Vec::new(),
-                probes: VecDeque::new(),
-                is_called: false,
-                is_over: false,
-                is_asleep: true,
-            }),
+            inbox: Mutex::new(Inbox { is_asleep: true, ..Inbox::default() }),
             wake,
             collections: AtomicU32::new(0),
             post_bytes: AtomicUsize::new(0),

@@ -157,7 +157,7 @@ impl TestServer {
                 Some(Event::Store(Notice::Saved(self.saves)))
             }
             Effect::WatchEvictions(_) => None,
-            Effect::Query(..) | Effect::Node(_) => unreachable!("fake players are trusted, and there is no cluster"),
+            _ => unreachable!("fake players are trusted, and there is no cluster"),
         }
     }
 }

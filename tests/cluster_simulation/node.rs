@@ -274,6 +274,10 @@ impl Process {
                     }
                     Effect::Zone(zone, command) => self.zones.obey(world.now_ms, zone, command),
                     Effect::Save(_) | Effect::Query(..) => self.for_store.push_back(effect),
+                    Effect::BeginIncarnation(incarnation) => {
+                        self.known_incarnation = incarnation;
+                        self.entries.clear();
+                    }
                     Effect::Node(command) => self.obey(command),
                     Effect::WatchEvictions(_) => {}
                 }
@@ -286,10 +290,6 @@ impl Process {
 
     fn obey(&mut self, command: NodeCommand) {
         match command {
-            NodeCommand::Begin(incarnation) => {
-                self.known_incarnation = incarnation;
-                self.entries.clear();
-            }
             NodeCommand::Send(to, body) => self.send(to.map(|(node, _)| node), *body),
             NodeCommand::Publish(entry) => {
                 self.entries.insert(entry.key.clone(), (*entry).clone());

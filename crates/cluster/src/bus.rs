@@ -60,23 +60,22 @@ impl Bus {
     }
 
     /// To one incarnation of the node with that name, or to all the other nodes.
-    pub fn send(&self, to: Option<(NodeIncarnation, &str)>, body: Body) {
+    pub(crate) fn send(&self, to: Option<(NodeIncarnation, String)>, body: Body) {
         let mut outbox = self.outbox();
-        let node_message =
-            NodeMessage { from: outbox.incarnation, to: to.map(|(incarnation, _)| incarnation), body: Some(body) }
-                .encode_to_vec();
+        let (to, name) = to.unzip();
+        let node_message = NodeMessage { from: outbox.incarnation, to, body: Some(body) }.encode_to_vec();
         if outbox.waiting_bytes > MAX_WAITING_BYTES {
             return outbox
                 .overflowing
                 .warn(format_args!("Redis is too far behind, so a message to another node is lost"));
         }
         outbox.waiting_bytes += node_message.len();
-        outbox.node_messages.push((to.map(|(_, name)| name.into()), node_message));
+        outbox.node_messages.push((name, node_message));
         self.shared.1.notify_all();
     }
 
     /// Without a body, it removes the entry. One of an earlier incarnation is ignored.
-    pub fn set(&self, Entry { incarnation, key, body }: Entry) {
+    pub(crate) fn set(&self, Entry { incarnation, key, body }: Entry) {
         let mut outbox = self.outbox();
         if incarnation == outbox.incarnation {
             // While Redis is away, what is noted here would never be cleared.

@@ -11,7 +11,8 @@ use sightgrid_store::{NodeIncarnation, Records, StoreError};
 use sightgrid_support::ThrottledLog;
 
 use super::{
-    Bus, JoinError, Leases, Notice, Notify, View,
+    Cluster, JoinError, Notice, Notify, View,
+    leases::Orders,
     watch::Watch,
     wire::{Card, Nothing, node_message::Body},
 };
@@ -20,58 +21,41 @@ const BEATS_IN_A_LEASE: u32 = 10;
 const SWEEP_EVERY: Duration = Duration::from_secs(10);
 
 pub(crate) struct LeaseKeeper {
-    orders: Leases,
+    cluster: Cluster,
     pub(crate) records: Records,
     card: Card,
-    sessions_kept_for: Duration,
-    bus: Bus,
     notify: Notify,
     incarnation: Option<NodeIncarnation>,
     granted: BTreeSet<String>,
     watch: Watch,
     view: View,
-    beat_due: Instant,
+    pub(crate) beat_due: Instant,
     sweep_due: Instant,
     unreadable_zones: ThrottledLog,
 }
 
 impl LeaseKeeper {
-    pub(crate) fn new(
-        orders: Leases,
-        mut records: Records,
-        card: Card,
-        sessions_kept_for: Duration,
-        bus: Bus,
-        notify: Notify,
-    ) -> Self {
+    pub(crate) fn new(cluster: Cluster, mut records: Records, card: Card, notify: Notify) -> Self {
         // A new connection gets through as soon as a cut ends. An old one waits out TCP's back-off.
         records.set_timeout((Duration::from_millis(card.lease_ms) / 3).max(Duration::from_secs(1)));
-        let ((incarnation, granted, watch, view, unreadable_zones), beat_due, sweep_due) =
-            (Default::default(), Instant::now(), Instant::now());
         Self {
-            orders,
+            cluster,
             records,
             card,
-            sessions_kept_for,
-            bus,
             notify,
-            incarnation,
-            granted,
-            watch,
-            view,
-            beat_due,
-            sweep_due,
-            unreadable_zones,
+            incarnation: None,
+            granted: BTreeSet::new(),
+            watch: Watch::default(),
+            view: View::default(),
+            beat_due: Instant::now(),
+            sweep_due: Instant::now(),
+            unreadable_zones: ThrottledLog::default(),
         }
     }
 
     /// The time from one beat to the next.
     pub(crate) fn pace(&self) -> Duration {
         self.watch.shortest_lease().unwrap_or(Duration::from_millis(self.card.lease_ms)) / BEATS_IN_A_LEASE
-    }
-
-    pub(crate) fn beat_due(&self) -> Instant {
-        self.beat_due
     }
 
     /// A namesake is either this node's own last run, whose lease has to run out, or a mistake.
@@ -108,29 +92,24 @@ impl LeaseKeeper {
             (self.notify)(Notice::View(view));
         }
         if has_changed || has_taken {
-            self.bus.send(None, Body::Nudge(Nothing {}));
+            self.cluster.bus.send(None, Body::Nudge(Nothing {}));
         }
         self.grant_zones();
         if Instant::now() >= self.sweep_due {
             self.sweep_due = Instant::now() + SWEEP_EVERY;
-            self.records.forget_unheld_sessions(self.sessions_kept_for)?;
+            self.records.forget_unheld_sessions(self.cluster.sessions_kept_for)?;
         }
         Ok(())
     }
 
     /// Returns whether the others have news in it.
     fn keep_incarnation(&mut self) -> Result<bool, StoreError> {
-        let (is_draining, to_retire) = {
-            let orders = self.orders.lock();
-            (orders.is_draining, orders.to_retire)
-        };
+        let Orders { is_draining, to_retire, .. } = *self.cluster.leases.lock();
         if let Some(incarnation) = self.incarnation.filter(|&incarnation| to_retire == Some(incarnation)) {
             self.records.end_incarnation(incarnation, i64::MAX)?;
         }
-        let is_news = self
-            .incarnation
-            .and_then(|incarnation| self.view.nodes.get(&incarnation))
-            .is_none_or(|it| it.is_draining != is_draining);
+        let as_others_see_it = self.incarnation.and_then(|incarnation| self.view.nodes.get(&incarnation));
+        let is_news = as_others_see_it.is_none_or(|status| status.is_draining != is_draining);
         if Instant::now() < self.beat_due && !is_news {
             return Ok(false);
         }
@@ -145,8 +124,8 @@ impl LeaseKeeper {
         }
         self.incarnation = self.records.begin_incarnation(&self.card.name, self.card.encode_to_vec())?;
         let Some(incarnation) = self.incarnation else { return Ok(false) };
-        self.bus.begin_incarnation(incarnation);
-        self.orders.lock().safe_until = None;
+        self.cluster.bus.begin_incarnation(incarnation);
+        self.cluster.leases.lock().safe_until = None;
         (self.notify)(Notice::Began(incarnation));
         self.beat(incarnation, is_draining)
     }
@@ -155,17 +134,17 @@ impl LeaseKeeper {
         let safe_until = Instant::now() + Duration::from_millis(self.card.lease_ms);
         let goes_on = self.records.beat(incarnation, is_draining)?;
         if goes_on {
-            self.orders.lock().safe_until = Some(safe_until);
+            self.cluster.leases.lock().safe_until = Some(safe_until);
         }
         Ok(goes_on)
     }
 
     fn give_up_leases(&mut self) -> Result<bool, StoreError> {
-        let all = self.orders.lock().to_give_up.clone();
+        let all = self.cluster.leases.lock().to_give_up.clone();
         for lease @ (incarnation, zone) in &all {
             self.records.give_up_lease(zone, *incarnation)?;
             self.granted.retain(|granted| granted != zone || self.incarnation != Some(*incarnation));
-            self.orders.lock().to_give_up.remove(lease);
+            self.cluster.leases.lock().to_give_up.remove(lease);
         }
         Ok(!all.is_empty())
     }
@@ -177,7 +156,7 @@ impl LeaseKeeper {
             if self.records.end_incarnation(incarnation, node.beat)? {
                 let (name, zones) = (&node.card.name, view.zones_of(incarnation).collect::<Vec<_>>());
                 log::warn!("node {name:?} has been silent for {lease:?}: its players and its zones {zones:?} are free");
-                self.bus.send(None, Body::Ended(incarnation));
+                self.cluster.bus.send(None, Body::Ended(incarnation));
                 has_ended_any = true;
             }
         }
@@ -218,7 +197,7 @@ impl LeaseKeeper {
         if let Some(incarnation) = self.incarnation
             && self.records.end_incarnation(incarnation, i64::MAX)?
         {
-            self.bus.send(None, Body::Ended(incarnation));
+            self.cluster.bus.send(None, Body::Ended(incarnation));
         }
         Ok(())
     }

@@ -40,31 +40,12 @@ impl Leases {
         threads::spawn_vital("lease".into(), move || leases.run(keeper)).map(drop)
     }
 
-    /// Asks for a look at PostgreSQL now, not at the next beat.
-    pub fn nudge(&self) {
-        self.order(|_| {});
-    }
-
-    pub fn set_draining(&self, is_draining: bool) {
-        self.order(|orders| orders.is_draining = is_draining);
-    }
-
-    /// Only once the zone has stopped, and its last save is committed.
-    pub fn give_up(&self, incarnation: NodeIncarnation, zone: String) {
-        self.order(|orders| _ = orders.to_give_up.insert((incarnation, zone)));
-    }
-
     pub fn is_failing(&self) -> bool {
         self.has_lapsed() || self.lock().is_failing
     }
 
     pub fn has_lapsed(&self) -> bool {
         self.lock().safe_until.is_some_and(|until| until <= Instant::now())
-    }
-
-    /// The node then begins a new incarnation.
-    pub fn retire(&self, incarnation: NodeIncarnation) {
-        self.order(|orders| orders.to_retire = Some(incarnation));
     }
 
     pub(crate) fn stop(&self) {
@@ -77,7 +58,7 @@ impl Leases {
     }
 
     fn run(&self, mut keeper: LeaseKeeper) {
-        let (mut throttled_log, mut due) = (ThrottledLog::default(), keeper.beat_due());
+        let (mut throttled_log, mut due) = (ThrottledLog::default(), keeper.beat_due);
         loop {
             thread::sleep(MIN_PAUSE);
             let mut orders = self.lock();
@@ -87,7 +68,7 @@ impl Leases {
             drop(orders);
             let recovered = if has_failed { keeper.records.recover() } else { Ok(()) };
             let outcome = recovered.and_then(|()| if is_stopping { keeper.leave() } else { keeper.round() });
-            due = if outcome.is_ok() { keeper.beat_due() } else { Instant::now() + keeper.pace() };
+            due = if outcome.is_ok() { keeper.beat_due } else { Instant::now() + keeper.pace() };
             self.lock().is_failing = outcome.is_err();
             match outcome {
                 Ok(()) if has_failed => log::warn!("this node reaches PostgreSQL again"),
@@ -101,7 +82,8 @@ impl Leases {
         }
     }
 
-    fn order(&self, give: impl FnOnce(&mut Orders)) {
+    /// Any order, even an empty one, makes the thread look at PostgreSQL now and not at the next beat.
+    pub(crate) fn order(&self, give: impl FnOnce(&mut Orders)) {
         let mut orders = self.lock();
         give(&mut orders);
         orders.is_nudged = true;

@@ -34,7 +34,7 @@ use sightgrid_zone::Blueprint;
 
 use self::{
     keeper::LeaseKeeper,
-    wire::{Card, NodeMessage, Offer},
+    wire::{Card, Entry, NodeMessage, Offer, node_message},
 };
 
 /// `[cluster]`.
@@ -70,6 +70,20 @@ pub enum Notice {
     DirectoryLost,
 }
 
+/// What a node asks of the cluster's threads.
+pub enum NodeCommand {
+    /// To the incarnation of the node with that name, or to all the other nodes. It may be lost.
+    Send(Option<(NodeIncarnation, String)>, Box<node_message::Body>),
+    Publish(Box<Entry>),
+    /// Asks for a fresh view of the cluster now, not at the next heartbeat.
+    Refresh,
+    SetDraining(bool),
+    /// The zone has stopped, and its last save is committed.
+    GiveUpLease(NodeIncarnation, String),
+    /// The node has dropped all that this incarnation held, and needs a new one.
+    End(NodeIncarnation),
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum JoinError {
     #[error(transparent)]
@@ -87,7 +101,7 @@ type Notify = Arc<dyn Fn(Notice) + Send + Sync>;
 #[derive(Clone)]
 pub struct Cluster {
     pub name: String,
-    pub sessions_kept_for: Duration,
+    sessions_kept_for: Duration,
     pub leases: Leases,
     pub bus: Bus,
 }
@@ -102,14 +116,26 @@ impl Cluster {
     ) -> Result<Self, JoinError> {
         let (mut records, notify): (_, Notify) = (Records::open_shared(store, settings.lease)?, Arc::new(notify));
         let ClusterSettings { node: name, directory, sessions_kept_for, .. } = settings;
-        directory.check_credentials()?;
-        let bus = Bus::default();
-        directory.carry(&bus, &records.cluster_id()?, &name, notify.clone())?;
-        bus.wait_until_up();
-        let leases = Leases::default();
-        let mut keeper = LeaseKeeper::new(leases.clone(), records, card, sessions_kept_for, bus.clone(), notify);
-        keeper.join().and_then(|()| Ok(leases.start(keeper)?)).inspect_err(|_| bus.stop())?;
-        Ok(Self { name, sessions_kept_for, leases, bus })
+        let cluster = Self { name, sessions_kept_for, leases: Leases::default(), bus: Bus::default() };
+        directory.carry(&cluster.bus, &records.cluster_id()?, &cluster.name, notify.clone())?;
+        cluster.bus.wait_until_up();
+        let mut keeper = LeaseKeeper::new(cluster.clone(), records, card, notify);
+        keeper.join().and_then(|()| Ok(cluster.leases.start(keeper)?)).inspect_err(|_| cluster.bus.stop())?;
+        Ok(cluster)
+    }
+
+    pub fn obey(&self, command: NodeCommand) {
+        let Self { leases, bus, .. } = self;
+        match command {
+            NodeCommand::Send(to, body) => bus.send(to, *body),
+            NodeCommand::Publish(entry) => bus.set(*entry),
+            NodeCommand::Refresh => leases.order(|_| {}),
+            NodeCommand::SetDraining(is_draining) => leases.order(|orders| orders.is_draining = is_draining),
+            NodeCommand::GiveUpLease(holder, zone) => {
+                leases.order(|orders| _ = orders.to_give_up.insert((holder, zone)))
+            }
+            NodeCommand::End(incarnation) => leases.order(|orders| orders.to_retire = Some(incarnation)),
+        }
     }
 }
 

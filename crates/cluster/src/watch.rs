@@ -4,7 +4,7 @@
 //! so the time in which PostgreSQL could not be reached counts against nobody.
 
 use std::{
-    collections::{BTreeMap, btree_map::Entry},
+    collections::BTreeMap,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -13,6 +13,7 @@ use sightgrid_store::{NodeIncarnation, NodeRow, Records, StoreError};
 
 use super::{NodeStatus, View, wire::Card};
 
+#[derive(Default)]
 pub(crate) struct Watched {
     pub(crate) incarnation: NodeIncarnation,
     pub(crate) card: Arc<Card>,
@@ -59,27 +60,15 @@ impl Watch {
         self.nodes.retain(|incarnation, _| rows.iter().any(|row| row.incarnation == *incarnation));
         let mut view = View::default();
         for NodeRow { incarnation, beat, is_draining } in rows {
-            let node = match self.nodes.entry(incarnation) {
-                Entry::Occupied(known) => {
-                    let node = known.into_mut();
-                    node.see(beat, gap);
-                    node
-                }
-                Entry::Vacant(new) => match records.card(incarnation)? {
-                    Some(card) => new.insert(Watched {
-                        incarnation,
-                        card: Arc::new(card),
-                        beat,
-                        still_for: Duration::ZERO,
-                        is_excused: false,
-                    }),
-                    None => continue,
-                },
-            };
-            view.nodes.insert(
-                incarnation,
-                NodeStatus { card: node.card.clone(), is_draining, is_quiet: node.still_for > node.lease() / 2 },
-            );
+            if let Some(node) = self.nodes.get_mut(&incarnation) {
+                node.see(beat, gap);
+            } else if let Some(card) = records.card(incarnation)?.map(Arc::new) {
+                self.nodes.insert(incarnation, Watched { incarnation, card, beat, ..Watched::default() });
+            }
+            if let Some(node) = self.nodes.get(&incarnation) {
+                let is_quiet = node.still_for > node.lease() / 2;
+                view.nodes.insert(incarnation, NodeStatus { card: node.card.clone(), is_draining, is_quiet });
+            }
         }
         Ok(View { leases: records.leases()?, ..view })
     }

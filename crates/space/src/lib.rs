@@ -33,6 +33,7 @@ mod zones;
 
 use std::time::{Duration, Instant};
 
+pub use sightgrid_cluster::NodeCommand;
 use sightgrid_store::Notice;
 use sightgrid_support::LinkId;
 use sightgrid_zone::{Blueprint, PlayerKey, Report};
@@ -48,9 +49,7 @@ pub use self::{
     context::Now,
     lobby::{GameVersion, LobbyRequest, RoomLimits},
     login::{Checked, Credential, Proof, Query, bad_credentials, name_taken, unless_banned},
-    messages::{
-        Answer, Connection, Effect, Event, Health, JoinRequest, NodeCommand, Request, Urgency, ZoneCommand, ZoneEvent,
-    },
+    messages::{Answer, Connection, Effect, Event, Health, JoinRequest, Request, Urgency, ZoneCommand, ZoneEvent},
     zones::{MAX_ROOMS, ZoneKey, ZoneRun},
 };
 
@@ -177,10 +176,6 @@ impl Space {
                 logins.begin(node, &mut **topology, connection, credential);
             }
             Event::Checked(link, result) => logins.follow_check(node, &mut **topology, link, *result),
-            Event::Created { link, name_key, result } => {
-                node.sessions.names.release_unless_taken(&name_key);
-                logins.follow_check(node, &mut **topology, link, *result);
-            }
             Event::Request(link, request) => match node.sessions.find_by_link(link) {
                 Some(key) => self.serve(key, link, request),
                 None => self.serve_stranger(link, request),

@@ -2,7 +2,7 @@
 
 use std::{net::IpAddr, sync::Arc};
 
-use sightgrid_cluster::wire::{Entry, node_message};
+use sightgrid_cluster::NodeCommand;
 use sightgrid_protocol::{
     Error, Join, Left, LoggedIn, Reservation, Transfer, ZoneInfo, disconnect::Reason, server_message::Body,
 };
@@ -16,14 +16,8 @@ pub enum Event {
     /// Nothing has happened, but time has passed.
     Timer,
     Request(LinkId, Request),
-    /// The answer to a [`Query`] that checks a credential.
+    /// The answer to [`Query::Check`] or [`Query::Create`].
     Checked(LinkId, Box<Result<Checked, Error>>),
-    /// The answer to [`Query::Create`].
-    Created {
-        link: LinkId,
-        name_key: String,
-        result: Box<Result<Checked, Error>>,
-    },
     /// The answer to [`Query::Load`], with the account's id.
     Loaded(String, Box<Result<Account, Error>>),
     /// The answer to [`Query::Claim`].
@@ -70,6 +64,8 @@ pub enum Effect {
     Save(Changes),
     /// Whether any account is online, which an operator might ban or delete.
     WatchEvictions(bool),
+    /// Later saves and evictions are this incarnation's.
+    BeginIncarnation(NodeIncarnation),
     Node(NodeCommand),
 }
 
@@ -95,21 +91,6 @@ pub enum ZoneCommand {
     Abort,
     /// No command for this zone follows.
     Forget,
-}
-
-/// For the threads that tie a node to its cluster.
-pub enum NodeCommand {
-    /// Later saves and evictions are this incarnation's.
-    Begin(NodeIncarnation),
-    /// To the incarnation of the node with that name, or to all the other nodes. It may be lost.
-    Send(Option<(NodeIncarnation, String)>, Box<node_message::Body>),
-    Publish(Box<Entry>),
-    /// Asks for a fresh view of the cluster now, not at the next heartbeat.
-    Refresh,
-    SetDraining(bool),
-    GiveUpLease(NodeIncarnation, String),
-    /// The node has dropped all that this incarnation held, and needs a new one.
-    End(NodeIncarnation),
 }
 
 /// A client's connection, with what its `Login` said.

@@ -8,18 +8,14 @@ use sightgrid_support::LinkId;
 use sightgrid_zone::{Booking, Input, PlayerKey};
 
 use crate::{
-    Answer, Connection, Effect, Event, Proof, Query, Request, ZoneRun,
-    login::{self, VerifiedLogin},
+    Answer, Connection, Effect, Event, Proof, Query, Request, ZoneRun, login,
     node::{Node, REPLACED},
 };
 
 /// The methods that have a body are those that a server by itself has no use for.
 pub(crate) trait Topology: Send {
     /// Finds the login's session, wherever it is, or begins one.
-    fn log_in(&mut self, node: &mut Node, login: VerifiedLogin);
-
-    /// The same for a login with a token.
-    fn resume(&mut self, node: &mut Node, connection: Connection, token: Vec<u8>);
+    fn log_in(&mut self, node: &mut Node, connection: Connection, player_id: String, proof: Proof);
 
     /// Follows a request from a connection that has no session on this node.
     fn serve_stranger(&mut self, node: &mut Node, link: LinkId, request: Request);
@@ -82,31 +78,22 @@ impl Standalone {
     fn follow_load(&mut self, node: &mut Node, id: &str, result: Result<Account, Error>) {
         let Some(Loading { connection, password_hash }) = self.loading.remove(id).flatten() else { return };
         match result.and_then(|account| login::if_unchanged(account, password_hash.as_deref())) {
-            Ok(account) => {
-                let key = node.add_session(node.restore_account(account), connection);
-                node.welcome(key, false, None);
-            }
+            Ok(account) => node.begin_session(node.restore_account(account), connection),
             Err(error) => node.cx.refuse(connection.link, error),
         }
     }
 }
 
 impl Topology for Standalone {
-    fn log_in(&mut self, node: &mut Node, VerifiedLogin { connection, player_id, proof }: VerifiedLogin) {
+    fn log_in(&mut self, node: &mut Node, connection: Connection, player_id: String, proof: Proof) {
         if let Some(key) = node.sessions.find(&player_id) {
-            return node.take_over_from_new_device(key, connection);
+            return node.log_in_again(key, connection, proof.token());
         }
         match proof {
             Proof::Account { password_hash } => self.load(node, player_id, Loading { connection, password_hash }),
-            Proof::Guest(name) => {
-                let key = node.add_session(node.new_guest(player_id, name), connection);
-                node.welcome(key, false, None);
-            }
+            Proof::Guest(name) => node.begin_session(node.new_guest(player_id, name), connection),
+            Proof::Token(_) => node.cx.refuse(connection.link, login::dead_token()),
         }
-    }
-
-    fn resume(&mut self, node: &mut Node, connection: Connection, token: Vec<u8>) {
-        node.resume(connection, &token);
     }
 
     fn serve_stranger(&mut self, _node: &mut Node, link: LinkId, request: Request) {

@@ -11,7 +11,7 @@ use std::{io, sync::Arc};
 use crossbeam_channel::Sender;
 use parking_lot::Mutex;
 use sightgrid_protocol::{Error, error::Code};
-use sightgrid_space::{Checked, Connection, Event, Query, bad_credentials, name_taken, unless_banned};
+use sightgrid_space::{Checked, Connection, Credential, Event, Query, bad_credentials, name_taken, unless_banned};
 use sightgrid_store::{Account, Key, NewAccount, Records, Store, StoreError};
 use sightgrid_support::{LinkId, ThrottledLog, threads};
 use sightgrid_zone::Name;
@@ -65,7 +65,8 @@ impl Authenticator {
     }
 
     pub(super) fn ask(&self, Connection { link, origin, .. }: Connection, query: Query) {
-        let queue = if matches!(query, Query::CheckPassword { .. }) { &self.hashers } else { &self.clerk };
+        let queue =
+            if matches!(query, Query::Check(Credential::Password { .. })) { &self.hashers } else { &self.clerk };
         let (accounts, space) = (self.accounts.clone(), self.space.clone());
         let job = move |turn| {
             space.tell(match turn {
@@ -97,15 +98,9 @@ struct Accounts {
 
 impl Accounts {
     fn answer(&self, link: LinkId, query: Query) -> Event {
-        let checked = |result| Event::Checked(link, Box::new(result));
         match query {
-            Query::CheckGuest(name) => checked(self.check_guest(name)),
-            Query::CheckPassword { name, password, creates: true } => checked(self.check_sign_up(name, &password)),
-            Query::CheckPassword { name, password, creates: false } => checked(self.check_password(name, &password)),
-            Query::CheckJwt { token, name } => checked(self.check_jwt(&token, &name)),
-            Query::Create(new) => {
-                Event::Created { link, name_key: new.name_key.clone(), result: Box::new(self.create(new)) }
-            }
+            Query::Check(credential) => Event::Checked(link, Box::new(self.check(credential))),
+            Query::Create(new) => Event::Checked(link, Box::new(self.create(new))),
             Query::Load(id) => {
                 let wanted = id.clone();
                 let account = self.call(move |records| records.load_for_session(&wanted));
@@ -115,6 +110,16 @@ impl Accounts {
                 let asked = claim.clone();
                 Event::Claimed(link, claim, self.call(move |records| records.claim_session(&asked)))
             }
+        }
+    }
+
+    fn check(&self, credential: Credential) -> Result<Checked, Error> {
+        match credential {
+            Credential::Guest(name) => self.check_guest(name),
+            Credential::Password { name, password, creates: true } => self.check_sign_up(name, &password),
+            Credential::Password { name, password, creates: false } => self.check_password(name, &password),
+            Credential::Jwt { token, name } => self.check_jwt(&token, &name),
+            Credential::Token(_) | Credential::Trusted { .. } => unreachable!("the space needs no check of these"),
         }
     }
 

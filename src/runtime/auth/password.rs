@@ -56,14 +56,10 @@ fn derive(password: &str, recipe: &PasswordHash) -> password_hash::Result<Output
     let argon2 = Argon2::new(recipe.algorithm.as_str().try_into()?, version, params);
     MEMORY.with_borrow_mut(|memory| {
         memory.resize(argon2.params().block_count(), Block::new());
-        argon2.hash_password_into_with_memory(&normalized(password), salt, &mut output, memory)
+        // Keyboards differ in how they compose an accented letter.
+        argon2.hash_password_into_with_memory(text::nfc(password).as_bytes(), salt, &mut output, memory)
     })?;
     Ok(Output::new(&output)?)
-}
-
-/// Keyboards differ in how they compose an accented letter.
-fn normalized(password: &str) -> Vec<u8> {
-    text::nfc(password).into()
 }
 
 #[cfg(test)]

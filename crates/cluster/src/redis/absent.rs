@@ -1,7 +1,5 @@
 //! Stands in for Redis in a build without it. No URL parses, so nothing else can be reached.
 
-use std::io;
-
 use crate::{Bus, JoinError, Notify};
 
 pub enum RedisUrl {}
@@ -11,11 +9,7 @@ impl RedisUrl {
         Err(sightgrid_support::needs_feature("cluster"))
     }
 
-    pub(crate) fn check_credentials(&self) -> Result<(), JoinError> {
-        match *self {}
-    }
-
-    pub(crate) fn carry(self, _bus: &Bus, _cluster_id: &str, _node: &str, _notify: Notify) -> io::Result<()> {
+    pub(crate) fn carry(self, _bus: &Bus, _cluster_id: &str, _node: &str, _notify: Notify) -> Result<(), JoinError> {
         match self {}
     }
 }

@@ -3,41 +3,38 @@
 use std::thread;
 
 use prost::Message;
-use redis::{Client, Commands, RedisResult};
+use redis::{Commands, RedisResult};
 use sightgrid_support::ThrottledLog;
 
-use super::{
-    RETRY_AFTER, RedisKeys,
-    connection::{connect, explain},
-};
+use super::{RETRY_AFTER, Redis, explain};
 use crate::{
-    Bus, Notice, Notify,
+    Notice, Notify,
     wire::{Entries, Entry, NodeMessage, node_message::Body},
 };
 
-pub(super) fn run(client: &Client, bus: &Bus, redis_keys: &RedisKeys, notify: &Notify) {
+pub(super) fn run(redis: &Redis, notify: &Notify) {
     let mut throttled_log = ThrottledLog::default();
-    while let Err(error) = listen(client, bus, redis_keys, notify) {
-        if bus.is_stopping() {
+    while let Err(error) = listen(redis, notify) {
+        if redis.bus.is_stopping() {
             return;
         }
         throttled_log.warn(format_args!("cannot hear the other nodes through Redis: {}", explain(&error)));
-        bus.set_listening(false);
+        redis.bus.set_listening(false);
         notify(Notice::DirectoryLost);
         thread::sleep(RETRY_AFTER);
     }
 }
 
 /// This node's own pulse comes back here too, so a read that times out means that the connection is dead.
-fn listen(client: &Client, bus: &Bus, redis_keys: &RedisKeys, notify: &Notify) -> RedisResult<()> {
-    let mut connection = connect(client)?;
+fn listen(redis: &Redis, notify: &Notify) -> RedisResult<()> {
+    let mut connection = redis.connect()?;
     let mut subscription = connection.as_pubsub();
-    subscription.subscribe(redis_keys.channel(None))?;
-    subscription.subscribe(redis_keys.channel(Some(&redis_keys.own)))?;
+    subscription.subscribe(redis.channel(None))?;
+    subscription.subscribe(redis.channel(Some(&redis.node)))?;
     // After subscribing, so that no change falls between the two.
-    read_directory(client, redis_keys, notify)?;
-    bus.set_listening(true);
-    while !bus.is_stopping() {
+    read_directory(redis, notify)?;
+    redis.bus.set_listening(true);
+    while !redis.bus.is_stopping() {
         if let Ok(node_message) = NodeMessage::decode(subscription.get_message()?.get_payload_bytes()) {
             notify(Notice::NodeMessage(Box::new(node_message)));
         }
@@ -45,10 +42,10 @@ fn listen(client: &Client, bus: &Bus, redis_keys: &RedisKeys, notify: &Notify) -
     Ok(())
 }
 
-fn read_directory(client: &Client, redis_keys: &RedisKeys, notify: &Notify) -> RedisResult<()> {
-    let mut connection = connect(client)?;
-    for node in connection.smembers::<_, Vec<Vec<u8>>>(redis_keys.nodes())? {
-        let values: Vec<Vec<u8>> = match connection.hvals(redis_keys.entries(&String::from_utf8_lossy(&node))) {
+fn read_directory(redis: &Redis, notify: &Notify) -> RedisResult<()> {
+    let mut connection = redis.connect()?;
+    for node in connection.smembers::<_, Vec<Vec<u8>>>(redis.nodes())? {
+        let values: Vec<Vec<u8>> = match connection.hvals(redis.entries(&String::from_utf8_lossy(&node))) {
             Err(error) if error.code() == Some("WRONGTYPE") => Vec::new(),
             values => values?,
         };
@@ -58,7 +55,7 @@ fn read_directory(client: &Client, redis_keys: &RedisKeys, notify: &Notify) -> R
                 let body = Some(Body::Entries(Entries { entries, is_whole: true }));
                 notify(Notice::NodeMessage(Box::new(NodeMessage { from, to: None, body })));
             }
-            None => connection.srem(redis_keys.nodes(), &node)?,
+            None => connection.srem(redis.nodes(), &node)?,
         }
     }
     Ok(())

@@ -10,7 +10,7 @@ use prost::Message;
 use sightgrid_cluster::wire::{SessionSnapshot, Takeover, node_message::Body};
 use sightgrid_protocol::{Error, error::Code};
 use sightgrid_store::{Changes, Claim, ClaimBasis, Claimed, ClaimedPlayer, NodeIncarnation, SessionChange, TokenHash};
-use sightgrid_support::LinkId;
+use sightgrid_support::{LinkId, crypto::sha256};
 use sightgrid_zone::{Name, PlayerKey};
 
 use super::{snapshot, visits};
@@ -18,7 +18,7 @@ use crate::{
     Connection, Effect, Proof, Query,
     context::VISITORS_LANE,
     lobby::Ticket,
-    login::{VerifiedLogin, bad_credentials, dead_token, if_unchanged, name_taken, unless_banned},
+    login::{bad_credentials, dead_token, if_unchanged, name_taken, unless_banned},
     node::Node,
     session::{Link, Session, tokens},
 };
@@ -34,11 +34,6 @@ const MAX_RETRY_PAUSE: Duration = Duration::from_millis(400);
 /// Nearly every session that migrates is claimed sooner, and releasing it then would only be in that claim's way.
 const RELEASE_DELAY: Duration = Duration::from_secs(1);
 
-enum Right {
-    Proof(Proof),
-    Token(Vec<u8>),
-}
-
 #[derive(PartialEq)]
 enum ClaimStep {
     RetryingAt(Instant),
@@ -50,13 +45,14 @@ enum ClaimStep {
 struct Claimant {
     connection: Connection,
     player_id: String,
-    right: Right,
+    proof: Proof,
     since: Instant,
     step: ClaimStep,
     /// The holder that has been asked to let it take over.
     asked: Option<NodeIncarnation>,
 }
 
+#[derive(Default)]
 pub(super) struct Claims {
     claimants: BTreeMap<LinkId, Claimant>,
     /// By player, since each has one claim at a time: the token that it gets if that succeeds.
@@ -68,12 +64,7 @@ pub(super) struct Claims {
 
 impl Claims {
     pub(super) fn new(unheld_session_lifetime: Duration) -> Self {
-        Self {
-            claimants: BTreeMap::new(),
-            under_way: HashMap::new(),
-            departed: BTreeMap::new(),
-            unheld_session_lifetime,
-        }
+        Self { unheld_session_lifetime, ..Self::default() }
     }
 
     pub(super) fn is_busy(&self) -> bool {
@@ -84,15 +75,9 @@ impl Claims {
         self.under_way.contains_key(player_id)
     }
 
-    pub(super) fn log_in(&mut self, node: &mut Node, VerifiedLogin { connection, player_id, proof }: VerifiedLogin) {
-        self.begin(node, connection, player_id, Right::Proof(proof));
-    }
-
-    pub(super) fn resume(&mut self, node: &mut Node, connection: Connection, token: Vec<u8>) {
-        match tokens::player_id(&token).map(String::from) {
-            Some(player_id) => self.begin(node, connection, player_id, Right::Token(token)),
-            None => node.cx.refuse(connection.link, dead_token()),
-        }
+    pub(super) fn log_in(&mut self, node: &mut Node, connection: Connection, player_id: String, proof: Proof) {
+        let step = ClaimStep::RetryingAt(node.cx.now);
+        self.try_claim(node, Claimant { connection, player_id, proof, since: node.cx.now, step, asked: None });
     }
 
     pub(super) fn abandon(&mut self, link: LinkId) {
@@ -177,27 +162,10 @@ impl Claims {
         }
     }
 
-    fn begin(&mut self, node: &mut Node, connection: Connection, player_id: String, right: Right) {
-        self.try_claim(
-            node,
-            Claimant {
-                connection,
-                player_id,
-                right,
-                since: node.cx.now,
-                step: ClaimStep::RetryingAt(node.cx.now),
-                asked: None,
-            },
-        );
-    }
-
     fn try_claim(&mut self, node: &mut Node, claimant: Claimant) {
-        let Claimant { connection, ref player_id, ref right, .. } = claimant;
+        let Claimant { connection, ref player_id, ref proof, .. } = claimant;
         if let Some(key) = node.sessions.find(player_id) {
-            return match right {
-                Right::Token(token) => node.resume(connection, token),
-                Right::Proof(_) => node.take_over_from_new_device(key, connection),
-            };
+            return node.log_in_again(key, connection, proof.token());
         }
         if !node.cx.peers.is_alive || self.is_claiming(player_id) {
             return self.retry_later(node, claimant);
@@ -210,14 +178,12 @@ impl Claims {
         let claim = Claim {
             incarnation: node.cx.peers.incarnation,
             player: player_id.clone(),
-            basis: match right {
-                Right::Token(token) => ClaimBasis::Token(tokens::hash(token)),
-                Right::Proof(Proof::Account { .. }) => ClaimBasis::Account,
-                Right::Proof(Proof::Guest(name)) => {
-                    ClaimBasis::NewGuest { name: name.shown.clone(), name_key: name.key.clone() }
-                }
+            basis: match proof {
+                Proof::Token(token) => ClaimBasis::Token(sha256(token)),
+                Proof::Account { .. } => ClaimBasis::Account,
+                Proof::Guest(name) => ClaimBasis::NewGuest { name: name.shown.clone(), name_key: name.key.clone() },
             },
-            next_token: tokens::hash(&token),
+            next_token: sha256(&token),
             kept_for: self.unheld_session_lifetime,
         };
         self.under_way.insert(player_id.clone(), token);
@@ -246,13 +212,13 @@ impl Claims {
                 }
                 return self.retry_later(node, claimant);
             }
-            Ok(Claimed::NameTaken | Claimed::Nothing) => match &claimant.right {
-                Right::Proof(Proof::Guest(_)) if node.cx.now < claimant.since + TAKEN_NAME_TIMEOUT => {
+            Ok(Claimed::NameTaken | Claimed::Nothing) => match &claimant.proof {
+                Proof::Guest(_) if node.cx.now < claimant.since + TAKEN_NAME_TIMEOUT => {
                     return self.retry_later(node, claimant);
                 }
-                Right::Proof(Proof::Guest(name)) => name_taken(&name.shown),
-                Right::Proof(Proof::Account { .. }) => bad_credentials(),
-                Right::Token(_) => dead_token(),
+                Proof::Guest(name) => name_taken(&name.shown),
+                Proof::Account { .. } => bad_credentials(),
+                Proof::Token(_) => dead_token(),
             },
             Err(error) => error,
         };
@@ -265,10 +231,8 @@ impl Claims {
             let detail = "the session is with a node that does not answer: try again in a moment";
             return node.cx.refuse(link, Error::new(Code::Unavailable, detail));
         }
-        self.claimants.insert(
-            link,
-            Claimant { step: ClaimStep::RetryingAt(node.cx.now + waited.min(MAX_RETRY_PAUSE)), ..claimant },
-        );
+        let step = ClaimStep::RetryingAt(node.cx.now + waited.min(MAX_RETRY_PAUSE));
+        self.claimants.insert(link, Claimant { step, ..claimant });
     }
 }
 
@@ -277,7 +241,7 @@ impl Claimant {
         Takeover {
             link: Some(visits::pack_link(self.connection.link)),
             player: self.player_id.clone(),
-            token: if let Right::Token(token) = &self.right { Some(token.clone()) } else { None },
+            token: self.proof.token().map(Vec::from),
             resumable: self.connection.is_resumable,
             game_version: self.connection.game_version.to_vec(),
             origin: self.connection.origin.to_string(),
@@ -288,11 +252,11 @@ impl Claimant {
 }
 
 fn restore(node: &Node, claimant: &Claimant, holder: ClaimedPlayer) -> Result<Session, Error> {
-    let account = match (holder, &claimant.right) {
+    let account = match (holder, &claimant.proof) {
         (ClaimedPlayer::Guest { name, name_key }, _) => {
             return Ok(node.new_guest(claimant.player_id.clone(), Name { shown: name, key: name_key }));
         }
-        (ClaimedPlayer::Account(account), Right::Proof(Proof::Account { password_hash })) => {
+        (ClaimedPlayer::Account(account), Proof::Account { password_hash }) => {
             if_unchanged(*account, password_hash.as_deref())?
         }
         (ClaimedPlayer::Account(account), _) => unless_banned(*account)?,
@@ -304,18 +268,19 @@ fn restore(node: &Node, claimant: &Claimant, holder: ClaimedPlayer) -> Result<Se
 fn admit(node: &mut Node, claimant: Claimant, mut session: Session, snapshot: Option<Vec<u8>>, token: Option<Vec<u8>>) {
     let mut snapshot = snapshot.and_then(|bytes| SessionSnapshot::decode(&bytes[..]).ok());
     let is_resumed = snapshot.is_some();
-    let ticket = snapshot.as_mut().and_then(|snapshot| snapshot.ticket.take());
+    let mut ticket = snapshot.as_mut().and_then(|snapshot| snapshot.ticket.take());
     if let Some(snapshot) = snapshot {
         snapshot::unpack(snapshot, &mut session);
     }
     // Another device has not asked for the zone or the match that the last one did.
-    let Right::Token(shown) = &claimant.right else {
-        session.bound_for = None;
-        let key = node.add_session(session, claimant.connection);
-        return node.welcome(key, is_resumed, token);
-    };
+    match claimant.proof.token() {
+        Some(shown) => session.tokens.add(shown),
+        None => {
+            session.bound_for = None;
+            ticket = None;
+        }
+    }
     let key = node.add_session(session, claimant.connection);
-    node.sessions.tokens.add(key, shown);
     if let Some(ticket) = ticket {
         node.lobby.restore_ticket(key, Ticket::unpack(ticket, claimant.connection.game_version));
     }
@@ -332,8 +297,10 @@ pub(super) fn save_with(node: &mut Node, key: PlayerKey, change: SessionChange) 
 
 /// Leaves the session in the store, for whichever node its client comes to next.
 pub(super) fn release(node: &mut Node, key: PlayerKey) {
-    let change =
-        SessionChange::Release { tokens: node.sessions.tokens.of(key), snapshot: snapshot::pack(node, key, None) };
+    let change = SessionChange::Release {
+        tokens: node.sessions[key].tokens.hashes(),
+        snapshot: snapshot::pack(node, key, None),
+    };
     save_with(node, key, change);
     forget_session(node, key);
 }

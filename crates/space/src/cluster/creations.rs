@@ -29,13 +29,7 @@ impl Creations {
     /// Returns `false` if the room is for this node to open, or to refuse.
     pub(super) fn ask_elsewhere(&mut self, node: &mut Node, key: PlayerKey, request: &CreateRoom) -> bool {
         directory::publish_load(node);
-        let template = match Lobby::find_template(&node.cx, &request.template) {
-            Ok(template) => node.cx.zones.template(template).info.name.clone(),
-            Err(_) => match node.cx.peers.room_template(&request.template) {
-                Some(offer) => offer.name().into(),
-                None => return false,
-            },
-        };
+        let Ok((template, _)) = Lobby::find_template_anywhere(&node.cx, &request.template) else { return false };
         let peers = &mut node.cx.peers;
         let host = peers.least_loaded(&template, |offer| offer.rooms).filter(|&host| host != peers.incarnation);
         let (Some(host), Some(connection)) = (host, node.sessions[key].link().current()) else { return false };
@@ -92,11 +86,9 @@ pub(super) fn receive_creation(
 ) {
     let key = key_for(node, maker.unwrap_or_default());
     let created = node.lobby.create_room(&mut node.cx, key, &request.unwrap_or_default(), origin);
+    let outcome = Some(created.map_or_else(Outcome::Refused, Outcome::Seat));
     directory::publish_load(node);
-    node.cx.peers.send(
-        from,
-        Body::Created(Created { call, outcome: Some(created.map_or_else(Outcome::Refused, Outcome::Seat)) }),
-    );
+    node.cx.peers.send(from, Body::Created(Created { call, outcome }));
 }
 
 fn answer(node: &mut Node, link: LinkId, outcome: Result<Reservation, Error>) {

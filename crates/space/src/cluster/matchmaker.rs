@@ -123,11 +123,8 @@ pub(super) fn receive_matched(node: &mut Node, host: NodeIncarnation, Matched { 
         let Some(key) = node.sessions.find(&id) else { continue };
         if still_waits(node, key, number) {
             node.lobby.cancel_match(&mut node.cx, key);
-            node.lobby.keep_remote_seat(
-                &mut node.cx,
-                key,
-                RemoteSeat { host, reservation: reservation.clone(), is_match: true },
-            );
+            let seat = RemoteSeat { host, reservation: reservation.clone(), is_match: true };
+            node.lobby.keep_remote_seat(&mut node.cx, key, seat);
             node.tell(key, Answer::Matched(Box::new(reservation.clone())));
         } else {
             Lobby::decline(&mut node.cx, host, id, &reservation);

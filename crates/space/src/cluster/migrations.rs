@@ -10,13 +10,11 @@
 //!
 //! If the commit fails or is in doubt, the token is never given out, so the offer does no harm and the player plays on here.
 
-use std::{
-    collections::{BTreeSet, VecDeque},
-    time::Duration,
-};
+use std::{collections::BTreeSet, time::Duration};
 
 use sightgrid_protocol::{Error, Transfer, ZoneInfo, error::Code};
 use sightgrid_store::{NodeIncarnation, SessionChange};
+use sightgrid_support::crypto::sha256;
 use sightgrid_zone::PlayerKey;
 
 use super::{
@@ -43,8 +41,6 @@ const STORE_IS_FAILING: &str = "the server's store is not working, so nobody can
 pub(super) struct Migrations {
     /// The sessions that have halted. One whose migration has been called off is removed when it is next looked at.
     under_way: BTreeSet<PlayerKey>,
-    /// Ordered by the number of the save.
-    offers: VecDeque<(u64, PlayerKey)>,
 }
 
 impl Migrations {
@@ -73,12 +69,12 @@ impl Migrations {
     }
 
     /// Every save up to the one with this number is committed.
-    pub(super) fn complete(&mut self, node: &mut Node, claims: &mut Claims, through: u64) {
-        while let Some((number, key)) = self.offers.pop_front_if(|(number, _)| *number <= through) {
+    pub(super) fn complete(&self, node: &mut Node, claims: &mut Claims, through: u64) {
+        for &key in &self.under_way {
             if let Some(session) = node.sessions.get(key)
                 && let Place::Migrating(migration) = &session.place
                 && let Step::Offered { save, transfer } = &migration.step
-                && *save == number
+                && *save <= through
             {
                 log::debug!("{:?} goes to {}", session.identity.name, transfer.address);
                 claims.note_departure(session.identity.id.clone(), node.cx.now);
@@ -104,7 +100,7 @@ impl Migrations {
             (Step::Locating, Purpose::Drain) => drain::destination(node, session),
         };
         match destination {
-            ZoneLocation::There(host, zone) => self.offer(node, key, host, zone.clone()),
+            ZoneLocation::There(host, zone) => offer(node, key, host, zone.clone()),
             ZoneLocation::Unsettled(_) if waited < HOST_TIMEOUT => {}
             ZoneLocation::Unsettled(zone) => {
                 let detail = format!("zone {:?} is between hosts: try again", zone.id);
@@ -121,32 +117,30 @@ impl Migrations {
             ZoneLocation::Here(zone) => stay(node, key, Some(zone)),
         }
     }
+}
 
-    fn offer(&mut self, node: &mut Node, key: PlayerKey, host: NodeIncarnation, zone: ZoneInfo) {
-        let connection = node.sessions[key].link().current().expect("a migration ends with its connection");
-        let Some(address) = node.cx.peers.address(host, connection.transport).map(String::from) else {
-            return fail(node, key, format!("the node that hosts zone {:?} has no port for this client", zone.id));
-        };
-        if node.cx.peers.is_lease_failing() || node.cx.peers.health.is_store_failing {
-            return fail(node, key, STORE_IS_FAILING.into());
-        }
-        let purpose = call_off(node, key);
-        // It goes on waiting for its match where it arrives.
-        node.lobby.pause_waiting(key);
-        let token = tokens::mint(&mut node.cx.random, &node.sessions[key].identity.id);
-        let bound_for = matches!(purpose, Purpose::Join { .. }).then_some(zone.id.as_str());
-        let offer = SessionChange::Offer {
-            tokens: node.sessions.tokens.of(key),
-            offer: tokens::hash(&token),
-            snapshot: snapshot::pack(node, key, bound_for),
-        };
-        let save = claims::save_with(node, key, offer);
-        self.offers.push_back((save, key));
-        let transfer =
-            Transfer { zone: Some(zone), address, token, only_connection: matches!(purpose, Purpose::Drain) };
-        let migration = Migration { purpose, step: Step::Offered { save, transfer }, since: node.cx.now };
-        node.sessions[key].place = Place::Migrating(Box::new(migration));
+fn offer(node: &mut Node, key: PlayerKey, host: NodeIncarnation, zone: ZoneInfo) {
+    let connection = node.sessions[key].link().current().expect("a migration ends with its connection");
+    let Some(address) = node.cx.peers.address(host, connection.transport).map(String::from) else {
+        return fail(node, key, format!("the node that hosts zone {:?} has no port for this client", zone.id));
+    };
+    if node.cx.peers.is_lease_failing() || node.cx.peers.health.is_store_failing {
+        return fail(node, key, STORE_IS_FAILING.into());
     }
+    let purpose = call_off(node, key);
+    // It goes on waiting for its match where it arrives.
+    node.lobby.pause_waiting(key);
+    let token = tokens::mint(&mut node.cx.random, &node.sessions[key].identity.id);
+    let bound_for = matches!(purpose, Purpose::Join { .. }).then_some(zone.id.as_str());
+    let offer = SessionChange::Offer {
+        tokens: node.sessions[key].tokens.hashes(),
+        offer: sha256(&token),
+        snapshot: snapshot::pack(node, key, bound_for),
+    };
+    let save = claims::save_with(node, key, offer);
+    let transfer = Transfer { zone: Some(zone), address, token, only_connection: matches!(purpose, Purpose::Drain) };
+    let migration = Migration { purpose, step: Step::Offered { save, transfer }, since: node.cx.now };
+    node.sessions[key].place = Place::Migrating(Box::new(migration));
 }
 
 fn call_off(node: &mut Node, key: PlayerKey) -> Purpose {

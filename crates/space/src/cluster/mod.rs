@@ -21,7 +21,7 @@ mod migrations;
 mod snapshot;
 mod visits;
 
-use std::time::Duration;
+use std::{mem, time::Duration};
 
 use sightgrid_cluster::{
     Notice,
@@ -38,14 +38,12 @@ use self::{
     bookings::Bookings, claims::Claims, creations::Creations, drain::Drain, matchmaker::Matchmaker,
     migrations::Migrations, visits::Visits,
 };
-use crate::{
-    Connection, Effect, Event, NodeCommand, Request, ZoneRun, login::VerifiedLogin, node::Node, saved,
-    topology::Topology,
-};
+use crate::{Connection, Effect, Event, NodeCommand, Proof, Request, ZoneRun, node::Node, saved, topology::Topology};
 
 /// How long a node waits for another's answer to a message.
 const CALL_TIMEOUT: Duration = Duration::from_secs(2);
 
+#[derive(Default)]
 pub(crate) struct ClusterNode {
     claims: Claims,
     migrations: Migrations,
@@ -57,12 +55,8 @@ pub(crate) struct ClusterNode {
 }
 
 impl Topology for ClusterNode {
-    fn log_in(&mut self, node: &mut Node, login: VerifiedLogin) {
-        self.claims.log_in(node, login);
-    }
-
-    fn resume(&mut self, node: &mut Node, connection: Connection, token: Vec<u8>) {
-        self.claims.resume(node, connection, token);
+    fn log_in(&mut self, node: &mut Node, connection: Connection, player_id: String, proof: Proof) {
+        self.claims.log_in(node, connection, player_id, proof);
     }
 
     fn serve_stranger(&mut self, node: &mut Node, link: LinkId, request: Request) {
@@ -138,15 +132,7 @@ impl Topology for ClusterNode {
 impl ClusterNode {
     pub(crate) fn new(node: &mut Node, unheld_session_lifetime: Duration) -> Self {
         node.cx.peers.is_member = true;
-        Self {
-            claims: Claims::new(unheld_session_lifetime),
-            migrations: Migrations::default(),
-            visits: Visits::default(),
-            creations: Creations::default(),
-            bookings: Bookings::default(),
-            matchmaker: Matchmaker::default(),
-            drain: Drain::default(),
-        }
+        Self { claims: Claims::new(unheld_session_lifetime), ..Self::default() }
     }
 
     fn follow_notice(&mut self, node: &mut Node, notice: Notice) {
@@ -155,7 +141,7 @@ impl ClusterNode {
             Notice::Began(incarnation) => {
                 peers.incarnation = incarnation;
                 peers.is_alive = true;
-                node.cx.emit(Effect::Node(NodeCommand::Begin(incarnation)));
+                node.cx.emit(Effect::BeginIncarnation(incarnation));
                 node.cx.zones.skip_id_blocks();
                 directory::publish_load(node);
             }
@@ -202,11 +188,7 @@ impl ClusterNode {
         node.cx.peers.is_alive = false;
         node.cx.peers.directory.retain(|other| other != incarnation);
         self.claims.forget_departed();
-        self.migrations = Migrations::default();
-        self.creations = Creations::default();
-        self.bookings = Bookings::default();
-        self.matchmaker = Matchmaker::default();
-        self.drain = Drain::default();
+        *self = Self { claims: mem::take(&mut self.claims), visits: mem::take(&mut self.visits), ..Self::default() };
     }
 
     fn send(&mut self, node: &mut Node, to: Option<NodeIncarnation>, body: Body) {

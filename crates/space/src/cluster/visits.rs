@@ -150,10 +150,7 @@ impl Visits {
         };
         self.inbound
             .insert(connection.link, Inbound { from, link, player_id: player, until: node.cx.now + VISIT_TIMEOUT });
-        match token {
-            Some(token) => node.resume(connection, &token),
-            None => node.take_over_from_new_device(key, connection),
-        }
+        node.log_in_again(key, connection, token.as_deref());
     }
 
     pub(super) fn relay(&mut self, node: &mut Node, link: LinkId, answer: Answer) {

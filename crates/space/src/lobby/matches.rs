@@ -28,12 +28,7 @@ impl Lobby {
     }
 
     pub(super) fn start_waiting(&mut self, cx: &mut Context, key: PlayerKey, request: QuickMatch) -> Result<(), Error> {
-        let (template, max_seats) = match Self::find_template(cx, &request.template) {
-            Ok(template) => (cx.zones.template(template).info.name.clone(), cx.zones.template(template).max_seats()),
-            Err(error) => {
-                cx.peers.room_template(&request.template).map(|it| (it.name().into(), it.max_seats)).ok_or(error)?
-            }
-        };
+        let (template, max_seats) = Self::find_template_anywhere(cx, &request.template)?;
         let room =
             CreateRoom { template: request.template, map: request.map, size: request.size, ..CreateRoom::default() };
         let size = RoomSpec::check(&room, max_seats)?.size.unwrap_or(max_seats);

@@ -45,7 +45,7 @@ pub enum LobbyRequest {
     CancelMatch,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct RoomLimits {
     pub in_all: usize,
     pub per_player: usize,
@@ -71,6 +71,7 @@ impl GameVersion {
     }
 }
 
+#[derive(Default)]
 struct Member {
     identity: Arc<Identity>,
     game_version: GameVersion,
@@ -83,9 +84,10 @@ struct Member {
     password_allowance: Option<Bucket>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 enum Presence {
     Connected(Connection),
+    #[default]
     Away,
     StandIn,
 }
@@ -110,6 +112,7 @@ pub(crate) struct Unpublished {
     pub(crate) waiters: BTreeSet<PlayerKey>,
 }
 
+#[derive(Default)]
 pub(crate) struct Lobby {
     pub(crate) limits: RoomLimits,
     pub(crate) queues: Queues,
@@ -123,15 +126,7 @@ pub(crate) struct Lobby {
 
 impl Lobby {
     pub(crate) fn new(limits: RoomLimits) -> Self {
-        Self {
-            limits,
-            queues: Queues::default(),
-            rooms: Rooms::default(),
-            members: HashMap::new(),
-            stand_ins: BTreeMap::new(),
-            reservations_by_deadline: BTreeSet::new(),
-            last_number: 0,
-        }
+        Self { limits, ..Self::default() }
     }
 
     /// Stand-ins count too.
@@ -147,17 +142,8 @@ impl Lobby {
         game_version: GameVersion,
     ) -> PlayerKey {
         let key = self.stand_ins.remove(&identity.id).unwrap_or_else(|| cx.new_player_key());
-        let member = Member {
-            identity,
-            game_version,
-            presence: Presence::Away,
-            reservation: self.members.get(&key).and_then(|stand_in| stand_in.reservation),
-            remote_seat: None,
-            ticket: None,
-            request_allowance: None,
-            password_allowance: None,
-        };
-        self.members.insert(key, member);
+        let reservation = self.members.get(&key).and_then(|stand_in| stand_in.reservation);
+        self.members.insert(key, Member { identity, game_version, reservation, ..Member::default() });
         key
     }
 

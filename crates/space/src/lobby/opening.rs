@@ -21,6 +21,14 @@ impl Lobby {
         }
     }
 
+    /// The same, on this node or another. Returns the template's name, and how many seats its rooms may have.
+    pub(crate) fn find_template_anywhere(cx: &Context, asked: &str) -> Result<(String, u32), Error> {
+        match Self::find_template(cx, asked).map(|template| cx.zones.template(template)) {
+            Ok(settings) => Ok((settings.info.name.clone(), settings.max_seats())),
+            Err(error) => cx.peers.room_template(asked).map(|it| (it.name().into(), it.max_seats)).ok_or(error),
+        }
+    }
+
     pub(crate) fn create_room(
         &mut self,
         cx: &mut Context,

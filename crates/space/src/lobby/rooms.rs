@@ -18,11 +18,11 @@ pub(super) struct Rooms {
     pub(super) shares: Shares,
     closing: BTreeSet<(Instant, ZoneKey)>,
     /// The matches that have a player and a seat to fill.
-    short_matches: BTreeMap<MatchKey, BTreeSet<ZoneKey>>,
+    short_matches: BTreeSet<(MatchKey, ZoneKey)>,
     /// By template and key.
     booked: HashMap<(String, String), ZoneKey>,
     /// By player id, and by address.
-    made_by: HashMap<String, BTreeSet<ZoneKey>>,
+    made_by: BTreeSet<(String, ZoneKey)>,
     /// The ids of the rooms whose listing may have changed, since the cluster was last told.
     pub(super) changed: BTreeSet<String>,
 }
@@ -48,7 +48,7 @@ impl Rooms {
             self.booked.insert((room.info.template.clone(), key.clone()), zone);
         }
         for maker in &room.makers {
-            self.made_by.entry(maker.clone()).or_default().insert(zone);
+            self.made_by.insert((maker.clone(), zone));
         }
         self.changed.insert(room.info.id.clone());
         self.all.insert(zone, room);
@@ -63,11 +63,7 @@ impl Rooms {
             self.booked.remove(&(room.info.template.clone(), key.clone()));
         }
         for maker in &room.makers {
-            let made = self.made_by.get_mut(maker).expect("it was added with the room");
-            made.remove(&zone);
-            if made.is_empty() {
-                self.made_by.remove(maker);
-            }
+            self.made_by.remove(&(maker.clone(), zone));
         }
         self.changed.insert(room.info.id.clone());
         Some(room)
@@ -79,7 +75,7 @@ impl Rooms {
 
     /// A room that others carry on in no longer counts against its maker.
     pub(super) fn charged_to(&self, maker: &str, player: PlayerKey) -> usize {
-        let rooms = self.made_by.get(maker).into_iter().flatten().map(|&zone| &self[zone]);
+        let rooms = self.made_by.range((maker.into(), 0)..(maker.into(), ZoneKey::MAX)).map(|&(_, zone)| &self[zone]);
         rooms.filter(|room| room.seats.is_empty() || room.seats.contains(&player)).count()
     }
 
@@ -102,7 +98,7 @@ impl Rooms {
     }
 
     pub(super) fn short_matches(&self, match_key: &MatchKey) -> impl Iterator<Item = ZoneKey> {
-        self.short_matches.get(match_key).into_iter().flatten().copied()
+        self.short_matches.range((match_key.clone(), 0)..(match_key.clone(), ZoneKey::MAX)).map(|&(_, zone)| zone)
     }
 
     /// Keeps `short_matches` true of this room. Returns whether it is among them.
@@ -114,24 +110,16 @@ impl Rooms {
         let Some(match_key) = room.match_key.clone() else { return false };
         let is_short = !room.seats.is_empty() && room.free_seats() > 0;
         if is_short {
-            self.short_matches.entry(match_key).or_default().insert(zone);
+            self.short_matches.insert((match_key, zone));
         } else {
-            self.unindex_match(zone, &match_key);
+            self.short_matches.remove(&(match_key, zone));
         }
         is_short
     }
 
     pub(super) fn stop_filling(&mut self, zone: ZoneKey) {
         if let Some(match_key) = self.all.get_mut(&zone).and_then(|room| room.match_key.take()) {
-            self.unindex_match(zone, &match_key);
-        }
-    }
-
-    fn unindex_match(&mut self, zone: ZoneKey, match_key: &MatchKey) {
-        let Some(zones) = self.short_matches.get_mut(match_key) else { return };
-        zones.remove(&zone);
-        if zones.is_empty() {
-            self.short_matches.remove(match_key);
+            self.short_matches.remove(&(match_key, zone));
         }
     }
 }

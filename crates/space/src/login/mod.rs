@@ -23,7 +23,7 @@ use sightgrid_support::LinkId;
 use sightgrid_zone::Name;
 
 use self::throttle::GuessThrottle;
-use crate::{Connection, Effect, Event, node::Node, topology::Topology};
+use crate::{Connection, Effect, Event, node::Node, session::tokens, topology::Topology};
 
 /// A client that reconnects can overtake the news that its old connection closed, so a taken name gets a moment.
 const TAKEN_NAME_TIMEOUT: Duration = Duration::from_millis(50);
@@ -56,17 +56,8 @@ pub enum Credential {
 }
 
 pub enum Query {
-    /// Whether guests are let in, and no account has this name or one that looks like it.
-    CheckGuest(Name),
-    CheckPassword {
-        name: Name,
-        password: String,
-        creates: bool,
-    },
-    CheckJwt {
-        token: String,
-        name: String,
-    },
+    /// Checks a password or a JWT. For a guest: whether guests are let in, and no account has a name like this.
+    Check(Credential),
     Create(NewAccount),
     /// Reads the account with this id and raises its generation, which fences off the saves of earlier sessions.
     Load(String),
@@ -87,12 +78,14 @@ pub enum Proof {
         password_hash: Option<String>,
     },
     Guest(Name),
+    /// Only the session's holder can check it.
+    Token(Vec<u8>),
 }
 
-pub(crate) struct VerifiedLogin {
-    pub(crate) connection: Connection,
-    pub(crate) player_id: String,
-    pub(crate) proof: Proof,
+impl Proof {
+    pub(crate) fn token(&self) -> Option<&[u8]> {
+        if let Self::Token(token) = self { Some(token) } else { None }
+    }
 }
 
 struct Attempt {
@@ -101,31 +94,30 @@ struct Attempt {
     guessing: Option<String>,
 }
 
-enum Wait {
-    /// It is a guest unless it has an account to make. The rival is the key of the name that is in its way.
-    ForName {
-        since: Instant,
-        name: Name,
-        rival: String,
-        account: Option<NewAccount>,
-    },
-    ForTurn {
-        turn: Instant,
-        query: Query,
-    },
+/// It is a guest unless it has an account to make.
+struct NameWait {
+    connection: Connection,
+    since: Instant,
+    name: Name,
+    /// The key of the name that is in its way.
+    rival: String,
+    account: Option<NewAccount>,
 }
 
 #[derive(Default)]
 pub(crate) struct Logins {
     attempts: HashMap<LinkId, Attempt>,
-    /// The oldest comes first.
-    waiting: Vec<(Connection, Wait)>,
+    /// In both lists the oldest comes first.
+    waiting_for_names: Vec<NameWait>,
+    waiting_for_turns: Vec<(Instant, Connection, Credential)>,
+    /// The key of the name that each sign-up holds until the store has answered, even if its connection ends.
+    creating: HashMap<LinkId, String>,
     throttle: GuessThrottle,
 }
 
 impl Logins {
     pub(crate) fn is_anyone_waiting(&self) -> bool {
-        !self.waiting.is_empty()
+        !self.waiting_for_names.is_empty() || !self.waiting_for_turns.is_empty()
     }
 
     pub(crate) fn begin(
@@ -135,23 +127,28 @@ impl Logins {
         connection: Connection,
         credential: Credential,
     ) {
-        let query = match credential {
-            Credential::Token(token) => return topology.resume(node, connection, token),
+        match credential {
+            Credential::Token(token) => match tokens::player_id(&token).map(String::from) {
+                Some(player_id) => topology.log_in(node, connection, player_id, Proof::Token(token)),
+                None => node.cx.refuse(connection.link, dead_token()),
+            },
             _ if node.is_draining => {
                 let error = Error::new(Code::Unavailable, "the server is about to stop, and takes no logins");
-                return node.cx.refuse(connection.link, error);
+                node.cx.refuse(connection.link, error);
             }
-            Credential::Trusted { player_id, proof } => {
-                return topology.log_in(node, VerifiedLogin { connection, player_id, proof });
+            Credential::Trusted { player_id, proof } => topology.log_in(node, connection, player_id, proof),
+            Credential::Password { ref name, creates, .. } => {
+                match self.take_turn(connection, &name.key, creates, node.cx.now) {
+                    Ok(turn) if turn > node.cx.now => self.waiting_for_turns.push((turn, connection, credential)),
+                    Ok(_) => node.cx.emit(Effect::Query(connection, Query::Check(credential))),
+                    Err(error) => node.cx.refuse(connection.link, error),
+                }
             }
-            Credential::Password { name, password, creates } => {
-                return self.begin_with_password(node, connection, name, password, creates);
+            Credential::Guest(_) | Credential::Jwt { .. } => {
+                self.attempts.insert(connection.link, Attempt { connection, guessing: None });
+                node.cx.emit(Effect::Query(connection, Query::Check(credential)));
             }
-            Credential::Guest(name) => Query::CheckGuest(name),
-            Credential::Jwt { token, name } => Query::CheckJwt { token, name },
-        };
-        self.attempts.insert(connection.link, Attempt { connection, guessing: None });
-        node.cx.emit(Effect::Query(connection, query));
+        }
     }
 
     pub(crate) fn follow_check(
@@ -161,6 +158,9 @@ impl Logins {
         link: LinkId,
         result: Result<Checked, Error>,
     ) {
+        if let Some(name_key) = self.creating.remove(&link) {
+            node.sessions.names.release_unless_taken(&name_key);
+        }
         let Some(Attempt { connection, guessing }) = self.attempts.remove(&link) else { return };
         match (guessing, &result) {
             (Some(name_key), Ok(_)) => self.throttle.succeed(connection.origin, name_key),
@@ -175,17 +175,18 @@ impl Logins {
             Ok(Checked::NewAccount(account)) => return self.create(node, connection, account),
             Ok(Checked::Guest(name)) => match node.sessions.names.find_rival(&name) {
                 Some(rival) => {
-                    return self.wait(connection, Wait::ForName { since: node.cx.now, name, rival, account: None });
+                    return self.wait(NameWait { connection, since: node.cx.now, name, rival, account: None });
                 }
                 None => (format!("guest-{:032x}", node.cx.random.random::<u128>()), Proof::Guest(name)),
             },
         };
-        topology.log_in(node, VerifiedLogin { connection, player_id, proof });
+        topology.log_in(node, connection, player_id, proof);
     }
 
     /// The connection has ended. A guess counts as wrong then, or hanging up early would be a way round the delay.
     pub(crate) fn abandon(&mut self, link: LinkId, now: Instant) {
-        self.waiting.retain(|(connection, _)| connection.link != link);
+        self.waiting_for_names.retain(|wait| wait.connection.link != link);
+        self.waiting_for_turns.retain(|(_, connection, _)| connection.link != link);
         if let Some(Attempt { connection, guessing: Some(name_key) }) = self.attempts.remove(&link) {
             self.throttle.fail(connection.origin, name_key, now);
         }
@@ -194,85 +195,66 @@ impl Logins {
     /// Gives each name that has come free to whoever has waited longest.
     pub(crate) fn offer_freed_names(&mut self, node: &mut Node) {
         for freed in mem::take(&mut node.sessions.names.freed) {
-            let wants_it = |(_, wait): &mut (Connection, Wait)| matches!(wait, Wait::ForName { name, rival, .. } if name.key == freed || *rival == freed);
-            let next = self.waiting.extract_if(.., wants_it).next();
-            match next {
-                Some((connection, Wait::ForName { account: Some(account), .. })) => {
-                    self.create(node, connection, account)
-                }
+            let wants_it = |wait: &NameWait| wait.name.key == freed || wait.rival == freed;
+            let Some(position) = self.waiting_for_names.iter().position(wants_it) else { continue };
+            let NameWait { connection, name, account, .. } = self.waiting_for_names.remove(position);
+            match account {
+                Some(account) => self.create(node, connection, account),
                 // It is checked again, since an account may have been made under it meanwhile.
-                Some((connection, Wait::ForName { name, .. })) => {
-                    node.cx.emit(Effect::Query(connection, Query::CheckGuest(name)))
-                }
-                _ => {}
+                None => node.cx.emit(Effect::Query(connection, Query::Check(Credential::Guest(name)))),
             }
         }
     }
 
-    pub(crate) fn end_waits(&mut self, node: &mut Node) {
-        let is_over = |(_, wait): &mut (Connection, Wait)| match wait {
-            Wait::ForTurn { turn, .. } => *turn <= node.cx.now,
-            Wait::ForName { rival, .. } if node.sessions.names.freed.contains(rival) => false,
-            Wait::ForName { since, rival, .. } => {
-                let is_leaving = node.sessions.is_name_about_to_be_free(rival);
-                *since + if is_leaving { LEAVING_NAME_TIMEOUT } else { TAKEN_NAME_TIMEOUT } <= node.cx.now
-            }
+    pub(crate) fn end_waits(&mut self, Node { cx, sessions, .. }: &mut Node) {
+        let now = cx.now;
+        for (_, connection, credential) in self.waiting_for_turns.extract_if(.., |(turn, ..)| *turn <= now) {
+            cx.emit(Effect::Query(connection, Query::Check(credential)));
+        }
+        let is_over = |NameWait { since, rival, .. }: &mut NameWait| {
+            let timeout =
+                if sessions.is_name_about_to_be_free(rival) { LEAVING_NAME_TIMEOUT } else { TAKEN_NAME_TIMEOUT };
+            *since + timeout <= now && !sessions.names.freed.contains(rival)
         };
-        for (connection, wait) in self.waiting.extract_if(.., is_over).collect::<Vec<_>>() {
-            match wait {
-                Wait::ForTurn { query, .. } => node.cx.emit(Effect::Query(connection, query)),
-                Wait::ForName { name, .. } => {
-                    self.attempts.remove(&connection.link);
-                    node.cx.refuse(connection.link, name_taken(&name.shown));
-                }
-            }
+        for NameWait { connection, name, .. } in self.waiting_for_names.extract_if(.., is_over) {
+            self.attempts.remove(&connection.link);
+            cx.refuse(connection.link, name_taken(&name.shown));
         }
     }
 
-    fn begin_with_password(
-        &mut self,
-        node: &mut Node,
-        connection: Connection,
-        name: Name,
-        password: String,
-        creates: bool,
-    ) {
-        let (origin, now) = (connection.origin, node.cx.now);
+    /// Begins an attempt with a password. Returns when that may be checked.
+    fn take_turn(&mut self, connection: Connection, key: &str, creates: bool, now: Instant) -> Result<Instant, Error> {
+        let Connection { origin, is_exempt, .. } = connection;
         let under_way = self.attempts.values().filter(|other| other.connection.origin == origin);
-        let has_room = connection.is_exempt || under_way.take(MAX_HASHES_PER_ORIGIN).count() < MAX_HASHES_PER_ORIGIN;
-        let turn = if creates && connection.is_exempt { Some(now) } else { self.throttle.turn(origin, &name.key, now) };
+        let has_room = is_exempt || under_way.take(MAX_HASHES_PER_ORIGIN).count() < MAX_HASHES_PER_ORIGIN;
+        let turn = if creates && is_exempt { Some(now) } else { self.throttle.turn(origin, key, now) };
         let Some(turn) = turn.filter(|_| has_room) else {
-            let error = Error::new(Code::Unavailable, "too many attempts from this address: try again in a moment");
-            return node.cx.refuse(connection.link, error);
+            return Err(Error::new(Code::Unavailable, "too many attempts from this address: try again in a moment"));
         };
         // A sign-up costs as much as a guess, so it is slowed like a wrong one.
-        if creates && !connection.is_exempt {
-            self.throttle.fail(origin, name.key.clone(), now);
+        if creates && !is_exempt {
+            self.throttle.fail(origin, key.into(), now);
         }
-        let guessing = if creates { None } else { Some(name.key.clone()) };
+        let guessing = if creates { None } else { Some(key.into()) };
         self.attempts.insert(connection.link, Attempt { connection, guessing });
-        let query = Query::CheckPassword { name, password, creates };
-        if turn > now {
-            self.waiting.push((connection, Wait::ForTurn { turn, query }));
-        } else {
-            node.cx.emit(Effect::Query(connection, query));
-        }
+        Ok(turn)
     }
 
     /// The name is held until the store has answered, so that no guest can take it meanwhile.
     fn create(&mut self, node: &mut Node, connection: Connection, account: NewAccount) {
         let name = Name { shown: account.name.clone(), key: account.name_key.clone() };
         if let Some(rival) = node.sessions.names.find_rival(&name) {
-            return self.wait(connection, Wait::ForName { since: node.cx.now, name, rival, account: Some(account) });
+            return self.wait(NameWait { connection, since: node.cx.now, name, rival, account: Some(account) });
         }
         node.sessions.names.hold(&name.shown, &name.key, None);
+        self.creating.insert(connection.link, name.key);
         self.attempts.insert(connection.link, Attempt { connection, guessing: None });
         node.cx.emit(Effect::Query(connection, Query::Create(account)));
     }
 
-    fn wait(&mut self, connection: Connection, wait: Wait) {
-        self.attempts.insert(connection.link, Attempt { connection, guessing: None });
-        self.waiting.push((connection, wait));
+    fn wait(&mut self, wait: NameWait) {
+        self.attempts.insert(wait.connection.link, Attempt { connection: wait.connection, guessing: None });
+        self.waiting_for_names.push(wait);
     }
 }
 
@@ -280,10 +262,9 @@ impl Query {
     /// The event that answers a query which could not be run.
     pub fn failure(self, link: LinkId, error: Error) -> Event {
         match self {
-            Self::Create(account) => Event::Created { link, name_key: account.name_key, result: Box::new(Err(error)) },
             Self::Load(id) => Event::Loaded(id, Box::new(Err(error))),
             Self::Claim(claim) => Event::Claimed(link, claim, Err(error)),
-            _ => Event::Checked(link, Box::new(Err(error))),
+            Self::Check(_) | Self::Create(_) => Event::Checked(link, Box::new(Err(error))),
         }
     }
 }

@@ -72,10 +72,8 @@ impl Node {
                     return;
                 }
                 if place.is_plain_join() && node.sessions[key].itinerary.note_failed_join() {
-                    node.divert(
-                        key,
-                        Error::new(Code::Unavailable, format!("the rules of zone {:?} keep failing", info.id)),
-                    );
+                    let detail = format!("the rules of zone {:?} keep failing", info.id);
+                    node.divert(key, Error::new(Code::Unavailable, detail));
                 } else {
                     node.tell(key, Answer::Restarted(info.clone()));
                 }

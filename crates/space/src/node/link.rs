@@ -15,7 +15,7 @@ use crate::{
     Answer, Connection,
     login::dead_token,
     saved,
-    session::{Exit, Identity, Itinerary, Link, Place, Session, tokens},
+    session::{Exit, Identity, Itinerary, Link, Place, Session, Tokens, tokens},
 };
 
 pub(crate) const REPLACED: &str = "the player has logged in elsewhere";
@@ -37,6 +37,12 @@ impl Node {
         session.components = saved::unpack(state.components);
         session.throttles = state.throttles;
         session
+    }
+
+    /// Adds a session that has come from no other node, and answers its login.
+    pub(crate) fn begin_session(&mut self, session: Session, connection: Connection) {
+        let key = self.add_session(session, connection);
+        self.welcome(key, false, None);
     }
 
     /// If its home is a room on this node, a seat is held for it there. If it gets no such seat, or its home is gone, it
@@ -88,27 +94,27 @@ impl Node {
         self.cx.answer(connection.link, Answer::LoggedIn(key, logged_in));
     }
 
-    pub(crate) fn resume(&mut self, connection: Connection, token: &[u8]) {
-        let Some(key) = self.sessions.tokens.redeem(token) else {
-            return self.cx.refuse(connection.link, dead_token());
+    /// For a login to a session that is on this node. One without a token has shown a password or a JWT.
+    pub(crate) fn log_in_again(&mut self, key: PlayerKey, connection: Connection, token: Option<&[u8]>) {
+        let session = &mut self.sessions[key];
+        let Some(token) = token else {
+            // This client has had none of the session's tokens and events.
+            session.tokens = Tokens::default();
+            session.catch_up.last_events = None;
+            self.lobby.cancel_match(&mut self.cx, key);
+            if let Some(zone) = session.place.zone() {
+                self.cx.zones.tell(zone, key, Action::ChangeDevice);
+            }
+            return self.take_over(key, connection);
         };
+        if !session.tokens.redeem(token) {
+            return self.cx.refuse(connection.link, dead_token());
+        }
         // The client may have given up on this login, and come back over another connection.
-        let latest = self.sessions[key].link().connections().last();
+        let latest = session.link().connections().last();
         if connection.attempt != 0 && latest.is_some_and(|latest| latest.attempt > connection.attempt) {
             let error = Error::new(Code::BadCredentials, "a later attempt has resumed the session");
             return self.cx.refuse(connection.link, error);
-        }
-        self.take_over(key, connection);
-    }
-
-    /// For a login with a password or a JWT, whose client has had none of the session's tokens and events.
-    pub(crate) fn take_over_from_new_device(&mut self, key: PlayerKey, connection: Connection) {
-        self.sessions.tokens.revoke(key);
-        self.lobby.cancel_match(&mut self.cx, key);
-        let session = &mut self.sessions[key];
-        session.catch_up.last_events = None;
-        if let Some(zone) = session.place.zone() {
-            self.cx.zones.tell(zone, key, Action::ChangeDevice);
         }
         self.take_over(key, connection);
     }
@@ -118,7 +124,7 @@ impl Node {
             Link::Replacing { old: Some(old), new } if new.link == link => {
                 self.sessions.set_link(key, Link::Connected(old))
             }
-            Link::Replacing { old: None, new } => self.go_away(key, new),
+            Link::Replacing { old: None, new } => self.go_away(key, new, true),
             Link::Replacing { new, .. } => {
                 self.detach(key, last_request_id);
                 self.sessions.set_link(key, Link::Replacing { old: None, new });
@@ -126,12 +132,7 @@ impl Node {
             }
             Link::Connected(connection) => {
                 self.detach(key, last_request_id);
-                if connection.is_resumable {
-                    self.go_away(key, connection);
-                } else {
-                    self.sessions.set_link(key, Link::Gone);
-                    self.quit(key, false);
-                }
+                self.go_away(key, connection, connection.is_resumable);
             }
             Link::Away { .. } | Link::Gone => unreachable!("the session was found by a connection"),
         }
@@ -252,10 +253,11 @@ impl Node {
         self.lobby.disconnect(key);
     }
 
-    fn go_away(&mut self, key: PlayerKey, Connection { origin, is_exempt, .. }: Connection) {
+    /// The session has no connection left. It waits for a resume if it may, and ends otherwise.
+    fn go_away(&mut self, key: PlayerKey, Connection { origin, is_exempt, .. }: Connection, may_resume: bool) {
         // An address may have as many players away as connected, or it could fill a zone by hanging up.
         let has_room = is_exempt || self.sessions.away_from(origin) < self.max_away_per_origin;
-        if has_room && !self.sessions[key].place.is_quitting() {
+        if may_resume && has_room && !self.sessions[key].place.is_quitting() {
             self.sessions.set_link(key, Link::Away { until: self.cx.now + self.resume_grace, origin });
         } else {
             self.sessions.set_link(key, Link::Gone);
@@ -264,7 +266,7 @@ impl Node {
     }
 
     fn forbid_return(&mut self, key: PlayerKey) {
-        self.sessions.tokens.revoke(key);
+        self.sessions[key].tokens = Tokens::default();
         self.lobby.cancel_match(&mut self.cx, key);
         self.lobby.release(&mut self.cx, key);
         let link = self.sessions[key].link();
@@ -275,12 +277,12 @@ impl Node {
     }
 
     fn issue_token(&mut self, key: PlayerKey, stored: Option<Vec<u8>>) -> Vec<u8> {
-        let identity = self.sessions[key].identity.clone();
+        let session = &mut self.sessions[key];
         let is_stored = stored.is_some();
-        let token = stored.unwrap_or_else(|| tokens::mint(&mut self.cx.random, &identity.id));
-        self.sessions.tokens.add(key, &token);
+        let token = stored.unwrap_or_else(|| tokens::mint(&mut self.cx.random, &session.identity.id));
+        session.tokens.add(&token);
         if !is_stored {
-            self.cx.save_session(&identity.id, SessionChange::Tokens(self.sessions.tokens.of(key)));
+            self.cx.save_session(&session.identity.id, SessionChange::Tokens(session.tokens.hashes()));
         }
         token
     }

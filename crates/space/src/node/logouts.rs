@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use sightgrid_protocol::disconnect::Reason;
 use sightgrid_support::LinkId;
 
-use crate::Answer;
+use crate::{Answer, context::Context};
 
 /// This is less than a client waits for an answer.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(8);
@@ -36,15 +36,18 @@ impl Logouts {
         self.0.extract_if(.., |logout| logout.link == link).count() > 0
     }
 
-    pub(crate) fn take_saved(&mut self, through: u64) -> Vec<(LinkId, Answer)> {
-        let saved = self.0.extract_if(.., |logout| logout.save.is_some_and(|save| save <= through));
-        saved.map(|logout| (logout.link, Answer::End(Reason::LoggedOut, logout.detail))).collect()
+    pub(crate) fn answer_saved(&mut self, cx: &mut Context, through: u64) {
+        for logout in self.0.extract_if(.., |logout| logout.save.is_some_and(|save| save <= through)) {
+            cx.answer(logout.link, Answer::End(Reason::LoggedOut, logout.detail));
+        }
     }
 
-    pub(crate) fn take_overdue(&mut self, now: Instant) -> Vec<(LinkId, Answer)> {
+    pub(crate) fn answer_overdue(&mut self, cx: &mut Context) {
         let detail = "the session has ended, but the store has yet to take its last save: the server keeps trying";
-        let overdue = self.0.extract_if(.., |logout| logout.until <= now);
-        overdue.map(|logout| (logout.link, Answer::End(Reason::TimedOut, detail.into()))).collect()
+        let now = cx.now;
+        for logout in self.0.extract_if(.., |logout| logout.until <= now) {
+            cx.answer(logout.link, Answer::End(Reason::TimedOut, detail.into()));
+        }
     }
 
     pub(crate) fn take_all(&mut self) -> Vec<LinkId> {

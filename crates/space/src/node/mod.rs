@@ -81,9 +81,7 @@ impl Node {
         {
             self.quit(key, false);
         }
-        for (link, answer) in self.logouts.take_overdue(self.cx.now) {
-            self.cx.answer(link, answer);
-        }
+        self.logouts.answer_overdue(&mut self.cx);
         self.lobby.meet_deadlines(&mut self.cx);
     }
 
@@ -150,9 +148,7 @@ impl Node {
         while let Some(receipt) = self.receipts.pop_front_if(|receipt| receipt.save <= through) {
             self.cx.zones.submit_to_run(receipt.run, Input::Saved(receipt.number_in_zone));
         }
-        for (link, answer) in self.logouts.take_saved(through) {
-            self.cx.answer(link, answer);
-        }
+        self.logouts.answer_saved(&mut self.cx, through);
     }
 
     pub(crate) fn check_invariants(&self) {

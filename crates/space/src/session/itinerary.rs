@@ -52,14 +52,9 @@ impl Itinerary {
         let mut itinerary = Self::new(first_zone);
         if state.stays.is_empty() {
             // The store's format 2 has no stays, but they follow from the places.
-            for Place { zone, in_instance, .. } in &state.places {
+            for &Place { ref zone, in_instance, .. } in &state.places {
                 let is_guarded = !in_instance && is_guarded(zone);
-                itinerary.begin_stay(Stay {
-                    zone: zone.clone(),
-                    in_instance: *in_instance,
-                    is_guarded,
-                    ..Stay::default()
-                });
+                itinerary.begin_stay(Stay { zone: zone.clone(), in_instance, is_guarded, transferred_from: None });
             }
         } else {
             itinerary.stays.clone_from(&state.stays);

@@ -11,7 +11,7 @@ use sightgrid_protocol::{Left, Transfer};
 use sightgrid_store::saved::{SavedPlayer, Throttle};
 use sightgrid_zone::{Component, LastEvents};
 
-pub(crate) use self::{itinerary::Itinerary, table::Sessions};
+pub(crate) use self::{itinerary::Itinerary, table::Sessions, tokens::Tokens};
 use crate::{Connection, JoinRequest, ZoneKey, saved};
 
 /// A session is two state machines side by side: its [`Link`] to a client, and its [`Place`] in the world.
@@ -35,12 +35,14 @@ use crate::{Connection, JoinRequest, ZoneKey, saved};
 /// | `Migrating` | the move fails, or the connection changes | `Outside` |
 ///
 /// A session is removed once it has ended and its zone has let the player go, or when it has migrated.
+#[derive(Default)]
 pub(crate) struct Session {
     pub(crate) identity: Arc<Identity>,
     /// An account's. The store refuses a save that does not have the latest.
     pub(crate) generation: Option<i64>,
     /// It changes only through [`Sessions::set_link`], which keeps the indexes true.
     link: Link,
+    pub(crate) tokens: Tokens,
     pub(crate) place: Place,
     pub(crate) itinerary: Itinerary,
     /// The zone that it has come from another node to join, which stands in for its home until then.
@@ -55,6 +57,7 @@ pub(crate) struct Session {
     pub(crate) address: Option<IpAddr>,
 }
 
+#[derive(Default)]
 pub(crate) struct Identity {
     pub(crate) id: String,
     pub(crate) name: String,
@@ -62,7 +65,7 @@ pub(crate) struct Identity {
     pub(crate) guest_name_key: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) enum Link {
     Connected(Connection),
     /// The new login is answered once all that the old connection asked for has been settled, so that `LoggedIn` can say
@@ -77,6 +80,7 @@ pub(crate) enum Link {
         origin: IpAddr,
     },
     /// The session has ended, though the player may still be in its zone.
+    #[default]
     Gone,
 }
 
@@ -153,19 +157,7 @@ pub(crate) struct CatchUp {
 
 impl Session {
     pub(crate) fn new(identity: Identity, itinerary: Itinerary) -> Self {
-        Self {
-            identity: Arc::new(identity),
-            generation: None,
-            link: Link::Gone,
-            place: Place::Outside,
-            itinerary,
-            bound_for: None,
-            components: Vec::new(),
-            throttles: Vec::new(),
-            catch_up: CatchUp::default(),
-            unconfirmed_detaches: 0,
-            address: None,
-        }
+        Self { identity: Arc::new(identity), itinerary, ..Self::default() }
     }
 
     pub(crate) fn link(&self) -> Link {

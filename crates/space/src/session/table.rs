@@ -10,18 +10,17 @@ use std::{
 use sightgrid_support::LinkId;
 use sightgrid_zone::PlayerKey;
 
-use super::{Exit, Link, Place, Session, names::Names, tokens::Tokens};
+use super::{Exit, Link, Place, Session, names::Names};
 
 #[derive(Default)]
 pub(crate) struct Sessions {
     pub(crate) names: Names,
-    pub(crate) tokens: Tokens,
     all: BTreeMap<PlayerKey, Session>,
     by_id: HashMap<String, PlayerKey>,
     by_link: HashMap<LinkId, PlayerKey>,
     /// Ordered by when their grace ends.
     away: BTreeSet<(Instant, PlayerKey)>,
-    away_by_origin: HashMap<IpAddr, u32>,
+    away_by_origin: BTreeSet<(IpAddr, PlayerKey)>,
     accounts: usize,
 }
 
@@ -71,7 +70,6 @@ impl Sessions {
 
     pub(crate) fn remove(&mut self, key: PlayerKey) {
         self.set_link(key, Link::Gone);
-        self.tokens.revoke(key);
         let identity = self.all.remove(&key).expect("it has just been seen").identity;
         self.by_id.remove(&identity.id);
         match &identity.guest_name_key {
@@ -90,19 +88,16 @@ impl Sessions {
         }
         if let Link::Away { until, origin } = earlier {
             self.away.remove(&(until, key));
-            match self.away_from(origin) {
-                1 => self.away_by_origin.remove(&origin),
-                count => self.away_by_origin.insert(origin, count - 1),
-            };
+            self.away_by_origin.remove(&(origin, key));
         }
         if let Link::Away { until, origin } = link {
             self.away.insert((until, key));
-            *self.away_by_origin.entry(origin).or_default() += 1;
+            self.away_by_origin.insert((origin, key));
         }
     }
 
     pub(crate) fn away_from(&self, origin: IpAddr) -> u32 {
-        self.away_by_origin.get(&origin).copied().unwrap_or(0)
+        self.away_by_origin.range((origin, PlayerKey(0))..=(origin, PlayerKey(u64::MAX))).count() as u32
     }
 
     /// The session whose grace ends first, and when.
