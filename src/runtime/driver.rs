@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     sync::Arc,
-    time::{Duration, Instant, UNIX_EPOCH},
+    time::{Duration, UNIX_EPOCH},
 };
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
@@ -71,7 +71,7 @@ impl SpaceDriver {
 
     pub(super) fn run(mut self, messages: &Receiver<Message>) {
         while !self.space.has_stopped() {
-            let message = match self.next_deadline() {
+            let message = match self.space.next_deadline() {
                 Some(deadline) => messages.recv_deadline(deadline),
                 None => messages.recv().map_err(RecvTimeoutError::from),
             };
@@ -82,10 +82,6 @@ impl SpaceDriver {
             }
         }
         self.handle(Event::Exit);
-    }
-
-    pub(super) fn next_deadline(&self) -> Option<Instant> {
-        self.space.next_deadline()
     }
 
     pub(super) fn step(&mut self, message: Message) {

@@ -100,15 +100,6 @@ impl Host {
         }
     }
 
-    /// What becomes of the zone if it fails.
-    pub(super) fn fate(&self) -> &'static str {
-        if self.blueprint.settings.is_instance() { "closes" } else { "restarts" }
-    }
-
-    pub(super) fn zone_id(&self) -> &str {
-        &self.blueprint.settings.info.id
-    }
-
     pub(super) fn take_turn(&mut self, due: Instant) -> Next {
         let is_called = self.port.collect(&mut self.inputs, &mut self.probes);
         self.has_slept_on = !is_called && !self.wake.is_due(self.port.time_ms(clock::now()));
@@ -134,7 +125,7 @@ impl Host {
         }
         self.recorder.take_if(|recorder| has_panicked || !recorder.is_running());
         if has_panicked {
-            log::error!("the rules of zone {:?} panicked, so it {}", self.zone_id(), self.fate());
+            log::error!("the rules of zone {:?} panicked, so it {}", self.port.info.id, self.port.fate());
             self.outlets.space.tell(Event::Zone(self.run, ZoneEvent::Panicked));
             return false;
         }

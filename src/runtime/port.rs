@@ -76,6 +76,11 @@ impl ZonePort {
         }
     }
 
+    /// What becomes of the zone if it fails.
+    pub(super) fn fate(&self) -> &'static str {
+        if self.info.is_instance() { "closes" } else { "restarts" }
+    }
+
     /// The zone's clock.
     pub(crate) fn time_ms(&self, at: Instant) -> u64 {
         at.saturating_duration_since(self.born).as_millis() as u64

@@ -56,7 +56,7 @@ impl SteppedSpace {
         match thread {
             Thread::Hash | Thread::Clerk => self.tasks[thread as usize].try_recv().map(|task| task()).is_ok(),
             Thread::Space => {
-                let is_due = self.driver.next_deadline().is_some_and(|at| at <= clock::now());
+                let is_due = self.driver.space.next_deadline().is_some_and(|at| at <= clock::now());
                 let timer = is_due.then_some(Message::Event(Event::Timer));
                 self.messages.try_recv().ok().or(timer).map(|message| self.driver.step(message)).is_some()
             }

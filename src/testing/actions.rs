@@ -29,8 +29,8 @@ impl Harness {
     /// A new player asks to join a zone with a message for [`Rules::admit`](crate::Rules::admit).
     pub fn try_join_with(&mut self, name: &str, zone: &str, message: impl GameMessage) -> Result<Player, Error> {
         let player = self.add_guest(name);
-        self.start_join(player, Join { zone_id: zone.into(), message: Some(Typed::pack(&message)), ..Join::default() });
-        self.await_join(player).map(|()| player)
+        let join = Join { zone_id: zone.into(), message: Some(Typed::pack(&message)), ..Join::default() };
+        self.request_join(player, join).map(|()| player)
     }
 
     /// New players join the first zone, all in one tick. They are named `p0`, `p1` and so on.
@@ -59,8 +59,7 @@ impl Harness {
 
     /// A player that has left asks to join a zone, with its components. If its session has ended, it logs in first.
     pub fn rejoin(&mut self, player: Player, zone: &str, position: Option<Vec3>) -> Result<(), Error> {
-        self.start_join(player, self.join_at(zone, position));
-        self.await_join(player)
+        self.request_join(player, self.join_at(zone, position))
     }
 
     /// Sends a move, which takes effect at the next tick. It is checked like a client's: see
@@ -72,21 +71,18 @@ impl Harness {
 
     /// Emits a message to the rules.
     pub fn emit(&mut self, player: Player, message: impl GameMessage) -> Result<(), Error> {
-        self.emit_raw(player, Emit { message: Some(Typed::pack(&message)), ..Emit::default() }).map(drop)
+        self.emit_raw(player, to_rules(&message)).map(drop)
     }
 
     /// Emits a message to the rules, which must answer with a `T` if they do not refuse it.
     pub fn ask<T: GameMessage>(&mut self, player: Player, message: impl GameMessage) -> Result<T, Error> {
-        let result = self.emit_raw(player, Emit { message: Some(Typed::pack(&message)), ..Emit::default() })?;
+        let result = self.emit_raw(player, to_rules(&message))?;
         Ok(result.expect("the rules answered with no result").unpack().unwrap_or_else(|error| panic!("{error}")))
     }
 
     /// Emits a message to the rules and lets no time pass, to test what happens while it is under way.
     pub fn send(&mut self, player: Player, message: impl GameMessage) -> Pending {
-        self.start_request(
-            player,
-            Action::Emit(Box::new(Emit { message: Some(Typed::pack(&message)), ..Emit::default() })),
-        )
+        self.start_request(player, Action::Emit(Box::new(to_rules(&message))))
     }
 
     /// The answer to a [`send`](Self::send), letting time pass if it has yet to come.
@@ -115,12 +111,9 @@ impl Harness {
 
     /// Leaves the zone, unless the rules hold the player.
     pub fn leave(&mut self, player: Player) -> Result<(), Error> {
-        assert!(
-            self.client(player).zone.is_some() || self.client(player).is_waiting,
-            "{} is in no zone",
-            self.client(player).name
-        );
-        self.client_mut(player).is_waiting = true;
+        let client = self.client_mut(player);
+        assert!(client.zone.is_some() || client.is_waiting, "{} is in no zone", client.name);
+        client.is_waiting = true;
         self.ask_space(player, Request::Leave);
         // Leaving can wait a few seconds for open requests.
         while self.client(player).is_waiting && self.client(player).link.is_some() {
@@ -196,7 +189,7 @@ impl Harness {
         }
     }
 
-    pub(super) fn start_join(&mut self, player: Player, join: Join) {
+    fn start_join(&mut self, player: Player, join: Join) {
         let client = self.client(player);
         if client.link.is_some() {
             assert!(client.zone.is_none() && !client.is_waiting, "{} is in a zone already", client.name);
@@ -207,7 +200,8 @@ impl Harness {
         self.ask_space(player, request);
     }
 
-    pub(super) fn await_join(&mut self, player: Player) -> Result<(), Error> {
+    pub(super) fn request_join(&mut self, player: Player, join: Join) -> Result<(), Error> {
+        self.start_join(player, join);
         if self.client(player).is_waiting {
             self.tick();
         }
@@ -249,4 +243,8 @@ impl Harness {
         self.submit(player, request_id, action);
         Pending(player, request_id)
     }
+}
+
+fn to_rules(message: &impl GameMessage) -> Emit {
+    Emit { message: Some(Typed::pack(message)), ..Emit::default() }
 }

@@ -173,10 +173,8 @@ impl Harness {
 
     /// From the next tick on, the zones that exist shed work as overloaded ones do: from 0 for none to 7.
     pub fn set_overload(&mut self, degree: u8) {
-        self.server
-            .zones
-            .all
-            .values_mut()
-            .for_each(|zone| zone.inputs.push(Input::OverloadLevel(degree.min(MAX_OVERLOAD))));
+        for zone in self.server.zones.all.values_mut() {
+            zone.inputs.push(Input::OverloadLevel(degree.min(MAX_OVERLOAD)));
+        }
     }
 }

@@ -31,8 +31,8 @@ impl Harness {
     /// A new player asks to join a room with its password.
     pub fn try_join_with_password(&mut self, name: &str, room: &str, password: &str) -> Result<Player, Error> {
         let player = self.add_guest(name);
-        self.start_join(player, Join { zone_id: room.into(), password: password.into(), ..Join::default() });
-        self.await_join(player).map(|()| player)
+        let join = Join { zone_id: room.into(), password: password.into(), ..Join::default() };
+        self.request_join(player, join).map(|()| player)
     }
 
     /// Sets the player's ready flag.
@@ -79,8 +79,7 @@ impl Harness {
     fn join_reserved(&mut self, player: Player) -> Result<(), Error> {
         let zone = self.client_mut(player).reservation.take().and_then(|reservation| reservation.zone);
         let zone = zone.ok_or_else(|| Error::new(Code::NotFound, "the player has been given no seat"))?;
-        self.start_join(player, Join { zone_id: zone.id, ..Join::default() });
-        self.await_join(player)
+        self.request_join(player, Join { zone_id: zone.id, ..Join::default() })
     }
 
     fn ask_room(&mut self, player: Player, action: RoomAction) -> Result<(), Error> {

@@ -139,15 +139,9 @@ impl TestServer {
                 None
             }
             Effect::Query(connection, Query::Load(id)) => {
-                let account = Account {
-                    id: id.clone(),
-                    name: self.clients[connection.link.index as usize].name.clone(),
-                    password_hash: None,
-                    identity: None,
-                    is_banned: false,
-                    generation: 0,
-                    state: self.saved_players.get(&id).cloned().unwrap_or_default(),
-                };
+                let name = self.clients[connection.link.index as usize].name.clone();
+                let state = self.saved_players.get(&id).cloned().unwrap_or_default();
+                let account = Account { id: id.clone(), name, state, ..Account::default() };
                 Some(Event::Loaded(id, Box::new(Ok(account))))
             }
             Effect::Save(changes) => {

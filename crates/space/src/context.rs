@@ -43,12 +43,11 @@ pub(crate) struct Context {
 
 impl Context {
     pub(crate) fn new(now: Now, zones: Vec<Blueprint>, seed: [u8; 32]) -> Self {
-        let mut random = StdRng::from_seed(seed);
         Self {
             now: now.instant,
             unix_time: now.unix,
-            zones: Zones::new(zones, StdRng::from_rng(&mut random)),
-            random,
+            zones: Zones::new(zones),
+            random: StdRng::from_seed(seed),
             peers: Peers::default(),
             to_visitors: VecDeque::new(),
             started: now.instant,
@@ -101,6 +100,12 @@ impl Context {
         self.emit(Effect::Save(Changes { incarnation, ..changes }));
         self.last_save += 1;
         self.last_save
+    }
+
+    pub(crate) fn save_unless_empty(&mut self, changes: Changes) {
+        if !changes.is_empty() {
+            self.save(changes);
+        }
     }
 
     /// Returns the number of a save that is committed once all the earlier ones are.

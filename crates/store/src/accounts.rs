@@ -11,6 +11,7 @@ use super::{
 
 const COLUMNS: &str = "id, name, password_hash, identity, banned, generation, state";
 
+#[derive(Default)]
 pub struct Account {
     pub id: String,
     pub name: String,

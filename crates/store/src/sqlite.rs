@@ -79,7 +79,7 @@ impl Sqlite {
 
 impl Database for Sqlite {
     fn query(&mut self, sql: &str, parameters: &[Value]) -> Result<Vec<Row>, StoreError> {
-        self.rows(sql, parameters).map_err(|error| StoreError(error.to_string()))
+        self.rows(sql, parameters).map_err(StoreError::new)
     }
 
     fn run(&mut self, sql: &str) -> Result<(), StoreError> {

@@ -6,55 +6,14 @@ use std::{
     collections::{BTreeMap, HashMap},
     mem,
     net::IpAddr,
-    sync::Arc,
     time::{Duration, Instant},
 };
-
-use crossbeam_channel::Sender;
-use parking_lot::Mutex;
-use sightgrid_support::clock;
-
-use super::Task;
 
 const JOB_COST: u64 = 16;
 /// Small, so that a busy address that retries still gets its share, but one that hammers a full queue falls behind.
 const REFUSAL_COST: u64 = 1;
 const USAGE_HALF_LIFE: Duration = Duration::from_secs(30);
 const MAX_ADDRESSES: usize = 100_000;
-
-pub(super) enum Turn {
-    Granted,
-    /// The queue was full, and this job's address had the least claim to a place.
-    Refused,
-}
-
-/// It is called exactly once.
-type Job = Box<dyn FnOnce(Turn) + Send>;
-
-pub(super) struct FairQueue {
-    backlog: Arc<Mutex<Backlog<Job>>>,
-    /// It holds one task for each job in the backlog, which runs whichever job is first by then.
-    threads: Sender<Task>,
-}
-
-impl FairQueue {
-    pub(super) fn new(threads: Sender<Task>, capacity: usize) -> Self {
-        Self { backlog: Arc::new(Mutex::new(Backlog::new(capacity, clock::now()))), threads }
-    }
-
-    pub(super) fn push(&self, origin: IpAddr, job: Job) {
-        let refused = self.backlog.lock().push(origin, job, clock::now());
-        if let Some(job) = refused {
-            return job(Turn::Refused);
-        }
-        let backlog = self.backlog.clone();
-        let run_first = move || {
-            let job = backlog.lock().pop().expect("there is a job for each task");
-            job(Turn::Granted);
-        };
-        self.threads.send(Box::new(run_first)).expect("the threads outlive the queue");
-    }
-}
 
 /// Lower goes first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -64,7 +23,7 @@ struct Priority {
     arrival: u64,
 }
 
-struct Backlog<J> {
+pub(super) struct FairQueue<J> {
     jobs: BTreeMap<Priority, (IpAddr, J)>,
     capacity: usize,
     arrivals: u64,
@@ -72,13 +31,13 @@ struct Backlog<J> {
     decayed_at: Instant,
 }
 
-impl<J> Backlog<J> {
-    fn new(capacity: usize, now: Instant) -> Self {
+impl<J> FairQueue<J> {
+    pub(super) fn new(capacity: usize, now: Instant) -> Self {
         Self { jobs: BTreeMap::new(), capacity, arrivals: 0, usage: HashMap::new(), decayed_at: now }
     }
 
     /// If that is one too many, returns the job that would have gone last, which may be this one.
-    fn push(&mut self, origin: IpAddr, job: J, now: Instant) -> Option<J> {
+    pub(super) fn push(&mut self, origin: IpAddr, job: J, now: Instant) -> Option<J> {
         self.decay(now);
         self.arrivals += 1;
         let usage = self.usage.entry(origin).or_default();
@@ -93,7 +52,7 @@ impl<J> Backlog<J> {
         Some(job)
     }
 
-    fn pop(&mut self) -> Option<J> {
+    pub(super) fn pop(&mut self) -> Option<J> {
         self.jobs.pop_first().map(|(_, (_, job))| job)
     }
 
@@ -126,32 +85,32 @@ mod tests {
     #[test]
     fn a_newcomer_goes_first_though_more_addresses_loop_than_the_queue_has_places() {
         let now = Instant::now();
-        let mut backlog = Backlog::new(64, now);
+        let mut queue = FairQueue::new(64, now);
         for _ in 0..3 {
             for looper in 1..=1000 {
-                backlog.push(address(looper), looper, now);
+                queue.push(address(looper), looper, now);
                 if looper % 10 == 0 {
-                    backlog.pop();
+                    queue.pop();
                 }
             }
         }
-        backlog.push(address(0), 0, now);
-        assert_eq!(backlog.pop(), Some(0));
+        queue.push(address(0), 0, now);
+        assert_eq!(queue.pop(), Some(0));
     }
 
     #[test]
     fn a_busy_address_gets_its_share_and_its_past_is_forgotten() {
         let now = Instant::now();
-        let mut backlog = Backlog::new(8, now);
+        let mut queue = FairQueue::new(8, now);
         let mut served = [0; 2];
         for _ in 0..1000 {
             for asker in [0, 0, 1] {
-                backlog.push(address(asker), asker, now);
+                queue.push(address(asker), asker, now);
             }
-            served[backlog.pop().unwrap() as usize] += 1;
+            served[queue.pop().unwrap() as usize] += 1;
         }
         assert!(served.iter().all(|&count| count > 450), "{served:?}");
-        backlog.push(address(2), 2, now + USAGE_HALF_LIFE * 20);
-        assert!(backlog.usage.values().sum::<u64>() <= JOB_COST);
+        queue.push(address(2), 2, now + USAGE_HALF_LIFE * 20);
+        assert!(queue.usage.values().sum::<u64>() <= JOB_COST);
     }
 }

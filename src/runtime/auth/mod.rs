@@ -13,10 +13,10 @@ use parking_lot::Mutex;
 use sightgrid_protocol::{Error, error::Code};
 use sightgrid_space::{Checked, Connection, Credential, Event, Query, bad_credentials, name_taken, unless_banned};
 use sightgrid_store::{Account, Key, NewAccount, Records, Store, StoreError};
-use sightgrid_support::{LinkId, ThrottledLog, threads};
+use sightgrid_support::{LinkId, ThrottledLog, clock, threads};
 use sightgrid_zone::Name;
 
-use self::fair_queue::{FairQueue, Turn};
+use self::fair_queue::FairQueue;
 pub(crate) use self::jwt::Jwt;
 use super::SpaceHandle;
 
@@ -36,16 +36,22 @@ pub(super) type Task = Box<dyn FnOnce() + Send>;
 pub(super) struct Authenticator {
     accounts: Arc<Accounts>,
     space: SpaceHandle,
-    hashers: FairQueue,
+    hashers: Pool,
     /// It has one thread, so that its answers come in the order that the store saw its queries.
-    clerk: FairQueue,
+    clerk: Pool,
+}
+
+struct Pool {
+    queries: Arc<Mutex<FairQueue<(LinkId, Query)>>>,
+    /// It holds one task for each query in the queue, which answers whichever is first by then.
+    threads: Sender<Task>,
 }
 
 impl Authenticator {
     pub(super) fn start(settings: AccountSettings, store: Store, space: SpaceHandle) -> io::Result<Self> {
         // Half the cores, so that a rush of logins leaves the rest to those who are playing.
         let hashers = threads::cores().div_ceil(2);
-        Ok(Self::new(settings, store, space, (pool("hash", hashers)?, hashers), pool("clerk", 1)?))
+        Ok(Self::new(settings, store, space, (spawn("hash", hashers)?, hashers), spawn("clerk", 1)?))
     }
 
     /// The channels lead to the threads that hash, which come with their number, and to the one for all other queries.
@@ -56,32 +62,33 @@ impl Authenticator {
         (hashers, count): (Sender<Task>, usize),
         clerk: Sender<Task>,
     ) -> Self {
+        let queue = |capacity| Arc::new(Mutex::new(FairQueue::new(capacity, clock::now())));
         Self {
             accounts: Arc::new(Accounts { settings, store, refusals: Mutex::default() }),
             space,
-            hashers: FairQueue::new(hashers, count * MAX_HASHES_PER_THREAD),
-            clerk: FairQueue::new(clerk, MAX_QUERIES),
+            hashers: Pool { queries: queue(count * MAX_HASHES_PER_THREAD), threads: hashers },
+            clerk: Pool { queries: queue(MAX_QUERIES), threads: clerk },
         }
     }
 
     pub(super) fn ask(&self, Connection { link, origin, .. }: Connection, query: Query) {
-        let queue =
-            if matches!(query, Query::Check(Credential::Password { .. })) { &self.hashers } else { &self.clerk };
-        let (accounts, space) = (self.accounts.clone(), self.space.clone());
-        let job = move |turn| {
-            space.tell(match turn {
-                Turn::Granted => accounts.answer(link, query),
-                Turn::Refused => {
-                    query.failure(link, Error::new(Code::Unavailable, "too many are logging in: try again in a moment"))
-                }
-            });
+        let pool = if matches!(query, Query::Check(Credential::Password { .. })) { &self.hashers } else { &self.clerk };
+        let refused = pool.queries.lock().push(origin, (link, query), clock::now());
+        if let Some((link, query)) = refused {
+            let error = Error::new(Code::Unavailable, "too many are logging in: try again in a moment");
+            return self.space.tell(query.failure(link, error));
+        }
+        let (queries, accounts, space) = (pool.queries.clone(), self.accounts.clone(), self.space.clone());
+        let answer_first = move || {
+            let (link, query) = queries.lock().pop().expect("there is a query for each task");
+            space.tell(accounts.answer(link, query));
         };
-        queue.push(origin, Box::new(job));
+        pool.threads.send(Box::new(answer_first)).expect("the threads outlive the queue");
     }
 }
 
 /// The [`FairQueue`] in front of it bounds its channel.
-fn pool(name: &str, threads: usize) -> io::Result<Sender<Task>> {
+fn spawn(name: &str, threads: usize) -> io::Result<Sender<Task>> {
     let (sender, tasks) = crossbeam_channel::unbounded::<Task>();
     for tasks in std::iter::repeat_n(tasks, threads) {
         threads::spawn_vital(name.into(), move || tasks.iter().for_each(|task| task()))?;

@@ -16,14 +16,13 @@ use sightgrid_space::ZoneRun;
 use sightgrid_support::{clock, threads};
 
 use super::{
-    SpaceHandle,
+    SpaceHandle, ZonePort,
     host::{Host, Next},
     port::Waker,
 };
 
 struct Slot {
-    name: String,
-    fate: &'static str,
+    port: Arc<ZonePort>,
     /// Out while a thread ticks it.
     host: Option<Box<Host>>,
     /// As in the queue.
@@ -51,6 +50,7 @@ struct Agenda {
     stopping: bool,
 }
 
+#[derive(Default)]
 struct Shared {
     agenda: Mutex<Agenda>,
     call: Condvar,
@@ -64,21 +64,18 @@ pub(super) struct Scheduler(Arc<Shared>);
 impl Scheduler {
     /// A tick that takes `stuck_timeout` is reported to `space`, and its zone is dropped.
     pub(super) fn start(usual_threads: usize, stuck_timeout: Duration, space: SpaceHandle) -> io::Result<Self> {
-        let shared =
-            Shared { agenda: Mutex::default(), call: Condvar::new(), rouse_watchdog: Condvar::new(), usual_threads };
-        let (scheduler, mut result) = (Self(Arc::new(shared)), Ok(()));
+        let scheduler = Self(Arc::new(Shared { usual_threads, ..Shared::default() }));
         for _ in 0..usual_threads {
-            result = result.and(scheduler.0.add_thread(&mut scheduler.0.agenda.lock()));
+            scheduler.0.add_thread(&mut scheduler.0.agenda.lock())?;
         }
         let shared = scheduler.0.clone();
         threads::spawn_vital("watchdog".into(), move || watchdog::watch(&shared, stuck_timeout, &space))?;
-        result.map(|()| scheduler)
+        Ok(scheduler)
     }
 
     /// The zone sleeps until it is woken.
     pub(super) fn add(&self, run: ZoneRun, host: Host, not_before: Instant) {
-        let slot =
-            Slot { name: host.zone_id().into(), fate: host.fate(), host: Some(Box::new(host)), due: None, not_before };
+        let slot = Slot { port: host.port.clone(), host: Some(Box::new(host)), due: None, not_before };
         self.0.agenda.lock().slots.insert(run, slot);
     }
 
@@ -92,8 +89,7 @@ impl Scheduler {
 impl Scheduler {
     /// With no threads: each call of the function ticks the zone that is due first, and returns whether one was.
     pub(super) fn stepped() -> (Self, impl Fn() -> bool) {
-        let (agenda, call, rouse_watchdog) = Default::default();
-        let shared = Arc::new(Shared { agenda, call, rouse_watchdog, usual_threads: 0 });
+        let shared = Arc::new(Shared::default());
         (Self(shared.clone()), move || {
             let mut agenda = shared.agenda.lock();
             let Some(&(due, run)) = agenda.queue.first().filter(|(due, _)| *due <= clock::now()) else { return false };

@@ -35,11 +35,8 @@ pub(super) fn watch(shared: &Arc<Shared>, stuck_timeout: Duration, space: &Space
             if tick.rounds == stuck_rounds
                 && let Some(slot) = agenda.slots.remove(&tick.run)
             {
-                log::error!(
-                    "a tick of zone {:?} has not returned in {stuck_timeout:?}, so the zone {}",
-                    slot.name,
-                    slot.fate
-                );
+                let (id, fate) = (&slot.port.info.id, slot.port.fate());
+                log::error!("a tick of zone {id:?} has not returned in {stuck_timeout:?}, so the zone {fate}");
                 space.tell(Event::Zone(tick.run, ZoneEvent::Hung { still_ticking: ticking.clone() }));
             }
         }

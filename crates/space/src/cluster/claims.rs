@@ -155,11 +155,8 @@ impl Claims {
 
     fn release_departed(&mut self, node: &mut Node, after: Duration) {
         let due = self.departed.extract_if(.., |_, since| *since + after <= node.cx.now);
-        let changes =
-            Changes { sessions: due.map(|(id, _)| (id, SessionChange::Abandon)).collect(), ..Changes::default() };
-        if !changes.is_empty() {
-            node.cx.save(changes);
-        }
+        let sessions = due.map(|(id, _)| (id, SessionChange::Abandon)).collect();
+        node.cx.save_unless_empty(Changes { sessions, ..Changes::default() });
     }
 
     fn try_claim(&mut self, node: &mut Node, claimant: Claimant) {

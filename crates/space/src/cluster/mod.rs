@@ -142,7 +142,7 @@ impl ClusterNode {
                 peers.incarnation = incarnation;
                 peers.is_alive = true;
                 node.cx.emit(Effect::BeginIncarnation(incarnation));
-                node.cx.zones.skip_id_blocks();
+                node.cx.zones.skip_id_blocks(&mut node.cx.random);
                 directory::publish_load(node);
             }
             Notice::Ended(incarnation) => self.lose_incarnation(node, incarnation),

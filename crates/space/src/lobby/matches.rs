@@ -97,13 +97,10 @@ impl Lobby {
                 return;
             }
             let mut sponsor = self.least_sponsor(players.iter().map(|&key| self.sponsor_of(key)));
+            let rooms_held = |&key: &PlayerKey| self.rooms.shares.held_by(&self.sponsor_of(key));
             // Those who have had their share of rooms must not hold up the rest of the queue.
             if self.check_capacity(cx, template, &sponsor).is_err()
-                && let Some(key) = self
-                    .queues
-                    .waiting(match_key)
-                    .skip(size)
-                    .min_by_key(|&key| self.rooms.shares.held_by(&self.sponsor_of(key)))
+                && let Some(key) = self.queues.waiting(match_key).skip(size).min_by_key(rooms_held)
             {
                 players[size - 1] = key;
                 sponsor = self.sponsor_of(key);

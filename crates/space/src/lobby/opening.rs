@@ -98,7 +98,7 @@ impl Lobby {
         room.number = self.next_number(cx);
         room.booking_key.clone_from(&spec.key);
         room.set_info(spec.info.clone());
-        let zone = cx.zones.open_instance(template, spec);
+        let zone = cx.zones.open_instance(template, spec, &mut cx.random);
         room.info.id.clone_from(&cx.zones.info(zone).id);
         self.rooms.add(zone, room);
         zone

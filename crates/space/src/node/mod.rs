@@ -122,17 +122,15 @@ impl Node {
         }
         if let Some(number_in_zone) = snapshot.receipt {
             self.receipts.push_back(Receipt { save: self.cx.save(changes), run, number_in_zone });
-        } else if !changes.is_empty() {
-            self.cx.save(changes);
+        } else {
+            self.cx.save_unless_empty(changes);
         }
     }
 
     fn save_account(&mut self, key: PlayerKey) {
         let mut changes = Changes::default();
         self.add_account(key, &mut changes);
-        if !changes.is_empty() {
-            self.cx.save(changes);
-        }
+        self.cx.save_unless_empty(changes);
     }
 
     /// Adds nothing for a guest.

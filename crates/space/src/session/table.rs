@@ -20,7 +20,7 @@ pub(crate) struct Sessions {
     by_link: HashMap<LinkId, PlayerKey>,
     /// Ordered by when their grace ends.
     away: BTreeSet<(Instant, PlayerKey)>,
-    away_by_origin: BTreeSet<(IpAddr, PlayerKey)>,
+    away_by_origin: HashMap<IpAddr, u32>,
     accounts: usize,
 }
 
@@ -88,16 +88,19 @@ impl Sessions {
         }
         if let Link::Away { until, origin } = earlier {
             self.away.remove(&(until, key));
-            self.away_by_origin.remove(&(origin, key));
+            match self.away_from(origin) {
+                1 => self.away_by_origin.remove(&origin),
+                count => self.away_by_origin.insert(origin, count - 1),
+            };
         }
         if let Link::Away { until, origin } = link {
             self.away.insert((until, key));
-            self.away_by_origin.insert((origin, key));
+            *self.away_by_origin.entry(origin).or_default() += 1;
         }
     }
 
     pub(crate) fn away_from(&self, origin: IpAddr) -> u32 {
-        self.away_by_origin.range((origin, PlayerKey(0))..=(origin, PlayerKey(u64::MAX))).count() as u32
+        self.away_by_origin.get(&origin).copied().unwrap_or(0)
     }
 
     /// The session whose grace ends first, and when.

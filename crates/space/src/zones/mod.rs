@@ -4,7 +4,6 @@ mod runs;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
-use rand::rngs::StdRng;
 use sightgrid_protocol::ZoneInfo;
 use sightgrid_support::ThrottledLog;
 use sightgrid_zone::{Action, Blueprint, Component, Input, PlayerKey, Post, Settings};
@@ -51,6 +50,7 @@ struct RunningZone {
     detaching: VecDeque<PlayerKey>,
 }
 
+#[derive(Default)]
 pub(crate) struct Zones {
     templates: Vec<Template>,
     /// A zone that is closing is still here, but no longer in `by_id`.
@@ -61,12 +61,11 @@ pub(crate) struct Zones {
     next_serial: u64,
     instances: usize,
     shutdown: Option<Shutdown>,
-    random: StdRng,
     commands: VecDeque<(ZoneKey, ZoneCommand)>,
 }
 
 impl Zones {
-    pub(crate) fn new(blueprints: Vec<Blueprint>, random: StdRng) -> Self {
+    pub(crate) fn new(blueprints: Vec<Blueprint>) -> Self {
         let template = |blueprint| Template {
             blueprint,
             open: BTreeSet::new(),
@@ -74,18 +73,7 @@ impl Zones {
             hung_in_instances: Vec::new(),
             dropped_posts: ThrottledLog::default(),
         };
-        Self {
-            templates: blueprints.into_iter().map(template).collect(),
-            running: BTreeMap::new(),
-            by_id: HashMap::new(),
-            id_blocks: HashSet::new(),
-            next_key: 0,
-            next_serial: 0,
-            instances: 0,
-            shutdown: None,
-            random,
-            commands: VecDeque::new(),
-        }
+        Self { templates: blueprints.into_iter().map(template).collect(), ..Self::default() }
     }
 
     pub(crate) fn poll_command(&mut self) -> Option<Effect> {

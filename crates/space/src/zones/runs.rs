@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use rand::RngExt;
+use rand::{RngExt, rngs::StdRng};
 use sightgrid_zone::{Blueprint, Component, Input, RoomSpec, ZoneNames};
 
 use super::{MAX_HUNG_TICKS, RunningZone, TemplateKey, ZoneKey, ZoneRun, Zones};
@@ -40,10 +40,9 @@ impl Zones {
         }
     }
 
-    pub(crate) fn open_instance(&mut self, template: TemplateKey, spec: RoomSpec) -> ZoneKey {
+    pub(crate) fn open_instance(&mut self, template: TemplateKey, spec: RoomSpec, random: &mut StdRng) -> ZoneKey {
         let blueprint = &self.templates[template].blueprint;
-        let mut ids =
-            std::iter::repeat_with(|| ZoneNames::instance_id(&blueprint.settings.info.name, self.random.random()));
+        let mut ids = std::iter::repeat_with(|| ZoneNames::instance_id(&blueprint.settings.info.name, random.random()));
         let id = ids.find(|id| !self.by_id.contains_key(id)).expect("the ids never run out");
         let instance = blueprint.instance(id, spec);
         self.instances += 1;
@@ -51,8 +50,8 @@ impl Zones {
     }
 
     /// Moves on to blocks that other nodes are unlikely to be using, so that a zone that moves gets new entity ids.
-    pub(crate) fn skip_id_blocks(&mut self) {
-        self.next_serial += self.random.random_range(0..ID_BLOCKS);
+    pub(crate) fn skip_id_blocks(&mut self, random: &mut StdRng) {
+        self.next_serial += random.random_range(0..ID_BLOCKS);
     }
 
     /// Asks an instance for its last tick. Nothing finds it from now on.

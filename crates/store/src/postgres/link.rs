@@ -13,17 +13,30 @@ use super::{PostgresUrl, StoreError};
 pub(super) struct PostgresLink {
     client: Client,
     statements: HashMap<String, Statement>,
-    runtime: Driver,
-    /// An answer did not come in time, so nobody knows what state the session is in.
-    is_lost: bool,
+    driver: Driver,
 }
 
 /// Unlike a bare runtime, a `Driver` does not wait at its end for a name lookup that hangs.
-struct Driver(Option<Runtime>);
+struct Driver {
+    runtime: Option<Runtime>,
+    /// An answer did not come in time, so nobody knows what state the session is in.
+    has_timed_out: bool,
+}
+
+impl Driver {
+    fn wait<T>(&mut self, timeout: Duration, work: impl Future<Output = Result<T, Error>>) -> Result<T, StoreError> {
+        let runtime = self.runtime.as_ref().expect("only its drop takes it");
+        let Ok(outcome) = runtime.block_on(async { time::timeout(timeout, work).await }) else {
+            self.has_timed_out = true;
+            return Err(StoreError(format!("PostgreSQL did not answer in {timeout:?}")));
+        };
+        outcome.map_err(StoreError::from_driver)
+    }
+}
 
 impl Drop for Driver {
     fn drop(&mut self) {
-        if let Some(runtime) = self.0.take() {
+        if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
         }
     }
@@ -32,23 +45,23 @@ impl Drop for Driver {
 impl PostgresLink {
     pub(super) fn open(url: &PostgresUrl, timeout: Duration) -> Result<Self, StoreError> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = Driver(Some(runtime.map_err(StoreError::from_driver)?));
-        let client = wait(&runtime, &mut false, timeout, async { Ok(url.connect().await) })??;
-        Ok(Self { client, statements: HashMap::new(), runtime, is_lost: false })
+        let mut driver = Driver { runtime: Some(runtime.map_err(StoreError::from_driver)?), has_timed_out: false };
+        let client = driver.wait(timeout, async { Ok(url.connect().await) })??;
+        Ok(Self { client, statements: HashMap::new(), driver })
     }
 
     pub(super) fn is_lost(&self) -> bool {
-        self.is_lost || self.client.is_closed()
+        self.driver.has_timed_out || self.client.is_closed()
     }
 
     pub(super) fn run(&mut self, sql: &str, timeout: Duration) -> Result<(), StoreError> {
-        wait(&self.runtime, &mut self.is_lost, timeout, self.client.batch_execute(sql))
+        self.driver.wait(timeout, self.client.batch_execute(sql))
     }
 
     /// Names the server process that answers. It prepares no statement, since a pooler might not keep it.
     pub(super) fn backend(&mut self, timeout: Duration) -> Result<String, StoreError> {
         let answer = self.client.simple_query("SELECT pg_backend_pid()");
-        let messages = wait(&self.runtime, &mut self.is_lost, timeout, answer)?;
+        let messages = self.driver.wait(timeout, answer)?;
         let backend = messages.iter().find_map(|message| match message {
             SimpleQueryMessage::Row(row) => row.get(0),
             _ => None,
@@ -62,25 +75,11 @@ impl PostgresLink {
         parameters: &[&(dyn ToSql + Sync)],
         timeout: Duration,
     ) -> Result<Vec<Row>, StoreError> {
-        wait(&self.runtime, &mut self.is_lost, timeout, async {
+        self.driver.wait(timeout, async {
             if !self.statements.contains_key(sql) {
                 self.statements.insert(sql.into(), self.client.prepare(sql).await?);
             }
             self.client.query(&self.statements[sql], parameters).await
         })
     }
-}
-
-fn wait<T>(
-    runtime: &Driver,
-    is_lost: &mut bool,
-    timeout: Duration,
-    work: impl Future<Output = Result<T, Error>>,
-) -> Result<T, StoreError> {
-    let runtime = runtime.0.as_ref().expect("only its drop takes it");
-    let outcome = runtime.block_on(async { time::timeout(timeout, work).await });
-    *is_lost |= outcome.is_err();
-    outcome
-        .map_err(|_| StoreError(format!("PostgreSQL did not answer in {timeout:?}")))?
-        .map_err(StoreError::from_driver)
 }

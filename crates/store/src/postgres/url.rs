@@ -76,11 +76,11 @@ impl PostgresUrl {
         Ok(Self { config, each_host, tls: tls::connector(verification) })
     }
 
-    /// Connects to the host that takes writes. If none does, a replica still serves for a backup.
     pub(crate) fn database(&self) -> &str {
         self.config.get_dbname().unwrap_or_default()
     }
 
+    /// Connects to the host that takes writes. If none does, a replica still serves for a backup.
     pub(super) async fn connect(&self) -> Result<Client, StoreError> {
         let hosts = if self.each_host.is_empty() { slice::from_ref(&self.config) } else { &self.each_host };
         let host_timeout = TIMEOUT / hosts.len() as u32;
