@@ -23,7 +23,7 @@ const resumed = (zoneId, number, more) => loggedIn(zoneId, number, { resumed: tr
 const done = { done: {} };
 
 // These make the client's messages.
-const LOGIN = { protocolVersion: 1, resumable: true, exactResume: true };
+const LOGIN = { protocolVersion: 1, resumable: true, exactResume: true, packed: true };
 const tokenLogin = (number, attempt, more) => ({ login: { ...LOGIN, token: token(number), attempt, ...more } });
 const emitted = (requestId, text) => ({ requestId, emit: { message: typed(text) } });
 const moved = (x, epoch = 0) => ({ move: { pose: { x }, epoch } });

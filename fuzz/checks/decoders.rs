@@ -130,7 +130,13 @@ pub fn seeds() -> Vec<Vec<u8>> {
     let entity = |id, slot| Entity { id, slot, pose, components: vec![health.clone()], age_ms: 9, ..Entity::default() };
     let zone = Some(ZoneInfo { steps_per_turn: 1024, ..ZoneInfo::default() });
     let joined = Joined { zone, avatar: Some(entity(1, 0)), ..Joined::default() };
-    let change = |of_zone, removed| ComponentChange { slot: 2, component: Some(health.clone()), removed, of_zone };
+    let change = |of_zone, removed| ComponentChange {
+        slot: 2,
+        component: Some(health.clone()),
+        removed,
+        of_zone,
+        patch: Vec::new(),
+    };
     let (dslot, dx, dyaw, age_ms) = (vec![2, -2], vec![1, i32::MAX], vec![-3, 700], vec![0, 50]);
     let moves = Some(Moves { dslot, dx, dyaw, age_ms, snapped: vec![2], ..Moves::default() });
     let at = |tick| Update { tick, zone_time_ms: 50 * tick, ..Update::default() };

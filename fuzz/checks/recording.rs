@@ -138,8 +138,15 @@ fn component() -> wire::Component {
 fn inputs() -> [Vec<(u64, Kind)>; 2] {
     let (pose, position) =
         (Some(Pose { x: 9, y: 1, z: 9, yaw: 9, ..Pose::default() }), Some(wire::Position { x: 1.0, y: 1.0, z: 1.0 }));
-    let attachment =
-        |index| wire::Attachment { lane: 1, index, generation: 1, epoch: 1, resumable: true, after_sequence: 1 };
+    let attachment = |index| wire::Attachment {
+        lane: 1,
+        index,
+        generation: 1,
+        epoch: 1,
+        resumable: true,
+        packed: true,
+        after_sequence: 1,
+    };
     let join = |index| {
         Kind::Join(wire::Arrival {
             attachment: Some(attachment(index)),

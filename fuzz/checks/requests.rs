@@ -43,6 +43,7 @@ impl Draft<'_> {
             game_version: pick(&WORDS, c >> 1 & 1).into(),
             attempt: (c >> 2 & 3).into(),
             exact_resume: c & 16 != 0,
+            packed: c & 32 != 0,
             replies_from: (c >> 5).into(),
         })
     }

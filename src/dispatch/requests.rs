@@ -138,6 +138,7 @@ impl Dispatcher {
             origin: sightgrid_net::origin(address),
             is_exempt: self.limits.is_exempt(address),
             is_resumable: login.resumable,
+            is_packed: login.packed,
             game_version: GameVersion::new(&login.game_version),
             attempt: login.attempt,
         };

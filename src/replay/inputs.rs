@@ -204,15 +204,15 @@ fn unpack_arrival(arrival: wire::Arrival, lanes: usize) -> Option<Arrival> {
     })
 }
 
-fn pack_attachment(&Attachment { link, epoch, resumable, after_sequence }: &Attachment) -> wire::Attachment {
+fn pack_attachment(&Attachment { link, epoch, resumable, packed, after_sequence }: &Attachment) -> wire::Attachment {
     let LinkId { lane, index, generation } = link;
-    wire::Attachment { lane: lane.into(), index, generation, epoch, resumable, after_sequence }
+    wire::Attachment { lane: lane.into(), index, generation, epoch, resumable, packed, after_sequence }
 }
 
 fn unpack_attachment(attachment: wire::Attachment, lanes: usize) -> Option<Attachment> {
-    let wire::Attachment { lane, index, generation, epoch, resumable, after_sequence } = attachment;
+    let wire::Attachment { lane, index, generation, epoch, resumable, packed, after_sequence } = attachment;
     let link = LinkId { lane: lane.try_into().ok()?, index, generation };
-    (link.lane() < lanes).then_some(Attachment { link, epoch, resumable, after_sequence })
+    (link.lane() < lanes).then_some(Attachment { link, epoch, resumable, packed, after_sequence })
 }
 
 pub(super) fn pack_component(component: &Component) -> wire::Component {

@@ -74,6 +74,7 @@ impl Client {
             origin: address,
             is_exempt: true,
             is_resumable: true,
+            is_packed: false,
             game_version: GameVersion::default(),
             attempt: 0,
         }

@@ -6,6 +6,9 @@
 pub mod framing;
 mod game_message;
 pub mod metres;
+#[doc(hidden)]
+#[allow(missing_docs)]
+pub mod packed;
 mod secrets;
 pub mod view;
 

@@ -14,7 +14,7 @@ macro_rules! debug_showing {
     };
 }
 
-debug_showing!(Login: protocol_version, name, create_account, resumable, game_version, attempt, exact_resume, replies_from);
+debug_showing!(Login: protocol_version, name, create_account, resumable, game_version, attempt, exact_resume, replies_from, packed);
 debug_showing!(LoggedIn: name, zone, resumed, player_id, last_request_id, left, in_zone);
 debug_showing!(ResumePoint: attempt, zone_id, last_sequence);
 debug_showing!(Transfer: zone, address);

@@ -103,6 +103,7 @@ pub struct Connection {
     pub origin: IpAddr,
     pub is_exempt: bool,
     pub is_resumable: bool,
+    pub is_packed: bool,
     pub game_version: GameVersion,
     pub attempt: u32,
 }

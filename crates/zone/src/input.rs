@@ -113,6 +113,8 @@ pub struct Attachment {
     /// The connection has not used this epoch yet.
     pub epoch: u32,
     pub resumable: bool,
+    /// The client has asked for the packed codec.
+    pub packed: bool,
     pub after_sequence: u64,
 }
 

@@ -76,6 +76,10 @@ export interface Login extends $.Message {
   /** With exact_resume, this is the id of the oldest request whose reply the client
    * may have missed. Zero asks for no replies. */
   repliesFrom: number;
+  /** The client has a decoder for the packed codec, which docs/packed.md specifies.
+   * A client that leaves this unset is sent no Update.packed, Update.crowd or
+   * ComponentChange.patch. */
+  packed: boolean;
 }
 export declare const Login: $.MessageType<Login>;
 
@@ -269,8 +273,32 @@ export interface Update extends $.Message {
   destroyed: number[];
   /** The whole of the room, if it has changed. Apply it before the events. */
   room?: Room;
+  /** With Login.packed, this stands for the columns of `moves`. Where `tick` is zero,
+   * it stands for that and `zone_time_ms` too. */
+  packed: Uint8Array;
+  /** Apply it after `changes`, and before the events. */
+  crowd?: Crowd;
 }
 export declare const Update: $.MessageType<Update>;
+
+/** In a crowd, a client with Login.packed holds most entities by crowd slots, which are
+ * the same for all clients. An entity is in sight while it has a slot, a crowd slot or
+ * both. Apply the fields in order, and ignore any crowd slot that is not held. */
+export interface Crowd extends $.Message {
+  leaveSight: number[];
+  /** These are those of leave_sight whose entity is gone. */
+  destroyed: number[];
+  /** Each has a crowd slot as its `slot`. An entity that is in sight already keeps its
+   * object, and takes this pose and these components. */
+  enterSight: Entity[];
+  /** Each is a block of whole poses, which docs/packed.md specifies. */
+  samples: Uint8Array[];
+  /** Each has a crowd slot as its `slot`, and no patch. */
+  changes: ComponentChange[];
+  /** These entities must not glide to the pose of this message's enter or sample. */
+  snapped: number[];
+}
+export declare const Crowd: $.MessageType<Crowd>;
 
 /** An entity's whole state, as this viewer may know it. */
 export interface Entity extends $.Message {
@@ -328,6 +356,9 @@ export interface ComponentChange extends $.Message {
    * components follow Joined in the first Update. A spectator has no slot 0, so
    * the components that are for it alone come this way too. */
   ofZone: boolean;
+  /** With Login.packed, this may stand for the component's payload. It turns the
+   * payload that the client has into the new one. */
+  patch: Uint8Array;
 }
 export declare const ComponentChange: $.MessageType<ComponentChange>;
 

@@ -53,6 +53,7 @@ export const Login = $.message("sightgrid.v1.Login", 0x98eeb1da, () => [
   { number: 9, name: "attempt", type: "uint32" },
   { number: 10, name: "exactResume", type: "bool" },
   { number: 11, name: "repliesFrom", type: "uint32" },
+  { number: 12, name: "packed", type: "bool" },
 ]);
 
 export const LoggedIn = $.message("sightgrid.v1.LoggedIn", 0xd02751f8, () => [
@@ -165,6 +166,17 @@ export const Update = $.message("sightgrid.v1.Update", 0xef29372c, () => [
   { number: 7, name: "events", type: Event, label: "repeated" },
   { number: 8, name: "destroyed", type: "uint32", label: "packed" },
   { number: 9, name: "room", type: Room },
+  { number: 10, name: "packed", type: "bytes" },
+  { number: 11, name: "crowd", type: Crowd },
+]);
+
+export const Crowd = $.message("sightgrid.v1.Crowd", 0x0b7a7ec6, () => [
+  { number: 1, name: "leaveSight", type: "uint32", label: "packed" },
+  { number: 2, name: "destroyed", type: "uint32", label: "packed" },
+  { number: 3, name: "enterSight", type: Entity, label: "repeated" },
+  { number: 4, name: "samples", type: "bytes", label: "repeated" },
+  { number: 5, name: "changes", type: ComponentChange, label: "repeated" },
+  { number: 6, name: "snapped", type: "uint32", label: "packed" },
 ]);
 
 export const Entity = $.message("sightgrid.v1.Entity", 0x2f075482, () => [
@@ -199,6 +211,7 @@ export const ComponentChange = $.message("sightgrid.v1.ComponentChange", 0x975e8
   { number: 2, name: "component", type: Typed },
   { number: 3, name: "removed", type: "bool" },
   { number: 4, name: "ofZone", type: "bool" },
+  { number: 5, name: "patch", type: "bytes" },
 ]);
 
 export const SetComponent = $.message("sightgrid.v1.SetComponent", 0xe6a3c8c6, () => [

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, mem};
 use sightgrid_protocol::{
     Correction, Event, Join, Joined, LastEvents, Left, LoggedIn, Move, Pose, Transfer, Typed, Update, ZoneInfo,
     correction::Cause,
-    view::{Change, Seen, View},
+    view::{Change, Seen, View, changed_components},
 };
 
 use crate::{Error, Notification};
@@ -226,9 +226,7 @@ fn checked_view(joined: &Joined) -> Result<View, Error> {
 }
 
 fn compare_components(old: &Seen, new: &Seen, notify: &mut impl FnMut(Notification)) {
-    let set = new.components.iter().filter(|component| !old.components.contains(component));
-    let removed = old.components.iter().filter(|gone| new.components.iter().all(|kept| kept.r#type != gone.r#type));
-    for component in set.chain(removed) {
-        notify(Notification::sight(Change::Component(component.r#type), new));
+    for kind in changed_components(&old.components, &new.components) {
+        notify(Notification::sight(Change::Component(kind), new));
     }
 }

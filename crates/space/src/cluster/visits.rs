@@ -145,6 +145,7 @@ impl Visits {
             origin,
             is_exempt,
             is_resumable: resumable,
+            is_packed: false,
             game_version: GameVersion::from_bytes(&game_version),
             attempt,
         };

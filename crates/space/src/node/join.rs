@@ -119,6 +119,7 @@ impl Node {
             link: connection.link,
             epoch: request.epoch,
             resumable: connection.is_resumable,
+            packed: connection.is_packed,
             after_sequence: request.join.after_sequence,
         }
     }

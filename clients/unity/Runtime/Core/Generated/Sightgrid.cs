@@ -1022,6 +1022,12 @@ namespace Sightgrid.Protocol
         public uint RepliesFrom { get => __11; set => __11 = value; }
         private uint __11;
 
+        /// <summary>The client has a decoder for the packed codec, which docs/packed.md specifies.
+        /// A client that leaves this unset is sent no Update.packed, Update.crowd or
+        /// ComponentChange.patch.</summary>
+        public bool Packed { get => __12; set => __12 = value; }
+        private bool __12;
+
         /// <summary>How this type is known on the wire.</summary>
         public const uint TypeHash = 0x98eeb1da;
 
@@ -1080,6 +1086,7 @@ namespace Sightgrid.Protocol
             __9 = default;
             __10 = default;
             __11 = default;
+            __12 = default;
             ClearCredential();
             __unknown?.Clear();
         }
@@ -1098,6 +1105,7 @@ namespace Sightgrid.Protocol
             if (Attempt != 0) text.Add("Attempt", Attempt);
             if (ExactResume) text.Add("ExactResume", ExactResume);
             if (RepliesFrom != 0) text.Add("RepliesFrom", RepliesFrom);
+            if (Packed) text.Add("Packed", Packed);
             return text.Finish();
         }
 
@@ -1118,6 +1126,7 @@ namespace Sightgrid.Protocol
                     case 72: Attempt = r.UInt32(); break;
                     case 80: ExactResume = r.Bool(); break;
                     case 88: RepliesFrom = r.UInt32(); break;
+                    case 96: Packed = r.Bool(); break;
                     default: r.Keep(__unknown ??= new()); break;
                 }
             }
@@ -1138,6 +1147,7 @@ namespace Sightgrid.Protocol
             if (Attempt != 0) { size += 1 + Wire::Size.UInt32(Attempt); }
             if (ExactResume) { size += 1 + Wire::Size.Bool(ExactResume); }
             if (RepliesFrom != 0) { size += 1 + Wire::Size.UInt32(RepliesFrom); }
+            if (Packed) { size += 1 + Wire::Size.Bool(Packed); }
             return size;
         }
 
@@ -1155,6 +1165,7 @@ namespace Sightgrid.Protocol
             if (Attempt != 0) { w.UInt32(72); w.UInt32(Attempt); }
             if (ExactResume) { w.UInt32(80); w.Bool(ExactResume); }
             if (RepliesFrom != 0) { w.UInt32(88); w.UInt32(RepliesFrom); }
+            if (Packed) { w.UInt32(96); w.Bool(Packed); }
             return w.Finish(__unknown);
         }
     }
@@ -3086,6 +3097,15 @@ namespace Sightgrid.Protocol
         public global::Sightgrid.Protocol.Room Room { get => __9; set => __9 = value; }
         private global::Sightgrid.Protocol.Room __9, __9Parsed;
 
+        /// <summary>With Login.packed, this stands for the columns of `moves`. Where `tick` is zero,
+        /// it stands for that and `zone_time_ms` too.</summary>
+        public byte[] Packed { get => __10 ?? global::System.Array.Empty<byte>(); set => __10 = value; }
+        private byte[] __10;
+
+        /// <summary>Apply it after `changes`, and before the events.</summary>
+        public global::Sightgrid.Protocol.Crowd Crowd { get => __11; set => __11 = value; }
+        private global::Sightgrid.Protocol.Crowd __11, __11Parsed;
+
         /// <summary>How this type is known on the wire.</summary>
         public const uint TypeHash = 0xef29372c;
 
@@ -3142,6 +3162,8 @@ namespace Sightgrid.Protocol
             __7?.Clear();
             __8?.Clear();
             __9 = default;
+            __10 = default;
+            __11 = default;
             __unknown?.Clear();
         }
 
@@ -3157,6 +3179,8 @@ namespace Sightgrid.Protocol
             if (__7?.Count > 0) text.Add("Events", Events);
             if (__8?.Count > 0) text.Add("Destroyed", Destroyed);
             if (Room != null) text.Add("Room", Room);
+            if (Packed.Length != 0) text.Add("Packed", Packed);
+            if (Crowd != null) text.Add("Crowd", Crowd);
             return text.Finish();
         }
 
@@ -3197,6 +3221,18 @@ namespace Sightgrid.Protocol
                         __9.__Merge(r.Delimited(), depth + 1, reuse, ref made);
                         break;
                     }
+                    case 82: Packed = r.Bytes(); break;
+                    case 90:
+                    {
+                        if (Crowd == null)
+                        {
+                            r.Count(ref made);
+                            if (reuse && __11Parsed != null) __11Parsed.Clear(); else __11Parsed = new();
+                            Crowd = __11Parsed;
+                        }
+                        __11.__Merge(r.Delimited(), depth + 1, reuse, ref made);
+                        break;
+                    }
                     default: r.Keep(__unknown ??= new()); break;
                 }
             }
@@ -3225,6 +3261,8 @@ namespace Sightgrid.Protocol
                 size += 1 + Wire::Size.Delimited(length);
             }
             if (Room != null) { size += 1 + Wire::Size.Delimited(Room.__Size(depth + 1)); }
+            if (Packed.Length != 0) { size += 1 + Wire::Size.Bytes(Packed); }
+            if (Crowd != null) { size += 1 + Wire::Size.Delimited(Crowd.__Size(depth + 1)); }
             return size;
         }
 
@@ -3250,6 +3288,181 @@ namespace Sightgrid.Protocol
                 w.UInt32(66); w.Int32(length); foreach (uint item in __8) w.UInt32(item);
             }
             if (Room != null) { w.UInt32(74); w.Int32(Room.__Size(0)); w.At = Room.__Write(bytes, w.At); }
+            if (Packed.Length != 0) { w.UInt32(82); w.Bytes(Packed); }
+            if (Crowd != null) { w.UInt32(90); w.Int32(Crowd.__Size(0)); w.At = Crowd.__Write(bytes, w.At); }
+            return w.Finish(__unknown);
+        }
+    }
+
+    /// <summary>In a crowd, a client with Login.packed holds most entities by crowd slots, which are
+    /// the same for all clients. An entity is in sight while it has a slot, a crowd slot or
+    /// both. Apply the fields in order, and ignore any crowd slot that is not held.</summary>
+    public sealed partial class Crowd : global::System.IServiceProvider
+    {
+        public global::System.Collections.Generic.List<uint> LeaveSight => __1 ??= new();
+        private global::System.Collections.Generic.List<uint> __1;
+
+        /// <summary>These are those of leave_sight whose entity is gone.</summary>
+        public global::System.Collections.Generic.List<uint> Destroyed => __2 ??= new();
+        private global::System.Collections.Generic.List<uint> __2;
+
+        /// <summary>Each has a crowd slot as its `slot`. An entity that is in sight already keeps its
+        /// object, and takes this pose and these components.</summary>
+        public global::System.Collections.Generic.List<global::Sightgrid.Protocol.Entity> EnterSight => __3 ??= new();
+        private global::System.Collections.Generic.List<global::Sightgrid.Protocol.Entity> __3;
+
+        /// <summary>Each is a block of whole poses, which docs/packed.md specifies.</summary>
+        public global::System.Collections.Generic.List<byte[]> Samples => __4 ??= new();
+        private global::System.Collections.Generic.List<byte[]> __4;
+
+        /// <summary>Each has a crowd slot as its `slot`, and no patch.</summary>
+        public global::System.Collections.Generic.List<global::Sightgrid.Protocol.ComponentChange> Changes => __5 ??= new();
+        private global::System.Collections.Generic.List<global::Sightgrid.Protocol.ComponentChange> __5;
+
+        /// <summary>These entities must not glide to the pose of this message's enter or sample.</summary>
+        public global::System.Collections.Generic.List<uint> Snapped => __6 ??= new();
+        private global::System.Collections.Generic.List<uint> __6;
+
+        /// <summary>How this type is known on the wire.</summary>
+        public const uint TypeHash = 0x0b7a7ec6;
+
+        private global::System.Collections.Generic.List<byte> __unknown;
+
+        /// <summary>Throws a FormatException for bytes that are not such a message.</summary>
+        public static global::Sightgrid.Protocol.Crowd Parse(byte[] bytes) => Parse(bytes, 0, bytes?.Length ?? 0);
+
+        public static global::Sightgrid.Protocol.Crowd Parse(byte[] bytes, int offset, int count)
+        {
+            global::Sightgrid.Protocol.Crowd message = new();
+            message.MergeFrom(bytes, offset, count);
+            return message;
+        }
+
+        /// <summary>Parses into this object, and reuses its lists and the messages that parsing put in its fields.</summary>
+        public void ReadFrom(byte[] bytes, int offset, int count) { Clear(); __Read(new(bytes, offset, count), true); }
+
+        public void MergeFrom(byte[] bytes, int offset, int count) => __Read(new(bytes, offset, count), false);
+
+        private void __Read(global::System.ArraySegment<byte> bytes, bool reuse) { int made = 0; __Merge(bytes, 0, reuse, ref made); }
+
+        public int CalculateSize() => __Size(0);
+
+        /// <summary>Returns the number of bytes written.</summary>
+        public int WriteTo(byte[] buffer, int offset)
+        {
+            Wire::Size.CheckRoom(buffer, offset, __Size(0));
+            return __Write(buffer, offset) - offset;
+        }
+
+        public byte[] ToByteArray()
+        {
+            byte[] bytes = new byte[__Size(0)];
+            __Write(bytes, 0);
+            return bytes;
+        }
+
+        public global::Sightgrid.Protocol.Crowd Clone() => Parse(ToByteArray());
+
+        // The sightgrid client learns how to handle the type here, with no type that both sides must reference.
+        object global::System.IServiceProvider.GetService(global::System.Type service) =>
+            Wire::Codec.Offer<global::Sightgrid.Protocol.Crowd>(service, TypeHash, Parse, message => message.ToByteArray());
+
+        /// <summary>Empties the message. Its lists keep their memory.</summary>
+        public void Clear()
+        {
+            __1?.Clear();
+            __2?.Clear();
+            __3?.Clear();
+            __4?.Clear();
+            __5?.Clear();
+            __6?.Clear();
+            __unknown?.Clear();
+        }
+
+        public override string ToString()
+        {
+            Wire::Text text = new("Crowd", CalculateSize);
+            if (__1?.Count > 0) text.Add("LeaveSight", LeaveSight);
+            if (__2?.Count > 0) text.Add("Destroyed", Destroyed);
+            if (__3?.Count > 0) text.Add("EnterSight", EnterSight);
+            if (__4?.Count > 0) text.Add("Samples", Samples);
+            if (__5?.Count > 0) text.Add("Changes", Changes);
+            if (__6?.Count > 0) text.Add("Snapped", Snapped);
+            return text.Finish();
+        }
+
+        internal void __Merge(global::System.ArraySegment<byte> bytes, int depth, bool reuse, ref int made)
+        {
+            for (Wire::Reader r = new(bytes, depth, "sightgrid.v1.Crowd"); r.Next();)
+            {
+                switch (r.Tag)
+                {
+                    case 8: LeaveSight.Add(r.UInt32()); break;
+                    case 10: for (Wire::Reader run = r.Inner(); run.More;) LeaveSight.Add(run.UInt32()); break;
+                    case 16: Destroyed.Add(r.UInt32()); break;
+                    case 18: for (Wire::Reader run = r.Inner(); run.More;) Destroyed.Add(run.UInt32()); break;
+                    case 26: r.Count(ref made); EnterSight.Add(new()); __3[__3.Count - 1].__Merge(r.Delimited(), depth + 1, reuse, ref made); break;
+                    case 34: Samples.Add(r.Bytes()); break;
+                    case 42: r.Count(ref made); Changes.Add(new()); __5[__5.Count - 1].__Merge(r.Delimited(), depth + 1, reuse, ref made); break;
+                    case 48: Snapped.Add(r.UInt32()); break;
+                    case 50: for (Wire::Reader run = r.Inner(); run.More;) Snapped.Add(run.UInt32()); break;
+                    default: r.Keep(__unknown ??= new()); break;
+                }
+            }
+        }
+
+        internal int __Size(int depth)
+        {
+            Wire::Size.CheckDepth(depth, "sightgrid.v1.Crowd");
+            int size = __unknown?.Count ?? 0;
+            if (__1?.Count > 0)
+            {
+                int length = 0;
+                foreach (uint item in __1) length += Wire::Size.UInt32(item);
+                size += 1 + Wire::Size.Delimited(length);
+            }
+            if (__2?.Count > 0)
+            {
+                int length = 0;
+                foreach (uint item in __2) length += Wire::Size.UInt32(item);
+                size += 1 + Wire::Size.Delimited(length);
+            }
+            if (__3 != null) foreach (global::Sightgrid.Protocol.Entity item in __3) { size += 1 + Wire::Size.Delimited(Wire::Size.Present(item, "sightgrid.v1.Crowd.enter_sight").__Size(depth + 1)); }
+            if (__4 != null) foreach (byte[] item in __4) { size += 1 + Wire::Size.Bytes(Wire::Size.Present(item, "sightgrid.v1.Crowd.samples")); }
+            if (__5 != null) foreach (global::Sightgrid.Protocol.ComponentChange item in __5) { size += 1 + Wire::Size.Delimited(Wire::Size.Present(item, "sightgrid.v1.Crowd.changes").__Size(depth + 1)); }
+            if (__6?.Count > 0)
+            {
+                int length = 0;
+                foreach (uint item in __6) length += Wire::Size.UInt32(item);
+                size += 1 + Wire::Size.Delimited(length);
+            }
+            return size;
+        }
+
+        internal int __Write(byte[] bytes, int at)
+        {
+            Wire::Writer w = new(bytes, at);
+            if (__1?.Count > 0)
+            {
+                int length = 0;
+                foreach (uint item in __1) length += Wire::Size.UInt32(item);
+                w.UInt32(10); w.Int32(length); foreach (uint item in __1) w.UInt32(item);
+            }
+            if (__2?.Count > 0)
+            {
+                int length = 0;
+                foreach (uint item in __2) length += Wire::Size.UInt32(item);
+                w.UInt32(18); w.Int32(length); foreach (uint item in __2) w.UInt32(item);
+            }
+            if (__3 != null) foreach (global::Sightgrid.Protocol.Entity item in __3) { w.UInt32(26); w.Int32(Wire::Size.Present(item, "sightgrid.v1.Crowd.enter_sight").__Size(0)); w.At = Wire::Size.Present(item, "sightgrid.v1.Crowd.enter_sight").__Write(bytes, w.At); }
+            if (__4 != null) foreach (byte[] item in __4) { w.UInt32(34); w.Bytes(Wire::Size.Present(item, "sightgrid.v1.Crowd.samples")); }
+            if (__5 != null) foreach (global::Sightgrid.Protocol.ComponentChange item in __5) { w.UInt32(42); w.Int32(Wire::Size.Present(item, "sightgrid.v1.Crowd.changes").__Size(0)); w.At = Wire::Size.Present(item, "sightgrid.v1.Crowd.changes").__Write(bytes, w.At); }
+            if (__6?.Count > 0)
+            {
+                int length = 0;
+                foreach (uint item in __6) length += Wire::Size.UInt32(item);
+                w.UInt32(50); w.Int32(length); foreach (uint item in __6) w.UInt32(item);
+            }
             return w.Finish(__unknown);
         }
     }
@@ -3791,6 +4004,11 @@ namespace Sightgrid.Protocol
         public bool OfZone { get => __4; set => __4 = value; }
         private bool __4;
 
+        /// <summary>With Login.packed, this may stand for the component's payload. It turns the
+        /// payload that the client has into the new one.</summary>
+        public byte[] Patch { get => __5 ?? global::System.Array.Empty<byte>(); set => __5 = value; }
+        private byte[] __5;
+
         /// <summary>How this type is known on the wire.</summary>
         public const uint TypeHash = 0x975e8b50;
 
@@ -3842,6 +4060,7 @@ namespace Sightgrid.Protocol
             __2 = default;
             __3 = default;
             __4 = default;
+            __5 = default;
             __unknown?.Clear();
         }
 
@@ -3852,6 +4071,7 @@ namespace Sightgrid.Protocol
             if (Component != null) text.Add("Component", Component);
             if (Removed) text.Add("Removed", Removed);
             if (OfZone) text.Add("OfZone", OfZone);
+            if (Patch.Length != 0) text.Add("Patch", Patch);
             return text.Finish();
         }
 
@@ -3875,6 +4095,7 @@ namespace Sightgrid.Protocol
                     }
                     case 24: Removed = r.Bool(); break;
                     case 32: OfZone = r.Bool(); break;
+                    case 42: Patch = r.Bytes(); break;
                     default: r.Keep(__unknown ??= new()); break;
                 }
             }
@@ -3888,6 +4109,7 @@ namespace Sightgrid.Protocol
             if (Component != null) { size += 1 + Wire::Size.Delimited(Component.__Size(depth + 1)); }
             if (Removed) { size += 1 + Wire::Size.Bool(Removed); }
             if (OfZone) { size += 1 + Wire::Size.Bool(OfZone); }
+            if (Patch.Length != 0) { size += 1 + Wire::Size.Bytes(Patch); }
             return size;
         }
 
@@ -3898,6 +4120,7 @@ namespace Sightgrid.Protocol
             if (Component != null) { w.UInt32(18); w.Int32(Component.__Size(0)); w.At = Component.__Write(bytes, w.At); }
             if (Removed) { w.UInt32(24); w.Bool(Removed); }
             if (OfZone) { w.UInt32(32); w.Bool(OfZone); }
+            if (Patch.Length != 0) { w.UInt32(42); w.Bytes(Patch); }
             return w.Finish(__unknown);
         }
     }
