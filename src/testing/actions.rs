@@ -163,7 +163,7 @@ impl Harness {
 
     fn log_in(&mut self, player: Player, credential: Credential) {
         self.hang_up(player);
-        let connection = self.client_mut(player).connect(player.0);
+        let connection = self.server.clients[player.0].connect(player.0, self.is_packed);
         self.client_mut(player).key = None;
         self.ask_space(player, Request::Login { credential, connection });
         // Taking a session over waits for its zone.

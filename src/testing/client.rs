@@ -10,7 +10,7 @@ use sightgrid_zone::{ExitReason, Name, PlayerKey};
 use super::Traffic;
 use crate::{
     protocol::{Correction, Error, Event, Join, Left, Reservation, ServerMessage, Typed, Update, server_message::Body},
-    view::View,
+    view::{Change, View},
 };
 
 /// How an `Update` starts: field 2, with a length.
@@ -64,7 +64,7 @@ impl Client {
     }
 
     /// It comes from loopback, so the limits on addresses do not apply.
-    pub(super) fn connect(&mut self, index: usize) -> Connection {
+    pub(super) fn connect(&mut self, index: usize, is_packed: bool) -> Connection {
         self.connections += 1;
         let address = Ipv4Addr::LOCALHOST.into();
         Connection {
@@ -74,7 +74,7 @@ impl Client {
             origin: address,
             is_exempt: true,
             is_resumable: true,
-            is_packed: false,
+            is_packed,
             game_version: GameVersion::default(),
             attempt: 0,
         }
@@ -173,7 +173,8 @@ impl Client {
 
     fn apply(&mut self, update: Update) {
         let view = self.view.as_mut().expect("an update follows Joined");
-        view.apply(&update, |_, _| {}).unwrap_or_else(|breach| panic!("{}: {breach}", self.name));
+        let count = |change, _: &_| self.traffic.enters += u64::from(change == Change::Entered);
+        view.apply(&update, count).unwrap_or_else(|breach| panic!("{}: {breach}", self.name));
         for event in &update.events {
             assert!(event.sequence > self.last_sequence, "{} got an event twice or out of order", self.name);
             self.last_sequence = event.sequence;

@@ -48,6 +48,8 @@ pub struct Traffic {
     pub messages: u64,
     /// Without the transport's framing.
     pub bytes: u64,
+    /// How often an entity has come into sight.
+    pub enters: u64,
 }
 
 /// Zones with their rules, and the fake players in them. It runs the server's own space service, so joins, transfers,
@@ -57,6 +59,7 @@ pub struct Traffic {
 /// end of the tick that starts it, and a save takes one tick.
 pub struct Harness {
     server: TestServer,
+    is_packed: bool,
 }
 
 impl Harness {
@@ -69,7 +72,7 @@ impl Harness {
     /// The zones of a configuration, with the rules that `server` knows. Their `on_start` has run.
     pub fn with_config(server: Server, toml: &str) -> Result<Self, StartError> {
         let settings = server.settings(&Config::parse(toml, "the test's configuration")?)?;
-        let mut harness = Self { server: TestServer::new(settings.space_options()) };
+        let mut harness = Self { server: TestServer::new(settings.space_options()), is_packed: false };
         harness.advance(Duration::ZERO);
         Ok(harness)
     }
@@ -162,6 +165,12 @@ impl Harness {
     /// The player no longer decodes its updates, which leaves what it knows as it is and makes a crowd cheap.
     pub fn blindfold(&mut self, player: Player) {
         self.client_mut(player).is_blindfolded = true;
+    }
+
+    /// Players that join or resume from now on ask for the packed codec, as the bundled clients do, or with `false` for
+    /// plain protobuf. Only packed players see a crowd as one.
+    pub fn set_packed(&mut self, packed: bool) {
+        self.is_packed = packed;
     }
 
     /// The zones that exist split their sight and encoding over this many threads, as a busy one does on a server.

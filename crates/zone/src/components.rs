@@ -1,6 +1,9 @@
 //! The components of one entity, or of the zone. They are kept encoded, as they travel and are carried.
 
-use sightgrid_protocol::Typed;
+use std::sync::OnceLock;
+
+use prost::{Message, encoding};
+use sightgrid_protocol::{ComponentChange, Typed, packed::patch};
 
 /// Clients can make up any number of types, so only this many of their removals are remembered.
 const MAX_REMOVALS: usize = 64;
@@ -39,10 +42,47 @@ impl Unseen {
 pub(crate) struct Record {
     pub(crate) component: Component,
     pub(crate) removed: bool,
-    stamp: u32,
+    pub(crate) stamp: u32,
+    /// This is the stamp and the payload of the value that it has replaced.
+    replaced: Option<(u32, Vec<u8>)>,
+    /// These are a `ComponentChange` without its slot, whole and as a patch. The first viewer to need one encodes it.
+    change: OnceLock<Box<[u8]>>,
+    patch: OnceLock<Option<Box<[u8]>>>,
 }
 
 impl Record {
+    fn new(component: Component, removed: bool, stamp: u32) -> Self {
+        Self { component, removed, stamp, replaced: None, change: OnceLock::new(), patch: OnceLock::new() }
+    }
+
+    #[inline]
+    pub(crate) fn change(&self) -> &[u8] {
+        self.change.get_or_init(|| {
+            let mut fields = ComponentChange { removed: self.removed, ..Default::default() }.encode_to_vec();
+            encoding::message::encode(2, &self.component.value, &mut fields);
+            fields.into()
+        })
+    }
+
+    /// Returns whether a viewer has the value that this one has replaced.
+    pub(crate) fn follows(&self, unseen: Unseen) -> bool {
+        self.replaced.as_ref().is_some_and(|&(stamp, _)| !unseen.covers(stamp))
+    }
+
+    /// Returns the change for a viewer that has the replaced value, if that is shorter.
+    pub(crate) fn patch(&self) -> Option<&[u8]> {
+        let encode = || {
+            let ((_, old), new) = (self.replaced.as_ref()?, &self.component.value);
+            let patch = patch::between(old, &new.payload);
+            if patch.is_empty() || patch.len() >= new.payload.len() {
+                return None;
+            }
+            let component = Some(Typed { r#type: new.r#type, payload: Vec::new() });
+            Some(ComponentChange { component, patch, ..Default::default() }.encode_to_vec().into())
+        };
+        self.patch.get_or_init(encode).as_deref()
+    }
+
     pub(crate) fn is_clients_removal(&self) -> bool {
         self.removed && self.component.set_by_client
     }
@@ -54,7 +94,7 @@ impl Record {
 pub(crate) struct Components {
     pub(crate) records: Vec<Record>,
     /// This is the stamp of the latest removal that is no longer remembered.
-    forgotten: Option<u32>,
+    pub(crate) forgotten: Option<u32>,
 }
 
 impl Components {
@@ -98,8 +138,10 @@ impl Components {
         if self.get(kind) == Some(&component) {
             return None;
         }
-        self.records.retain(|record| record.component.value.r#type != kind);
-        self.records.push(Record { component, removed: false, stamp });
+        let old = self.records.extract_if(.., |record| record.component.value.r#type == kind).next();
+        let old = old.filter(|old| !old.removed && old.component.scope == scope);
+        let replaced = old.map(|old| (old.stamp, old.component.value.payload));
+        self.records.push(Record { replaced, ..Record::new(component, false, stamp) });
         Some(scope)
     }
 
@@ -114,7 +156,7 @@ impl Components {
         }
         component.value.payload = Vec::new();
         let scope = component.scope;
-        self.records.push(Record { component, removed: true, stamp });
+        self.records.push(Record::new(component, true, stamp));
         Some(scope)
     }
 }

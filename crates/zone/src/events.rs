@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, sync::Arc};
 
 use prost::{Message, encoding};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sightgrid_protocol::{self as protocol, Event, Update};
 
 use crate::geometry::{Ground, distance_squared, squared};
@@ -34,6 +34,7 @@ pub(crate) enum Audience {
 pub(crate) struct Encoded {
     pub(crate) sequence: u64,
     pub(crate) kind: u32,
+    pub(crate) is_cosmetic: bool,
     /// The event is encoded once, as a field of `Update`.
     pub(crate) bytes: Arc<[u8]>,
 }
@@ -49,15 +50,22 @@ pub(crate) struct Events {
     around: Vec<(Ground, u32)>,
     to_zone: Vec<(Option<u32>, u32)>,
     pub(crate) last_sequence: u64,
+    /// Events of these types may be dropped.
+    cosmetic_types: FxHashSet<u32>,
 }
 
 impl Events {
+    pub(crate) fn new(cosmetic_types: FxHashSet<u32>) -> Self {
+        Self { cosmetic_types, ..Self::default() }
+    }
+
     pub(crate) fn push(&mut self, event: Event, audience: Audience) {
         self.last_sequence += 1;
         let (position, mut bytes) = (self.encoded.len() as u32, Vec::new());
         let kind = event.message.as_ref().map_or(0, |message| message.r#type);
         encoding::message::encode(7, &Event { sequence: self.last_sequence, ..event }, &mut bytes);
-        self.encoded.push(Encoded { sequence: self.last_sequence, kind, bytes: bytes.into() });
+        let is_cosmetic = self.cosmetic_types.contains(&kind);
+        self.encoded.push(Encoded { sequence: self.last_sequence, kind, is_cosmetic, bytes: bytes.into() });
         self.audiences.push(audience);
         let mut address = |player| self.to_player.entry(player).or_default().push(position);
         match audience {
@@ -84,6 +92,11 @@ impl Events {
         if !self.near_entity.is_empty() {
             heard.extend(known.filter_map(|entity| self.near_entity.get(&entity)).flatten());
         }
+    }
+
+    /// Does as [`near`](Self::near), for a viewer that can tell quickly whether it knows an entity.
+    pub(crate) fn near_any(&self, is_known: impl Fn(u32) -> bool, heard: &mut Vec<u32>) {
+        heard.extend(self.near_entity.iter().filter(|&(&entity, _)| is_known(entity)).flat_map(|(_, events)| events));
     }
 
     /// Adds to `heard` the rest of what reaches a player, and puts it all in order.

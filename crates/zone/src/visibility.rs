@@ -25,6 +25,8 @@ pub(crate) struct Visibilities {
     exceptions: BTreeMap<(u32, u32), Visibility>,
     /// These are the same keys the other way round.
     excepted: BTreeSet<(u32, u32)>,
+    /// These count, by entity, the exceptions that hide it.
+    hidden_from: Vec<u32>,
 }
 
 impl Visibilities {
@@ -38,6 +40,13 @@ impl Visibilities {
 
     pub(crate) fn is_hidden(&self, entity: u32, viewer: u32) -> bool {
         self.of(entity, viewer) == Visibility::Hidden
+    }
+
+    /// Returns whether everyone near the entity sees it, so that what is sent of it can be shared.
+    #[inline]
+    pub(crate) fn is_shared(&self, entity: u32) -> bool {
+        self.general(entity) == Visibility::Near
+            && self.hidden_from.get(entity as usize).is_none_or(|&count| count == 0)
     }
 
     /// Yields the entities that `viewer` may see at any distance, and perhaps a few more.
@@ -71,21 +80,27 @@ impl Visibilities {
     }
 
     pub(crate) fn set_for(&mut self, entity: u32, viewer: u32, visibility: Option<Visibility>) -> bool {
-        let Some(visibility) = visibility else {
+        let old = if let Some(visibility) = visibility {
+            self.excepted.insert((entity, viewer));
+            self.exceptions.insert((viewer, entity), visibility)
+        } else {
             self.excepted.remove(&(entity, viewer));
-            return self.exceptions.remove(&(viewer, entity)).is_some();
+            self.exceptions.remove(&(viewer, entity))
         };
-        self.excepted.insert((entity, viewer));
-        self.exceptions.insert((viewer, entity), visibility) != Some(visibility)
+        self.hidden_from.resize(self.hidden_from.len().max(entity as usize + 1), 0);
+        self.hidden_from[entity as usize] += u32::from(visibility == Some(Visibility::Hidden));
+        self.hidden_from[entity as usize] -= u32::from(old == Some(Visibility::Hidden));
+        old != visibility
     }
 
-    /// Clears the index for its next owner.
-    pub(crate) fn forget(&mut self, index: u32) {
+    /// Clears the index for its next owner. The entities that were exceptions for it are added to `changed`.
+    pub(crate) fn forget(&mut self, index: u32, changed: &mut Vec<u32>) {
         self.set(index, Visibility::Near);
         let as_viewer = self.exceptions.range((index, 0)..=(index, u32::MAX)).map(|(&pair, _)| pair);
         let as_entity = self.excepted_viewers(index).map(|viewer| (viewer, index));
         for (viewer, entity) in as_viewer.chain(as_entity).collect::<Vec<_>>() {
             self.set_for(entity, viewer, None);
+            changed.push(entity);
         }
     }
 }

@@ -54,6 +54,12 @@ pub(crate) struct Motion {
     pub(crate) stamp: u32,
 }
 
+impl Motion {
+    pub(crate) fn age_ms(&self, now_ms: u64) -> u32 {
+        (now_ms as u32).wrapping_sub(self.true_at_ms)
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Entity {
     pub(crate) id: u64,
@@ -90,6 +96,8 @@ pub(crate) struct World {
     pub(crate) visibilities: Visibilities,
     /// Something can now be seen from anywhere, so every viewer's sight is judged in this tick.
     pub(crate) is_all_dirty: bool,
+    /// These entities have appeared, ended, jumped or changed their visibility in this tick. `publish` sorts them.
+    pub(crate) reconsidered: Vec<u32>,
     /// The running hook has changed these entities, which must be shown before any reply that it gives.
     pub(crate) touched: Vec<u32>,
     /// These players, or [`ZONE_INDEX`] for the zone, have had saved components changed in this tick.
@@ -141,6 +149,17 @@ impl World {
         self.motions[index as usize].pose
     }
 
+    /// Returns whether the index names an entity that has a body and has not ended.
+    pub(crate) fn is_on_grid(&self, index: u32) -> bool {
+        self.entities.get(index as usize).is_some_and(|entity| entity.has_body && !entity.gone)
+    }
+
+    /// Returns whether the entity has teleported after the stamp `seen`.
+    pub(crate) fn has_teleported(&self, index: u32, seen: u32) -> bool {
+        let unseen = self.unseen(index, seen);
+        unseen.current != seen && self.entity(index).teleport_stamp.is_some_and(|stamp| unseen.covers(stamp))
+    }
+
     /// Returns the entity's stamps after `seen`.
     pub(crate) fn unseen(&self, index: u32, seen: u32) -> Unseen {
         Unseen { seen, current: self.motions[index as usize].stamp }
@@ -162,9 +181,10 @@ impl World {
         let index = self.entities.insert(entity) as u32;
         let len = self.motions.len().max(index as usize + 1);
         self.pose_history.resize(len);
-        self.pose_history.note_move(index);
         self.motions.resize(len, Motion::default());
         self.motions[index as usize] = Motion { pose, true_at_ms: now_ms as u32, stamp: 0 };
+        self.pose_history.note_spawn(index, self.motions[index as usize]);
+        self.reconsidered.push(index);
         self.index_of.insert(id, index);
         self.touched.push(index);
         if has_body {
@@ -183,6 +203,7 @@ impl World {
             self.grid.remove(index);
         }
         self.note_non_pose_change(index, Scope::Everyone);
+        self.reconsidered.push(index);
         self.despawned.push(index);
     }
 
@@ -258,6 +279,7 @@ impl World {
     pub(crate) fn reconsider(&mut self, index: u32, visibility: Option<Visibility>) {
         self.is_all_dirty |= visibility == Some(Visibility::Everywhere);
         self.grid.mark_dirty(ground(self.pose(index)));
+        self.reconsidered.push(index);
         self.note_non_pose_change(index, Scope::Everyone);
     }
 
@@ -271,10 +293,18 @@ impl World {
         self.touched.push(index);
     }
 
+    /// Readies this tick's changes for the viewers.
+    pub(crate) fn publish(&mut self, steps_per_turn: u32) {
+        self.pose_history.publish(&self.motions, steps_per_turn);
+        self.reconsidered.sort_unstable();
+        self.reconsidered.dedup();
+    }
+
     pub(crate) fn end_tick(&mut self, now_ms: u64) {
+        self.reconsidered.clear();
         for index in self.despawned.drain(..) {
             self.entities.remove(index as usize);
-            self.visibilities.forget(index);
+            self.visibilities.forget(index, &mut self.reconsidered);
         }
         self.grid.clear_dirty();
         self.pose_history.end_tick();

@@ -77,6 +77,8 @@ impl Rules for Arena {
         routes.on(chat::say);
         routes.on(Self::travel);
         routes.on_post(chat::hear_world_chat);
+        routes.cosmetic::<Swung>();
+        routes.cosmetic::<Struck>();
         routes.component::<Health>().saved();
         routes.component::<Tally>().for_owner().saved();
         routes.component::<Sneaking>().for_owner();

@@ -13,14 +13,20 @@ pub struct MoveStream {
     now_ms: u64,
     elapsed_ms: i32,
     gap_level: Level,
-    /// These are by slot, up to the highest that has ever been used. A free slot's expects no move.
+    /// These are by slot. A free slot's expects no move.
     predictors: Vec<Predictor>,
+    /// This is one more than the highest slot that has ever been used.
+    end: u32,
 }
 
 impl MoveStream {
     pub fn new(steps_per_turn: u32) -> Self {
         let predictors = vec![Predictor::default()];
-        Self { steps_per_turn, tick: 0, now_ms: 0, elapsed_ms: 0, gap_level: Level::default(), predictors }
+        Self { steps_per_turn, tick: 0, now_ms: 0, elapsed_ms: 0, gap_level: Level::default(), predictors, end: 1 }
+    }
+
+    pub fn steps_per_turn(&self) -> u32 {
+        self.steps_per_turn
     }
 
     /// Returns the tick and the zone time of the latest update.
@@ -67,6 +73,15 @@ impl MoveStream {
     pub fn enter(&mut self, slot: u32, time_ms: u32) {
         self.predictors.resize(self.predictors.len().max(slot as usize + 1), Predictor::default());
         self.predictors[slot as usize] = Predictor::entering_at(time_ms);
+        self.end = self.end.max(slot + 1);
+    }
+
+    /// Lets a writer give back the memory of the slots from `len` on, which must be free.
+    pub fn shrink_to(&mut self, len: usize) {
+        self.predictors.truncate(len);
+        if self.predictors.capacity() > 4 * len {
+            self.predictors.shrink_to(2 * len);
+        }
     }
 
     /// Writes which slots have moved. `slots` ascend, and `write_row` is called with each one's position among them.
@@ -88,7 +103,7 @@ impl MoveStream {
             surprises[slot as usize / 64] ^= 1 << (slot % 64);
         }
 
-        let end = self.predictors.len() as u32;
+        let end = self.end;
         let mut word = 0;
         // This writes the gap from `start` to the next surprise, or to the end, and returns where it leads.
         let mut write_gap = |start: u32, writer: &mut BitWriter<'_>| {
@@ -138,7 +153,7 @@ impl MoveStream {
                 moved(slot, predictor.read(reader, self.steps_per_turn)?)?;
             }
         }
-        if surprise != self.predictors.len() as u64 {
+        if surprise != u64::from(self.end) {
             return Err(Malformed("a packed gap leads past the last slot").into());
         }
         Ok(())

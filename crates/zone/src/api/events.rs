@@ -5,8 +5,9 @@ use crate::{Audience, EntityId, Outcome, Refusal, Reply, Zone};
 
 /// # Events and replies
 ///
-/// An event is a message about a moment. None is merged, dropped or put off, and every player gets its events in
-/// the order that they were emitted. The server cannot see into one: leave hidden entities' ids out of them.
+/// An event is a message about a moment. None is merged or put off, and only a [`cosmetic`](crate::Routes::cosmetic)
+/// one is ever dropped. Every player gets its events in the order that they were emitted. The server cannot see into
+/// one: leave hidden entities' ids out of them.
 impl Zone {
     /// Sends an event to one player.
     pub fn emit_to(&mut self, player: EntityId, event: impl GameMessage) -> bool {

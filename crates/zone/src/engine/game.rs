@@ -5,8 +5,8 @@ use rand_pcg::Pcg64;
 
 use super::Blueprint;
 use crate::{
-    Call, Calls, EntityId, ExitReason, LeaveCause, Outbox, Permissions, Report, Revision, Room, Rules, Seat, World,
-    Zone, room::PlayChange,
+    Call, Calls, EntityId, Events, ExitReason, LeaveCause, Outbox, Permissions, Report, Revision, Room, Rules, Seat,
+    World, Zone, room::PlayChange,
 };
 
 /// These rules run in place of the game's in a zone whose saved state cannot be read.
@@ -37,7 +37,7 @@ impl Game {
             revision: Revision::LATEST,
             world: World::new(&settings.info, first_id),
             seats: Default::default(),
-            events: Default::default(),
+            events: Events::new(blueprint.catalog.cosmetic.clone()),
             timers: Default::default(),
             jobs: Calls::new(),
             saves: Calls::new(),

@@ -32,7 +32,7 @@ use self::{
 };
 use crate::{
     Action, EntityId, Input, JobError, LeaveCause, Order, Outbox, PlayerKey, Pose, ReplicationTimes, Revision, Rules,
-    SendRates, Tally, Task, Zone,
+    Tally, Task, Zone,
 };
 
 /// This is long enough for every viewer's interest to have been judged, and for a pause between moves.
@@ -250,7 +250,7 @@ impl Engine {
             }
             Input::OverloadLevel(level) => {
                 self.overload_level = level;
-                self.publisher.send_rates = SendRates::new(&game.zone.settings, level);
+                self.publisher.set_overload_level(&game.zone.settings, level);
             }
             Input::Checkpoint => self.snapshotter.poses_due_ms = 0,
             Input::Order(order) => game.hook(|_, zone| obey(zone, *order)),

@@ -12,7 +12,7 @@ use rayon_core::ThreadPool;
 use super::Game;
 use crate::{
     LastEvents, Outbox, Report, Revision, Room, Seat, SendRates, Settings, Zone,
-    replication::{Replicator, RowMaker, Scene},
+    replication::{Crowds, Replicator, RowMaker, Scene},
 };
 
 /// A large room that keeps changing is sent less often, so that it costs a member about this much.
@@ -35,7 +35,8 @@ fn recycle<'a>(seats: SortedSeats<'_>) -> SortedSeats<'a> {
 /// A publisher takes every seat through replication at the end of a tick, and then sends the tick's reports.
 pub(super) struct Publisher {
     pub(super) replicator: Replicator,
-    pub(super) send_rates: SendRates,
+    send_rates: SendRates,
+    crowds: Crowds,
     pub(super) pool: EncodePool,
     /// This is empty between ticks, and only keeps its memory.
     sorted: SortedSeats<'static>,
@@ -70,16 +71,28 @@ struct Publication<'a> {
 impl Publisher {
     pub(super) fn new(settings: &Settings) -> Self {
         let (replicator, send_rates) = (Replicator::new(settings), SendRates::new(settings, 0));
-        Self { replicator, send_rates, pool: EncodePool::default(), sorted: Vec::new() }
+        Self { replicator, send_rates, crowds: Crowds::new(settings), pool: EncodePool::default(), sorted: Vec::new() }
+    }
+
+    pub(super) fn set_overload_level(&mut self, settings: &Settings, level: u8) {
+        self.send_rates = SendRates::new(settings, level);
+        self.crowds.sampler.overload_level = level;
     }
 
     /// Returns whether any client still waits for something, and so needs another tick.
     pub(super) fn publish(&mut self, game: &mut Game, is_timed: bool) -> bool {
         let Zone { world, events, seats, outbox, room, settings, tick, now_ms, revision, .. } = &mut game.zone;
-        world.pose_history.publish(&world.motions, settings.info.steps_per_turn);
+        world.publish(settings.info.steps_per_turn);
+        if std::mem::take(&mut self.replicator.has_seen_crowd) {
+            let departed = game.departed.iter_mut().map(|(seat, _)| seat);
+            for seat in seats.all.iter_mut().map(|(_, seat)| seat).chain(departed) {
+                self.crowds.tune_in(&mut seat.viewer, world);
+            }
+        }
+        self.crowds.prepare(world, *tick, *now_ms, outbox.batches.iter().any(|batch| batch.congested));
         let row_maker = RowMaker::new(settings.info.steps_per_turn, *now_ms);
-        let send_rates = &self.send_rates;
-        let scene = Scene { world, events, send_rates, row_maker, tick: *tick, now_ms: *now_ms, is_timed };
+        let (send_rates, crowds) = (&self.send_rates, &self.crowds);
+        let scene = Scene { world, events, crowds, send_rates, row_maker, tick: *tick, now_ms: *now_ms, is_timed };
         let is_sorted = world.pose_history.changed.len() > CHANGES_THAT_FIT_THE_CACHE;
         let publication =
             Publication { scene, revision: *revision, room: room.as_ref(), encoded_room: OnceLock::new(), is_sorted };
@@ -108,7 +121,7 @@ impl Publisher {
         seats.forget_what_has_refilled(*now_ms);
         world.end_tick(*now_ms);
         events.end_tick();
-        is_anyone_behind
+        is_anyone_behind || self.crowds.sampler.is_behind()
     }
 }
 

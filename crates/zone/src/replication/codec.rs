@@ -1,14 +1,19 @@
-//! The third step of replication writes a plan as a protobuf `Update`.
+//! The third step of replication writes a plan as an `Update`, in plain protobuf or with the packed codec.
 //!
 //! It writes the fields by hand into buffers that are reused, since building prost's structs would allocate for every
 //! viewer. The numbers below are the fields' in `sightgrid.proto`.
 
-use prost::encoding::{self, WireType, encode_key, encode_varint};
-use sightgrid_protocol::Typed;
+use std::ops::Range;
+
+use prost::encoding::{self, WireType, encode_key, encode_varint, encoded_len_varint};
+use sightgrid_protocol::{
+    Typed,
+    packed::{BitWriter, MoveStream, samples, samples::Sample},
+};
 use sightgrid_support::LinkId;
 
-use super::{Plan, Scene, Viewer, rows};
-use crate::{Entity, Outbox, Scope, Tally, geometry};
+use super::{Plan, Scene, Viewer, crowd::CrowdPlan, known::KnownEntities, packed_rows::RowPacker, rows};
+use crate::{Entity, Outbox, Scope, Tally, components::Record, geometry};
 
 /// An update takes at most this much for its framing, tick, time and column heads.
 const MAX_HEAD_BYTES: usize = 40;
@@ -19,9 +24,9 @@ const MAX_ENTER_BYTES: usize = 52;
 /// A component takes at most this much besides its payload, in an enter or a change.
 const MAX_COMPONENT_BYTES: usize = 24;
 
-/// Returns a bound on the part of an update that is never deferred: its head and its leaves.
+/// Returns a bound on the part of an update that has been decided: its head, its leaves and its crowd.
 pub(super) fn max_fixed_bytes(plan: &Plan) -> usize {
-    MAX_HEAD_BYTES + 3 * (plan.leaves.len() + plan.destroyed.len())
+    MAX_HEAD_BYTES + 3 * (plan.leaves.len() + plan.destroyed.len()) + plan.crowd.bytes()
 }
 
 pub(super) fn max_component_bytes<'a>(components: impl Iterator<Item = &'a Typed>) -> usize {
@@ -39,20 +44,27 @@ pub(crate) struct Encoder {
     /// A message's length comes before its fields, so the update's are gathered here, and a part's in `nested`.
     update: Vec<u8>,
     nested: Vec<u8>,
+    packer: RowPacker,
+    crowd_enters: CrowdEnters,
 }
 
 impl Encoder {
-    /// Encodes the plan for [`send`](Self::send). Returns the bytes that count against the
-    /// bandwidth cap, which are all but the events and `extra`.
-    pub(super) fn encode(&mut self, scene: &Scene<'_>, plan: &mut Plan, viewer: &Viewer, extra: &[u8]) -> usize {
+    /// Encodes the plan for [`send`](Self::send). Returns the bytes that count against the bandwidth cap, which are all
+    /// but `extra` and the events that cannot be dropped.
+    pub(super) fn encode(&mut self, scene: &Scene<'_>, plan: &mut Plan, viewer: &mut Viewer, extra: &[u8]) -> usize {
         let resend = viewer.backlog.as_deref().zip(plan.resend_after);
         let mut resent = resend.into_iter().flat_map(|(backlog, sequence)| backlog.after(sequence)).peekable();
         if !plan.has_state() && plan.events.is_empty() && extra.is_empty() && resent.peek().is_none() {
             return 0;
         }
-        encoding::uint64::encode(1, &scene.tick, &mut self.update);
-        encoding::uint64::encode(2, &scene.now_ms, &mut self.update);
-        self.encode_state(scene, plan);
+        match &mut viewer.stream {
+            Some(stream) => self.encode_packed_moves(scene, plan, &viewer.known, stream),
+            None => self.encode_plain_moves(scene, plan),
+        }
+        self.encode_entities(scene, plan);
+        if plan.crowd.bytes() > 0 {
+            self.encode_crowd(scene, &plan.crowd);
+        }
 
         let events_start = self.update.len();
         resent.for_each(|event| self.update.extend_from_slice(&event.bytes));
@@ -64,47 +76,86 @@ impl Encoder {
         self.update.extend_from_slice(extra);
         let event_bytes = self.update.len() - events_start;
 
-        encoding::uint32::encode_packed(8, &plan.destroyed, &mut self.update);
         let message_bytes = encoding::bytes::encoded_len(2, &self.update);
         let frame_bytes = prost::length_delimiter_len(message_bytes) + message_bytes;
-        if plan.has_state() { frame_bytes - event_bytes } else { 0 }
+        plan.cosmetic_bytes + if plan.has_state() { frame_bytes - event_bytes } else { 0 }
     }
 
-    fn encode_state(&mut self, scene: &Scene<'_>, plan: &mut Plan) {
-        let (world, Self { update, nested: fields, sent }) = (scene.world, self);
-        encoding::uint32::encode_packed(3, &plan.leaves, update);
-        for &slot in &plan.leaves {
-            sent.entities.add(1, encoding::encoded_len_varint(slot.into()));
+    fn encode_clock(&mut self, scene: &Scene<'_>) {
+        encoding::uint64::encode(1, &scene.tick, &mut self.update);
+        encoding::uint64::encode(2, &scene.now_ms, &mut self.update);
+    }
+
+    fn encode_plain_moves(&mut self, scene: &Scene<'_>, plan: &mut Plan) {
+        self.encode_clock(scene);
+        if !plan.rows.is_empty() {
+            rows::encode(&mut plan.rows, &mut self.nested);
+            encoding::uint32::encode_packed(9, &plan.snapped, &mut self.nested);
+            self.sent.moves.add(plan.rows.len(), self.nested.len());
+            nest(5, &mut self.nested, &mut self.update);
         }
-        for &(slot, index) in &plan.enters {
-            let (entity, motion) = (world.entity(index), &world.motions[index as usize]);
-            fields.extend_from_slice(&entity.identity);
-            encoding::uint32::encode(2, &slot, fields);
-            encoding::message::encode(5, &geometry::to_wire(motion.pose), fields);
-            entity.components.shown_to(Scope::Everyone).for_each(|value| encoding::message::encode(6, value, fields));
-            encoding::uint32::encode(7, &(scene.now_ms as u32).wrapping_sub(motion.true_at_ms), fields);
+    }
+
+    fn encode_packed_moves(
+        &mut self,
+        scene: &Scene<'_>,
+        plan: &mut Plan,
+        known: &KnownEntities,
+        stream: &mut MoveStream,
+    ) {
+        plan.leaves.iter().for_each(|&slot| stream.leave(slot));
+        for &(slot, entity) in &plan.enters {
+            stream.enter(slot, scene.world.motions[entity as usize].true_at_ms);
+        }
+        stream.shrink_to(known.slots.len());
+        let mut writer = BitWriter::new(&mut self.nested);
+        let has_clock = stream.write_clock(scene.tick, scene.now_ms, &mut writer);
+        self.packer.write(&mut plan.rows, known, stream, &mut writer);
+        writer.finish();
+        self.sent.moves.add(plan.rows.len(), self.nested.len());
+        nest(10, &mut self.nested, &mut self.update);
+        if !has_clock {
+            self.encode_clock(scene);
+        }
+        if !plan.snapped.is_empty() {
+            encoding::uint32::encode_packed(9, &plan.snapped, &mut self.nested);
+            nest(5, &mut self.nested, &mut self.update);
+        }
+    }
+
+    /// Encodes the leaves, the enters and the changes of components.
+    fn encode_entities(&mut self, scene: &Scene<'_>, plan: &Plan) {
+        let Self { update, nested: fields, sent, .. } = self;
+        encoding::uint32::encode_packed(3, &plan.leaves, update);
+        encoding::uint32::encode_packed(8, &plan.destroyed, update);
+        for &slot in &plan.leaves {
+            sent.entities.add(1, encoded_len_varint(slot.into()));
+        }
+        for &(slot, entity) in &plan.enters {
+            encode_entity(scene, slot, entity, fields);
             sent.entities.add(1, fields.len());
             nest(4, fields, update);
         }
-        if !plan.rows.is_empty() {
-            rows::encode(&mut plan.rows, fields);
-            encoding::uint32::encode_packed(9, &plan.snapped, fields);
-            sent.moves.add(plan.rows.len(), fields.len());
-            nest(5, fields, update);
-        }
         for change in &plan.components {
-            let record = &world.entity(change.entity).components.records[change.record];
-            match change.slot {
-                Some(slot) => encoding::uint32::encode(1, &(slot as u32), fields),
-                None => encoding::bool::encode(4, &true, fields),
-            }
-            encoding::message::encode(2, &record.component.value, fields);
-            if record.removed {
-                encoding::bool::encode(3, &true, fields);
-            }
-            sent.of(record.component.value.r#type).add(1, fields.len());
-            nest(6, fields, update);
+            let record = &scene.world.entity(change.entity).components.records[change.record];
+            let patch = if change.may_patch { record.patch() } else { None };
+            sent.of(record.component.value.r#type).add(1, encode_change(6, change.slot, record, patch, update));
         }
+    }
+
+    fn encode_crowd(&mut self, scene: &Scene<'_>, plan: &CrowdPlan) {
+        let fields = &mut self.nested;
+        encoding::uint32::encode_packed(1, &plan.leaves, fields);
+        encoding::uint32::encode_packed(2, &plan.destroyed, fields);
+        for &entity in &plan.enters {
+            fields.extend_from_slice(self.crowd_enters.get(scene, entity));
+        }
+        let entity_bytes = fields.len();
+        self.sent.entities.add(plan.leaves.len() + plan.enters.len(), entity_bytes);
+        encode_crowd_samples(&plan.near, &plan.snapped, fields);
+        fields.extend_from_slice(&plan.shared);
+        self.sent.moves.add(plan.near.len() + plan.far_samples, fields.len() - entity_bytes);
+        nest(11, fields, &mut self.update);
     }
 
     /// Sends what was encoded, if anything was, as a `ServerMessage`.
@@ -113,6 +164,74 @@ impl Encoder {
             outbox.write(link, 0, None, |message| nest(2, &mut self.update, message));
         }
     }
+}
+
+/// An enter into a crowd is the same for every viewer, so each is encoded once in a tick, as a field of `Crowd`.
+#[derive(Default)]
+struct CrowdEnters {
+    tick: u64,
+    bytes: Vec<u8>,
+    /// These are by entity index. Each has the tick for which its place in `bytes` holds.
+    places: Vec<(u64, Range<usize>)>,
+    fields: Vec<u8>,
+}
+
+impl CrowdEnters {
+    fn get(&mut self, scene: &Scene<'_>, entity: u32) -> &[u8] {
+        if self.tick != scene.tick {
+            self.tick = scene.tick;
+            self.bytes.clear();
+            self.places.resize(scene.world.motions.len(), (0, 0..0));
+        }
+        let (tick, place) = &mut self.places[entity as usize];
+        if *tick != scene.tick {
+            *tick = scene.tick;
+            place.start = self.bytes.len();
+            encode_entity(scene, entity, entity, &mut self.fields);
+            nest(3, &mut self.fields, &mut self.bytes);
+            place.end = self.bytes.len();
+        }
+        &self.bytes[place.clone()]
+    }
+}
+
+/// Appends the fields of an `Entity`.
+fn encode_entity(scene: &Scene<'_>, slot: u32, index: u32, fields: &mut Vec<u8>) {
+    let (entity, motion) = (scene.world.entity(index), &scene.world.motions[index as usize]);
+    fields.extend_from_slice(&entity.identity);
+    encoding::uint32::encode(2, &slot, fields);
+    encoding::message::encode(5, &geometry::to_wire(motion.pose), fields);
+    entity.components.shown_to(Scope::Everyone).for_each(|value| encoding::message::encode(6, value, fields));
+    encoding::uint32::encode(7, &motion.age_ms(scene.now_ms), fields);
+}
+
+/// Appends a `ComponentChange` as field number `field`, and returns its length. Without a slot it is the zone's.
+#[inline]
+fn encode_change(field: u32, slot: Option<u32>, record: &Record, patch: Option<&[u8]>, bytes: &mut Vec<u8>) -> usize {
+    let (owner_field, owner) = slot.map_or((4, 1), |slot| (1, slot));
+    let rest = patch.unwrap_or_else(|| record.change());
+    let length = encoding::uint32::encoded_len(owner_field, &owner) + rest.len();
+    encode_key(field, WireType::LengthDelimited, bytes);
+    encode_varint(length as u64, bytes);
+    encoding::uint32::encode(owner_field, &owner, bytes);
+    bytes.extend_from_slice(rest);
+    length
+}
+
+/// Appends one of `Crowd.changes`.
+pub(super) fn encode_crowd_change(entity: u32, record: &Record, bytes: &mut Vec<u8>) {
+    encode_change(5, Some(entity), record, None, bytes);
+}
+
+/// Appends a block of `Crowd.samples`, and `Crowd.snapped`, unless they are empty.
+pub(super) fn encode_crowd_samples(samples: &[Sample], snapped: &[u32], bytes: &mut Vec<u8>) {
+    if !samples.is_empty() {
+        encode_key(4, WireType::LengthDelimited, bytes);
+        let start = bytes.len();
+        samples::write(samples, bytes);
+        rows::delimit(start, bytes);
+    }
+    encoding::uint32::encode_packed(6, snapped, bytes);
 }
 
 /// Moves a message's encoded fields into `outer`, as its field number `field`.

@@ -5,15 +5,24 @@
 //!
 //! - A *judgement* measures the distance to everything near the viewer. That is dear, so viewers take turns.
 //! - An entity that ends, jumps or is hidden is dropped in that very tick, by [`is_lost`].
+//!
+//! In a [crowd](super::crowd), a channel judges for many viewers, and each judges only what cannot be shared.
 
 use std::num::NonZero;
 
 use rustc_hash::FxHashMap;
 
-use super::{PendingEnter, Plan, Reason, Scene, ViewArea, Viewer, known::NO_ENTITY, view_area::Rank};
-use crate::{Settings, World, distance_squared, ground, squared};
+use super::{
+    PendingEnter, Plan, Reason, Scene, ViewArea, Viewer, crowd::MAX_TRACKED, known::NO_ENTITY, view_area::Rank,
+};
+use crate::{Settings, Visibility, World, distance_squared, ground, squared};
 
 const JUDGEMENTS_PER_SECOND: u32 = 5;
+
+/// Returns how many ticks apart a viewer's judgements are.
+pub(crate) fn judgement_period(settings: &Settings) -> u64 {
+    (settings.info.tick_rate / JUDGEMENTS_PER_SECOND).max(1).into()
+}
 
 /// Returns whether a change in this tick has taken the entity out of sight. The plan asks this about known entities,
 /// since it has to look for their changes anyway.
@@ -26,8 +35,8 @@ pub(super) fn is_lost(world: &World, area: &ViewArea, entity: u32) -> bool {
 pub(crate) struct Interest {
     /// A viewer's turn comes once in this many ticks.
     pub(crate) period_ticks: u64,
-    /// The last judgement leaves each slot's band of distance here, if the send rates need it.
-    pub(super) bands: Vec<u8>,
+    /// A judgement notes each slot's band of distance here, if the send rates need it.
+    bands: Vec<u8>,
     max_in_view: usize,
     /// Judgements are numbered, so that `marks` need not be cleared between two viewers.
     judgement: u32,
@@ -38,7 +47,7 @@ pub(crate) struct Interest {
 
 impl Interest {
     pub(super) fn new(settings: &Settings) -> Self {
-        let period_ticks = (settings.info.tick_rate / JUDGEMENTS_PER_SECOND).max(1).into();
+        let period_ticks = judgement_period(settings);
         let max_in_view = NonZero::new(settings.info.max_in_view as usize).map_or(usize::MAX, NonZero::get);
         Self { period_ticks, max_in_view, ..Self::default() }
     }
@@ -47,6 +56,9 @@ impl Interest {
     pub(super) fn update(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea, plan: &mut Plan) {
         let world = scene.world;
         viewer.was_judged = false;
+        if viewer.crowd.is_some() {
+            follow_crowd(scene, viewer, area, plan);
+        }
         let is_due = (scene.tick + u64::from(viewer.avatar)).is_multiple_of(self.period_ticks)
             || viewer.must_judge
             || world.is_all_dirty
@@ -56,7 +68,10 @@ impl Interest {
         if !viewer.is_first_revision {
             viewer.pending.retain(|pending| !is_lost(world, area, pending.entity));
             if is_due {
-                self.judge(scene, viewer, area, plan);
+                if !self.judge_changes(scene, viewer, area, plan) {
+                    self.judge(scene, viewer, area, plan);
+                }
+                viewer.has_found_crowd = self.finds_crowd(world, viewer, area);
             }
         } else if is_due || (viewer.can_receive() && !viewer.pending.is_empty()) {
             // In the first revision a pending entity was not in sight yet, and had to be found afresh for its enter.
@@ -74,11 +89,54 @@ impl Interest {
         self.judgement += 1;
         self.marks.resize(scene.world.motions.len(), 0);
         self.drop_distant(scene, viewer, area, plan);
-
-        self.find_entering(scene.world, area, &mut viewer.pending);
+        self.find_entering(scene, viewer, area);
         self.apply_max_in_view(scene.world, viewer, area, plan);
+        scene.send_rates.assign_periods(viewer, &self.bands);
         viewer.must_judge = false;
         viewer.was_judged = true;
+        if let Some(watchlist) = &mut viewer.watchlist {
+            watchlist.unjudged.clear();
+            watchlist.judged_from = Some(*area);
+        }
+    }
+
+    /// Judges only the entities that have changed, if that is sure to find all that a whole judgement would. Returns
+    /// whether it was.
+    fn judge_changes(&self, scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea, plan: &mut Plan) -> bool {
+        let (world, Some(watchlist)) = (scene.world, &mut viewer.watchlist) else { return false };
+        let is_still = watchlist.judged_from == Some(*area) && !viewer.must_judge;
+        let is_plain = self.max_in_view == usize::MAX && viewer.crowd.is_none() && viewer.pending.is_empty();
+        if !is_still || !is_plain || world.is_all_dirty {
+            return false;
+        }
+        watchlist.unjudged.sort_unstable();
+        watchlist.unjudged.dedup();
+        for &entity in watchlist.unjudged.iter().filter(|&&entity| entity != viewer.avatar && world.is_on_grid(entity))
+        {
+            let (slot, band) =
+                (watchlist.slot_of(&viewer.known, entity), area.band(area.distance_squared(world, entity)));
+            let period = scene.send_rates.period(band);
+            match (slot, area.reason(world, entity, slot.is_some()).is_in_sight()) {
+                (Some(slot), true) => viewer.known.slots[slot].period = period,
+                (Some(slot), false) => plan.leave(slot, &mut viewer.known.slots[slot], false),
+                (None, true) => viewer.pending.push(PendingEnter { entity, band, period, waited: 0 }),
+                (None, false) => {}
+            }
+        }
+        watchlist.unjudged.clear();
+        viewer.was_judged = true;
+        true
+    }
+
+    /// Returns whether a packed viewer has come to see more than it should track.
+    fn finds_crowd(&self, world: &World, viewer: &Viewer, area: &ViewArea) -> bool {
+        let in_sight = viewer.known_entities().chain(viewer.pending_entities());
+        viewer.known.slots.len() + viewer.pending.len() > MAX_TRACKED
+            && viewer.stream.is_some()
+            && viewer.crowd.is_none()
+            && self.max_in_view == usize::MAX
+            && in_sight.filter(|&entity| world.visibilities.is_shared(entity) && area.keeps(world, entity)).count()
+                > MAX_TRACKED
     }
 
     /// Marks all that is in sight, and drops what has gone beyond the margin.
@@ -108,16 +166,24 @@ impl Interest {
     }
 
     /// Adds every entity that should be in sight and has no mark.
-    fn find_entering(&mut self, world: &World, area: &ViewArea, pending: &mut Vec<PendingEnter>) {
-        let (judgement, marks) = (self.judgement, &mut self.marks[..]);
+    fn find_entering(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea) {
+        let (world, judgement, marks) = (scene.world, self.judgement, &mut self.marks[..]);
         let reason = |entity| area.reason(world, entity, false);
-        let mut add = |entity, band| pending.push(PendingEnter { entity, band, waited: 0, period: 1 });
+        let mut add = |entity, band| viewer.pending.push(PendingEnter { entity, band, waited: 0, period: 1 });
         for entity in world.visibilities.distant_candidates(area.avatar) {
             let is_shown = reason(entity) == Reason::ShownByRules && !world.entity(entity).gone;
             if is_shown && marks[entity as usize] != judgement {
                 marks[entity as usize] = judgement;
                 add(entity, area.band(area.distance_squared(world, entity)));
             }
+        }
+        if let Some(crowd) = &viewer.crowd {
+            for &entity in scene.crowds.unshared_near(crowd) {
+                if marks[entity as usize] != judgement && reason(entity).is_in_sight() {
+                    add(entity, area.band(area.distance_squared(world, entity)));
+                }
+            }
+            return;
         }
         let radius_squared = squared(area.radius);
         world.grid.around(area.centre, area.radius, |occupants| {
@@ -158,4 +224,39 @@ impl Interest {
             }
         }
     }
+}
+
+/// Follows the viewer's channel, and passes entities between that and the viewer's own tracking. Each is added to the
+/// one before it is taken from the other, so the client keeps its object.
+fn follow_crowd(scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea, plan: &mut Plan) {
+    let (world, Some(mut crowd)) = (scene.world, viewer.crowd.take()) else { return };
+    let mut held = Vec::new();
+    let is_crowd = crowd.follow(scene, area, &mut plan.crowd, |entity, is_held| {
+        if !area.keeps(world, entity) {
+            return;
+        }
+        if !viewer.tracks(entity) {
+            viewer.pending.push(PendingEnter { entity, band: 0, waited: 0, period: 1 });
+        }
+        if is_held {
+            held.push(entity);
+        }
+    });
+    viewer.require(&held);
+    if !is_crowd {
+        viewer.must_judge = true;
+        return;
+    }
+
+    let is_shared = |entity| {
+        world.visibilities.is_shared(entity) && world.visibilities.of(entity, area.avatar) != Visibility::Everywhere
+    };
+    viewer.pending.retain(|pending| !is_shared(pending.entity));
+    for (slot, known) in viewer.known.slots.iter_mut().enumerate() {
+        let entity = known.entity;
+        if entity != NO_ENTITY && is_shared(entity) && (crowd.holds(entity) || !crowd.sees(entity)) {
+            plan.leave(slot, known, area.sees_destroyed(world, entity));
+        }
+    }
+    viewer.crowd = Some(crowd);
 }

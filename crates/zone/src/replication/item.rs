@@ -92,16 +92,23 @@ impl Item {
     pub(super) fn commit(self, scene: &Scene<'_>, viewer: &mut Viewer, plan: &mut Plan) {
         let (world, entity) = (scene.world, self.entity());
         let motion = &world.motions[entity as usize];
-        let mut add = |slot, entity, record| plan.components.push(ComponentChange { slot, entity, record });
+        let takes_patches = viewer.stream.is_some() && !plan.is_in_crowd;
+        let mut add = |slot, entity, record: usize, seen: Option<u32>| {
+            let follows = |seen| world.entity(entity).components.records[record].follows(world.unseen(entity, seen));
+            let may_patch = takes_patches && seen.is_some_and(follows);
+            plan.components.push(ComponentChange { slot, entity, record, may_patch });
+        };
         match self {
             Self::Zone => {
                 if let Some(seen) = viewer.zone_stamp {
-                    changes(world, entity, Scope::Everyone, seen).for_each(|(record, _)| add(None, entity, record));
+                    for (record, _) in changes(world, entity, Scope::Everyone, seen) {
+                        add(None, entity, record, Some(seen));
+                    }
                 } else {
                     let of_scope = |entity, scope| world.entity(entity).components.positions_of(scope);
-                    of_scope(entity, Scope::Everyone).for_each(|record| add(None, entity, record));
+                    of_scope(entity, Scope::Everyone).for_each(|record| add(None, entity, record, None));
                     if !viewer.has_body {
-                        of_scope(viewer.avatar, Scope::Owner).for_each(|record| add(None, viewer.avatar, record));
+                        of_scope(viewer.avatar, Scope::Owner).for_each(|record| add(None, viewer.avatar, record, None));
                     }
                 }
                 viewer.zone_stamp = Some(motion.stamp);
@@ -111,17 +118,18 @@ impl Item {
                 let mut baseline = baseline(world, viewer, slot);
                 for (position, record) in changes(world, entity, reader(slot), baseline.stamp) {
                     if slot != 0 || viewer.has_body {
-                        add(Some(slot), entity, position);
+                        add(Some(slot as u32), entity, position, Some(baseline.stamp));
                     } else if record.component.scope == Scope::Owner {
                         // A spectator has no slot. It is sent as the zone's only what cannot be the zone's too.
-                        add(None, entity, position);
+                        add(None, entity, position, None);
                     }
                 }
                 let has_teleported = has_teleported(world, viewer, slot, entity);
                 if has_teleported {
                     plan.snapped.push(slot as u32);
                 }
-                if has_teleported || (is_sent_moves(viewer, slot) && baseline.pose != motion.pose) {
+                let may_differ = baseline.pose != motion.pose || (plan.is_in_crowd && slot != 0);
+                if has_teleported || (is_sent_moves(viewer, slot) && may_differ) {
                     plan.rows.push(scene.row_maker.row(slot, &baseline.pose, motion));
                     baseline.pose = motion.pose;
                 }
@@ -136,6 +144,9 @@ impl Item {
                 let last_slot = plan.enters.last().map_or(0, |&(slot, _)| slot as usize);
                 let slot = viewer.known.add(entity, pending.period, last_slot + 1);
                 viewer.known.mark_sent([slot], &world.pose_history, scene.tick);
+                if let Some(watchlist) = &mut viewer.watchlist {
+                    watchlist.note_enter(slot, entity);
+                }
                 plan.enters.push((slot as u32, entity));
             }
         }
@@ -157,8 +168,7 @@ fn baseline(world: &World, viewer: &Viewer, slot: usize) -> Baseline {
 }
 
 fn has_teleported(world: &World, viewer: &Viewer, slot: usize, entity: u32) -> bool {
-    let unseen = world.unseen(entity, baseline(world, viewer, slot).stamp);
-    is_sent_moves(viewer, slot) && world.entity(entity).teleport_stamp.is_some_and(|stamp| unseen.covers(stamp))
+    is_sent_moves(viewer, slot) && world.has_teleported(entity, baseline(world, viewer, slot).stamp)
 }
 
 /// A client is sent its own moves only while the rules make them.

@@ -11,13 +11,17 @@
 //! simply found again in the next tick, with its newest value. Leaves are never deferred, so no client knows an entity
 //! after the tick that ends it.
 //!
-//! Start with [`pose_history`], which shows how a move is worked out once for all its viewers.
+//! Start with [`pose_history`], which shows how a move is worked out once for all its viewers. Where a packed viewer sees
+//! too many entities for that, [`crowd`] takes over most of them.
 
 mod codec;
+mod cosmetics;
+mod crowd;
 mod first_view;
 mod interest;
 mod item;
 mod known;
+mod packed_rows;
 mod plan;
 mod pose_history;
 mod priority;
@@ -26,6 +30,7 @@ mod send_rates;
 mod slot_list;
 mod view_area;
 mod viewer;
+mod watchlist;
 
 use std::time::{Duration, Instant};
 
@@ -35,8 +40,10 @@ use self::{
     item::Item,
     plan::{Plan, Planner},
     viewer::PendingEnter,
+    watchlist::Watchlist,
 };
 pub(crate) use self::{
+    crowd::Crowds,
     first_view::FirstView,
     pose_history::PoseHistory,
     rows::RowMaker,
@@ -51,6 +58,7 @@ use crate::{Events, Outbox, Settings, World};
 pub(crate) struct Scene<'a> {
     pub(crate) world: &'a World,
     pub(crate) events: &'a Events,
+    pub(crate) crowds: &'a Crowds,
     pub(crate) send_rates: &'a SendRates,
     pub(crate) row_maker: RowMaker,
     pub(crate) tick: u64,
@@ -70,7 +78,8 @@ pub struct ReplicationTimes {
 /// from one viewer to the next but buffers and statistics.
 pub(crate) struct Replicator {
     pub(crate) replication_times: ReplicationTimes,
-
+    /// It has served a viewer that is in a crowd.
+    pub(crate) has_seen_crowd: bool,
     pub(crate) interest: Interest,
     planner: Planner,
     pub(crate) encoder: Encoder,
@@ -79,7 +88,13 @@ pub(crate) struct Replicator {
 impl Replicator {
     pub(crate) fn new(settings: &Settings) -> Self {
         let (interest, planner) = (Interest::new(settings), Planner::new(settings));
-        Self { replication_times: ReplicationTimes::default(), interest, planner, encoder: Encoder::default() }
+        Self {
+            replication_times: ReplicationTimes::default(),
+            has_seen_crowd: false,
+            interest,
+            planner,
+            encoder: Encoder::default(),
+        }
     }
 
     /// Sends the viewer this tick's `Update`, if it is due one. `extra` holds more of its fields, already encoded.
@@ -92,12 +107,10 @@ impl Replicator {
         let started = scene.is_timed.then(Instant::now);
         let area = ViewArea::of(viewer, scene.world);
         viewer.is_lane_congested = viewer.link.is_some_and(|link| outbox.is_congested(link));
+        Watchlist::update(viewer, scene);
         self.planner.begin(scene, viewer);
-
         self.interest.update(scene, viewer, &area, &mut self.planner.plan);
-        if viewer.was_judged {
-            scene.send_rates.assign_periods(viewer, &self.interest.bands);
-        }
+        self.has_seen_crowd |= viewer.crowd.is_some() || viewer.has_found_crowd;
 
         let is_behind = self.planner.find_changes(scene, viewer, &area);
         let compared = scene.is_timed.then(Instant::now);
@@ -113,9 +126,8 @@ impl Replicator {
             self.encoder.send(link, outbox);
         }
         if let Some(backlog) = &mut viewer.backlog {
-            for &position in &plan.events {
-                backlog.keep(&scene.events.encoded[position as usize], scene.now_ms);
-            }
+            let events = plan.events.iter().map(|&position| &scene.events.encoded[position as usize]);
+            events.filter(|event| !event.is_cosmetic).for_each(|event| backlog.keep(event, scene.now_ms));
         }
         if let (Some(started), Some(compared)) = (started, compared) {
             self.replication_times.sight += compared - started;
@@ -126,6 +138,7 @@ impl Replicator {
 
     /// Takes over the statistics of another thread's replicator.
     pub(crate) fn absorb(&mut self, other: &mut Self) {
+        self.has_seen_crowd |= std::mem::take(&mut other.has_seen_crowd);
         self.encoder.sent.absorb(&mut other.encoder.sent);
         let replication_times = std::mem::take(&mut other.replication_times);
         self.replication_times.sight += replication_times.sight;

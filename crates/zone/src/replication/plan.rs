@@ -1,12 +1,16 @@
 //! The second step of replication lists what a viewer is due in this tick, and defers what has to wait.
 
 use super::{
-    Item, PendingEnter, Scene, ViewArea, Viewer, codec, interest, item,
+    Item, PendingEnter, Scene, ViewArea, Viewer, codec,
+    cosmetics::CosmeticFilter,
+    crowd::CrowdPlan,
+    interest, item,
     known::{CAN_WAIT, Known, URGENT},
     pose_history::{KEPT_VERSIONS, NON_POSE_CHANGE},
     priority::Prioritizer,
     rows::{self, Row, SLOT},
     slot_list::SlotList,
+    viewer::Allowance,
 };
 use crate::Settings;
 
@@ -22,21 +26,36 @@ pub(super) struct Plan {
     /// These slots' rows are teleports.
     pub(super) snapped: Vec<u32>,
     pub(super) components: Vec<ComponentChange>,
+    pub(super) crowd: CrowdPlan,
+    /// The viewer began this tick in a crowd, whose samples may have put its client ahead of the baselines.
+    pub(super) is_in_crowd: bool,
     /// After a resume, the backlog's events after this sequence number are sent again.
     pub(super) resend_after: Option<u64>,
     /// These are positions among the tick's events.
     pub(super) events: Vec<u32>,
+    pub(super) cosmetic_bytes: usize,
 }
 
 pub(super) struct ComponentChange {
     /// Without a slot, the client takes the component for the zone's.
-    pub(super) slot: Option<usize>,
+    pub(super) slot: Option<u32>,
     pub(super) entity: u32,
     /// This is the position among the entity's component records.
     pub(super) record: usize,
+    /// The client has the value that the record has replaced, and takes patches.
+    pub(super) may_patch: bool,
 }
 
 impl Plan {
+    fn clear(&mut self) {
+        [&mut self.leaves, &mut self.destroyed, &mut self.snapped, &mut self.events].into_iter().for_each(Vec::clear);
+        self.enters.clear();
+        self.rows.clear();
+        self.components.clear();
+        self.crowd.clear();
+        self.cosmetic_bytes = 0;
+    }
+
     /// Frees a slot, and plans to tell the client.
     pub(super) fn leave(&mut self, slot: usize, known: &mut Known, is_destroyed: bool) {
         *known = Known::default();
@@ -46,9 +65,10 @@ impl Plan {
         }
     }
 
-    /// Returns whether it holds anything that counts against the bandwidth cap, which events do not.
+    /// Returns whether it holds anything but events.
     pub(super) fn has_state(&self) -> bool {
         !(self.rows.is_empty() && self.leaves.is_empty() && self.enters.is_empty() && self.components.is_empty())
+            || self.crowd.bytes() > 0
     }
 }
 
@@ -63,6 +83,7 @@ pub(super) struct Planner {
     candidates: Vec<Item>,
     chosen: Vec<Item>,
     prioritizer: Prioritizer,
+    cosmetics: CosmeticFilter,
     max_update_bytes: usize,
 }
 
@@ -74,13 +95,17 @@ impl Planner {
     /// Starts a plan with the events near known entities, so that those of an entity that leaves now are still heard.
     pub(super) fn begin(&mut self, scene: &Scene<'_>, viewer: &mut Viewer) {
         debug_assert!(self.candidates.is_empty() && self.chosen.is_empty(), "every item was sent or deferred");
-        let Plan { leaves, destroyed, enters, rows, snapped, components, resend_after, events } = &mut self.plan;
-        [leaves, destroyed, snapped, events].into_iter().for_each(Vec::clear);
-        enters.clear();
-        rows.clear();
-        components.clear();
-        *resend_after = viewer.resend_after.take();
-        scene.events.near(viewer.known.slots.iter().map(|known| known.entity), &mut self.plan.events);
+        self.plan.clear();
+        self.plan.is_in_crowd = viewer.crowd.is_some();
+        self.plan.resend_after = viewer.resend_after.take();
+        let events = &mut self.plan.events;
+        match &viewer.watchlist {
+            Some(list) => scene.events.near_any(|entity| list.slot_of(&viewer.known, entity).is_some(), events),
+            None => scene.events.near(viewer.known.slots.iter().map(|known| known.entity), events),
+        }
+        if let Some(crowd) = &viewer.crowd {
+            scene.events.near_any(|entity| crowd.holds(entity), events);
+        }
     }
 
     /// Finds all that the client lacks. Returns whether there is anything, due or not.
@@ -94,7 +119,8 @@ impl Planner {
         if !self.plan.leaves.is_empty() {
             viewer.known.trim();
         }
-        has_moves || !self.candidates.is_empty() || !viewer.pending.is_empty()
+        let is_owed = viewer.crowd.as_ref().is_some_and(|crowd| crowd.is_behind());
+        has_moves || is_owed || !self.candidates.is_empty() || !viewer.pending.is_empty()
     }
 
     /// Compares each known entity's version with its latest, and plans the rows that are due. This is the hottest loop
@@ -107,7 +133,10 @@ impl Planner {
         // The first pass selects the slots that have changed, and gathers their flags.
         let all = viewer.known.slots.iter().map(|&known| (known, versions[known.entity as usize]));
         let (mut flags, mut some_can_wait) = (0, false);
-        if scene.send_rates.skips_ticks && viewer.required.is_empty() {
+        if let Some(watchlist) = &mut viewer.watchlist {
+            slots.set(watchlist.behind(&viewer.known, history));
+            flags = NON_POSE_CHANGE;
+        } else if scene.send_rates.skips_ticks && viewer.required.is_empty() {
             // In a crowd most changes are not due, and the later passes need not see those.
             slots.select(all.map(|(known, latest)| {
                 let urgency = known.urgency(latest, scene.tick);
@@ -174,7 +203,7 @@ impl Planner {
             }
         } else if viewer.is_required(entity) || item::needs_refresh(world, viewer, slot, entity) {
             self.candidates.push(Item::Refresh { slot, entity });
-        } else if baseline.pose == world.pose(entity) {
+        } else if baseline.pose == world.pose(entity) && !self.plan.is_in_crowd {
             viewer.known.mark_sent([slot], &world.pose_history, scene.tick);
         } else {
             return true;
@@ -185,6 +214,10 @@ impl Planner {
     /// Chooses the rows and items that are sent now, and defers the others.
     pub(super) fn choose(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea) {
         let world = scene.world;
+        if viewer.crowd.is_some() {
+            self.choose_from_crowd(scene, viewer, area);
+        }
+        viewer.is_saving_up = false;
         self.chosen.extend(self.candidates.extract_if(.., |item| item.cannot_wait(world, viewer)));
         if !viewer.can_receive() {
             for row in self.plan.rows.drain(..) {
@@ -196,12 +229,25 @@ impl Planner {
         }
     }
 
-    /// This is the only place where sizes decide anything. It goes by the codec's upper bounds.
+    /// A crowd's samples come first. What its client is owed then shares the rest with the entities that are tracked.
+    fn choose_from_crowd(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea) {
+        let allowance = viewer.allowance(scene.now_ms, self.max_update_bytes);
+        let Some(crowd) = &mut viewer.crowd else { return };
+        let plan = &mut self.plan.crowd;
+        crowd.choose_samples(scene, area, allowance, &viewer.required, plan);
+        if !viewer.is_saving_up {
+            let is_alone = self.plan.rows.is_empty() && self.candidates.is_empty();
+            let bytes = if is_alone { allowance.bytes } else { allowance.bytes.midpoint(plan.bytes()) };
+            crowd.choose_owed(scene.world, Allowance { bytes, ..allowance }, plan);
+        }
+    }
+
+    /// This goes by the codec's upper bounds.
     fn fit_to_bandwidth(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea) {
-        let (world, (allowance, is_bucket_full)) = (scene.world, viewer.allowance(scene.now_ms));
+        let (world, allowance) = (scene.world, viewer.allowance(scene.now_ms, self.max_update_bytes));
         let bytes = |items: &[Item]| items.iter().map(|item| item.max_bytes(world, viewer)).sum::<usize>();
         let fixed_bytes = codec::max_fixed_bytes(&self.plan) + bytes(&self.chosen);
-        let budget = allowance.min(self.max_update_bytes).saturating_sub(fixed_bytes);
+        let budget = allowance.bytes.saturating_sub(fixed_bytes);
         let (rows, item_bytes) = (&mut self.plan.rows, bytes(&self.candidates));
         let fits = |row_bytes: usize| rows.len() * row_bytes + item_bytes <= budget;
         // A closer bound takes a pass over the rows, which most updates can do without.
@@ -219,7 +265,9 @@ impl Planner {
             let distance = if is_own { 0.0 } else { area.share_of_radius(world, item.entity()) };
             self.prioritizer.claim(distance, item.waited(viewer), item.max_bytes(world, viewer));
         }
-        let mut granted = self.prioritizer.decide(budget, is_bucket_full || allowance >= self.max_update_bytes).iter();
+        let granted = self.prioritizer.decide(budget, allowance.is_largest);
+        viewer.is_saving_up = !granted.contains(&true);
+        let mut granted = granted.iter();
         rows.retain(|row| {
             let is_granted = granted.next() == Some(&true);
             if !is_granted {
@@ -243,8 +291,15 @@ impl Planner {
         }
         viewer.required.clear();
         scene.events.near(plan.enters.iter().map(|&(_, entity)| entity), &mut plan.events);
+        scene.events.near(plan.crowd.enters.iter().copied(), &mut plan.events);
         scene.events.addressed(viewer.avatar, area.centre, area.radius, &mut plan.events);
         plan.events.retain(|&position| scene.events.encoded[position as usize].sequence > viewer.joined_after);
+        if !plan.events.is_empty() && !viewer.is_first_revision {
+            // What these overdraw is missing from the next allowance, so under strain they get about a third.
+            let allowance = viewer.allowance(scene.now_ms, self.max_update_bytes);
+            let budget = if viewer.is_saving_up || viewer.link.is_none() { 0 } else { allowance.bytes / 2 };
+            plan.cosmetic_bytes = self.cosmetics.apply(scene, area, budget, &mut plan.events);
+        }
         plan
     }
 }

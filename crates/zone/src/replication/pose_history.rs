@@ -48,6 +48,8 @@ pub(crate) struct PoseHistory {
     states: Vec<[Motion; KEPT_VERSIONS as usize]>,
     /// These entities have changed in this tick.
     pub(crate) changed: Vec<u32>,
+    /// This is the most that have changed in one of the last few ticks, or nearly.
+    pub(super) recent_changes: usize,
 }
 
 impl PoseHistory {
@@ -66,6 +68,12 @@ impl PoseHistory {
         *version |= UNPUBLISHED;
     }
 
+    /// A new entity's history starts as it is spawned, whatever had its index before.
+    pub(crate) fn note_spawn(&mut self, entity: u32, motion: Motion) {
+        self.states[entity as usize][usize::from(self.versions[entity as usize] % KEPT_VERSIONS)] = motion;
+        self.note_move(entity);
+    }
+
     pub(crate) fn note_non_pose_change(&mut self, entity: u32) {
         self.note_move(entity);
         self.versions[entity as usize] |= NON_POSE_CHANGE;
@@ -77,6 +85,7 @@ impl PoseHistory {
 
     /// Gives each entity that has changed its next version. Every viewer must be updated before the next call.
     pub(crate) fn publish(&mut self, motions: &[Motion], steps_per_turn: u32) {
+        self.recent_changes = self.changed.len().max(self.recent_changes * 7 / 8);
         let row_maker = RowMaker::new(steps_per_turn, 0);
         for entity in self.changed.iter().map(|&entity| entity as usize) {
             let (old, states) = (self.versions[entity], &mut self.states[entity]);
@@ -93,6 +102,11 @@ impl PoseHistory {
         for entity in self.changed.drain(..) {
             self.versions[entity as usize] &= COUNTER;
         }
+    }
+
+    /// Returns the state before this tick of an entity that has changed in it.
+    pub(super) fn previous(&self, entity: u32) -> &Motion {
+        self.state(entity, self.versions[entity as usize].wrapping_sub(1))
     }
 
     pub(super) fn state(&self, entity: u32, version: u8) -> &Motion {

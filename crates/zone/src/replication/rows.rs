@@ -3,6 +3,7 @@
 use std::array;
 
 use prost::encoding::{WireType, encode_key, encode_varint, encoded_len_varint};
+use sightgrid_protocol::packed::{Step, unzigzag, zigzag};
 
 use crate::{Axes, Motion};
 
@@ -50,8 +51,9 @@ impl RowMaker {
     }
 }
 
-fn zigzag(value: i32) -> u32 {
-    ((value << 1) ^ (value >> 31)) as u32
+#[inline]
+pub(super) fn to_step(row: &Row, now_ms: u64) -> Step {
+    Step { by: array::from_fn(|axis| unzigzag(row[axis])), time_ms: (now_ms as u32).wrapping_sub(row[AGE]) }
 }
 
 /// Returns each column's cells OR-ed together, which is as long a varint as the longest of them.
@@ -110,7 +112,7 @@ fn put_short_varints(rows: &[Row], cell: usize, bytes: &mut Vec<u8>) {
 }
 
 /// Puts before `bytes[start..]` its length. Shifting it is cheaper than a pass that counts beforehand.
-fn delimit(start: usize, bytes: &mut Vec<u8>) {
+pub(super) fn delimit(start: usize, bytes: &mut Vec<u8>) {
     let length = bytes.len() - start;
     encode_varint(length as u64, bytes);
     bytes[start..].rotate_left(length);

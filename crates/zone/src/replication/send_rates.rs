@@ -63,6 +63,11 @@ impl SendRates {
         Self { skips_ticks: overload_level > 0 || periods != [1; BANDS], periods, quota, max_period }
     }
 
+    /// Returns the period for a band of distance, where few entities move.
+    pub(super) fn period(&self, band: u8) -> u8 {
+        self.periods[usize::from(band)]
+    }
+
     /// Gives each entity in the viewer's sight its period, after a judgement. `bands` is by slot.
     pub(super) fn assign_periods(&self, viewer: &mut Viewer, bands: &[u8]) {
         if !self.skips_ticks {

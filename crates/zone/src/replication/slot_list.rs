@@ -20,6 +20,12 @@ impl SlotList {
         self.len = len;
     }
 
+    pub(super) fn set(&mut self, slots: &[u32]) {
+        self.slots.clear();
+        self.slots.extend(slots);
+        self.len = slots.len();
+    }
+
     #[inline]
     pub(super) fn retain(&mut self, mut keep: impl FnMut(usize) -> bool) {
         let (slots, mut len) = (&mut self.slots[..self.len], 0);

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{ViewCentre, Viewer, send_rates};
+use super::{ViewCentre, Viewer, crowd, send_rates};
 use crate::{Ground, Visibility, World, distance_squared, ground, squared};
 
 /// Under `max_in_view`, what is in sight already counts as nearer by this share and then by this far. So two entities
@@ -40,7 +40,7 @@ impl Reason {
 
 /// A view area is one viewer's circle of sight in one tick. An entity comes into sight within the radius, and stays
 /// until it is beyond the radius and the zone's margin, so that one on the edge does not flicker.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct ViewArea {
     pub(crate) centre: Ground,
     pub(super) radius: u32,
@@ -61,7 +61,9 @@ impl ViewArea {
             ViewCentre::Place(place) => place,
         };
         let per_radius_squared = (viewer.radius.max(1) as f32).powi(2).recip();
-        let outer_squared = squared(viewer.radius.saturating_add(world.view_margin));
+        // In a crowd the margin reaches as far as a channel may see, so that nothing leaves as it passes to that.
+        let coarseness = if viewer.crowd.is_some() { crowd::cell_diagonal(viewer.radius) } else { 0 };
+        let outer_squared = squared(viewer.radius.saturating_add(world.view_margin).saturating_add(coarseness));
         Self { centre, radius: viewer.radius, avatar: viewer.avatar, outer_squared, per_radius_squared }
     }
 

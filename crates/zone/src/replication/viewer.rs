@@ -1,10 +1,13 @@
 //! What replication remembers about one player.
 
+use sightgrid_protocol::packed::MoveStream;
 use sightgrid_support::{Bucket, LinkId, Rate};
 
 use super::{
+    crowd::Subscription,
     known::{Baseline, KnownEntities, NO_ENTITY},
     view_area::Rank,
+    watchlist::Watchlist,
 };
 use crate::{Attachment, EntityId, Events, Ground, Revision, Settings, World, Zone, events::Backlog};
 
@@ -20,6 +23,14 @@ pub(super) struct PendingEnter {
     /// A judgement finds its band of distance, from which its period of moves follows.
     pub(super) band: u8,
     pub(super) period: u8,
+}
+
+/// This is what one update may hold.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Allowance {
+    pub(super) bytes: usize,
+    /// Waiting would bring no more.
+    pub(super) is_largest: bool,
 }
 
 /// This is a [`Viewpoint`](crate::Viewpoint), in steps.
@@ -56,9 +67,15 @@ pub(crate) struct Viewer {
     pub(crate) must_judge: bool,
     /// Its interest has been judged in this tick.
     pub(super) was_judged: bool,
-    /// The entities in sight are those in `known` and those in `pending`.
+    /// The entities in sight are those in `known`, those in `pending`, and in a crowd those of the subscription.
     pub(super) known: KnownEntities,
     pub(super) pending: Vec<PendingEnter>,
+    pub(super) crowd: Option<Box<Subscription>>,
+    /// It is to subscribe in the next tick.
+    pub(super) has_found_crowd: bool,
+    pub(super) watchlist: Option<Box<Watchlist>>,
+    /// This is present if the client has asked for the packed codec.
+    pub(super) stream: Option<MoveStream>,
     /// In the last judgement, `max_in_view` shut out the entities from this rank on.
     pub(super) first_crowded_out: Option<Rank>,
 
@@ -77,6 +94,8 @@ pub(crate) struct Viewer {
     /// The events up to this one went to another device, and are not to be sent again.
     last_event_elsewhere: u64,
     bandwidth: Option<(Rate, Bucket)>,
+    /// A large change waits for the allowance to build up, so whatever can be left out is.
+    pub(super) is_saving_up: bool,
 }
 
 impl Viewer {
@@ -104,6 +123,7 @@ impl Viewer {
         self.empty_sight();
         self.own = Baseline { pose: own.pose, stamp: own.stamp, waited: 0 };
         self.link = Some(attachment.link);
+        self.stream = attachment.packed.then(|| MoveStream::new(settings.info.steps_per_turn));
         self.is_stalled = false;
         self.must_judge = true;
         self.zone_stamp = None;
@@ -130,6 +150,9 @@ impl Viewer {
 
     fn empty_sight(&mut self) {
         self.known = KnownEntities::default();
+        self.crowd = None;
+        self.has_found_crowd = false;
+        self.watchlist = None;
         if !self.is_first_revision {
             self.pending.clear();
         }
@@ -137,16 +160,26 @@ impl Viewer {
 
     /// Returns whether the entity is in sight. This is all that the rules can learn from replication.
     pub(crate) fn sees(&self, entity: u32) -> bool {
+        self.crowd.as_ref().is_some_and(|crowd| crowd.sees(entity)) || self.tracks(entity)
+    }
+
+    /// Returns whether the entity is in sight, and not just as one of a crowd.
+    pub(super) fn tracks(&self, entity: u32) -> bool {
         self.known.slots.iter().any(|known| known.entity == entity)
-            || (!self.is_first_revision && self.pending_entities().any(|pending| pending == entity))
+            || (!self.is_first_revision && self.pending.iter().any(|pending| pending.entity == entity))
     }
 
+    /// Yields the entities that the client has.
     pub(crate) fn known_entities(&self) -> impl Iterator<Item = u32> {
-        self.known.slots.iter().map(|known| known.entity).filter(|&entity| entity != NO_ENTITY)
+        let in_slots = self.known.slots.iter().map(|known| known.entity);
+        let in_slots =
+            in_slots.filter(|&entity| entity != NO_ENTITY && !self.crowd.as_ref().is_some_and(|it| it.holds(entity)));
+        in_slots.chain(self.crowd.iter().flat_map(|crowd| crowd.held()))
     }
 
+    /// Yields the entities whose enter waits.
     pub(crate) fn pending_entities(&self) -> impl Iterator<Item = u32> {
-        self.pending.iter().map(|pending| pending.entity)
+        self.pending.iter().map(|pending| pending.entity).chain(self.crowd.iter().flat_map(|crowd| crowd.missing()))
     }
 
     /// Reads a little of each cache line that its update will need, so that many viewers' misses overlap.
@@ -171,11 +204,17 @@ impl Viewer {
         !self.is_stalled && !self.is_lane_congested
     }
 
-    /// Returns the bytes that the cap allows now, and whether waiting would bring no more.
-    pub(super) fn allowance(&mut self, now_ms: u64) -> (usize, bool) {
-        let Some((rate, bucket)) = &mut self.bandwidth else { return (usize::MAX, true) };
+    /// Returns what the cap allows now, which is nothing while the client cannot receive.
+    pub(super) fn allowance(&mut self, now_ms: u64, max_update_bytes: usize) -> Allowance {
+        if !self.can_receive() {
+            return Allowance::default();
+        }
+        let Some((rate, bucket)) = &mut self.bandwidth else {
+            return Allowance { bytes: max_update_bytes, is_largest: true };
+        };
         let level = bucket.fill(*rate, now_ms);
-        (level as usize, level >= rate.burst())
+        let bytes = max_update_bytes.min(level as usize);
+        Allowance { bytes, is_largest: level >= rate.burst() || bytes == max_update_bytes }
     }
 
     pub(super) fn spend(&mut self, bytes: usize) {

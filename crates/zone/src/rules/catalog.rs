@@ -35,6 +35,7 @@ pub struct Catalog {
     components: FxHashMap<u32, (Declaration, Check)>,
     migrations: FxHashMap<u32, Declaration>,
     relayed: FxHashSet<u32>,
+    pub(crate) cosmetic: FxHashSet<u32>,
     pub(super) is_open: bool,
     pub(crate) relays_to_all: bool,
     /// This names every message that was generated together with a declared one.
@@ -110,6 +111,11 @@ impl Catalog {
     pub(super) fn declare_relayed<M: GameMessage>(&mut self) {
         self.learn_family::<M>();
         self.relayed.insert(M::TYPE);
+    }
+
+    pub(super) fn declare_cosmetic<M: GameMessage>(&mut self) {
+        self.learn_family::<M>();
+        self.cosmetic.insert(M::TYPE);
     }
 
     fn note_handled<M: GameMessage>(&mut self, is_second: bool) {

@@ -87,6 +87,12 @@ impl<R: Rules> Routes<R> {
         self.catalog.declare_relayed::<M>();
     }
 
+    /// Lets events of type `M` be dropped, as a swing or a spark may be. They count against a viewer's `bandwidth`,
+    /// nearest first, and a slow reader or a resume is sent none. Those that arrive are in their order with the rest.
+    pub fn cosmetic<M: GameMessage>(&mut self) {
+        self.catalog.declare_cosmetic::<M>();
+    }
+
     /// Lets clients relay any type, and set it as a saved component, except those from the `.proto` files of
     /// any zone's rules. The bundled `open` rules are this and nothing else.
     pub fn open(&mut self) {

@@ -77,6 +77,7 @@ impl Model {
     }
 
     fn step(&mut self) {
+        self.world.set_packed(self.random.random());
         let Some(id) = self.things.keys().copied().choose(&mut self.random) else { return self.arrive() };
         let player = self.players.get(&id).copied();
         let present = player.filter(|_| !self.away.contains(&id));

@@ -1,0 +1,101 @@
+//! A set of entities, with a bit for each index.
+
+use std::iter;
+
+/// An empty set holds no memory, so a viewer whose client is up to date pays nothing for its sets.
+#[derive(Clone, Default)]
+pub(super) struct EntitySet {
+    words: Vec<u64>,
+    len: usize,
+}
+
+impl EntitySet {
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    #[inline]
+    pub(super) fn contains(&self, entity: u32) -> bool {
+        self.word(entity as usize / 64) >> (entity % 64) & 1 == 1
+    }
+
+    #[inline]
+    pub(super) fn insert(&mut self, entity: u32) {
+        self.len += usize::from(!self.contains(entity));
+        if entity as usize / 64 >= self.words.len() {
+            self.words.resize((entity as usize / 64 + 1).next_power_of_two(), 0);
+        }
+        self.words[entity as usize / 64] |= 1 << (entity % 64);
+    }
+
+    /// Returns whether the entity was in the set.
+    #[inline]
+    pub(super) fn remove(&mut self, entity: u32) -> bool {
+        if !self.contains(entity) {
+            return false;
+        }
+        self.words[entity as usize / 64] &= !(1 << (entity % 64));
+        self.len -= 1;
+        if self.len == 0 {
+            self.clear();
+        }
+        true
+    }
+
+    pub(super) fn clear(&mut self) {
+        *self = Self::default();
+    }
+
+    pub(super) fn add_all(&mut self, other: &Self) {
+        self.words.resize(self.words.len().max(other.words.len()), 0);
+        for (own, word) in self.words.iter_mut().zip(&other.words) {
+            if word & !*own != 0 {
+                self.len += (word & !*own).count_ones() as usize;
+                *own |= word;
+            }
+        }
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = u32> {
+        self.words.iter().enumerate().flat_map(|(index, &word)| members(index, word))
+    }
+
+    /// Yields the members that `other` lacks.
+    pub(super) fn without<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = u32> + 'a {
+        self.words.iter().enumerate().flat_map(|(index, &word)| members(index, word & !other.word(index)))
+    }
+
+    /// Returns the first member of either set from `start` on, or else the first of all.
+    pub(super) fn next_of_either(&self, other: &Self, start: u32) -> Option<u32> {
+        if self.is_empty() && other.is_empty() {
+            return None;
+        }
+        let from = |start: u32| {
+            let words = start as usize / 64..self.words.len().max(other.words.len());
+            let mut mask = u64::MAX << (start % 64);
+            words.into_iter().find_map(|index| {
+                members(index, (self.word(index) | other.word(index)) & std::mem::replace(&mut mask, u64::MAX)).next()
+            })
+        };
+        from(start).or_else(|| from(0))
+    }
+
+    #[inline]
+    fn word(&self, index: usize) -> u64 {
+        self.words.get(index).copied().unwrap_or(0)
+    }
+}
+
+/// Yields the entities that the word at this index stands for.
+#[inline]
+fn members(index: usize, mut word: u64) -> impl Iterator<Item = u32> {
+    iter::from_fn(move || {
+        let bit = word.trailing_zeros();
+        word &= word.checked_sub(1)?;
+        Some(64 * index as u32 + bit)
+    })
+}

@@ -1,0 +1,220 @@
+//! One viewer's part in a crowd: the difference between its channel and its client.
+
+use std::sync::Arc;
+
+use sightgrid_protocol::packed::samples::Sample;
+
+use super::{Cell, Crowds, EntitySet, MIN_CROWD, SAMPLE_BYTES, nearest::Find};
+use crate::{
+    World,
+    replication::{Scene, ViewArea, codec, viewer::Allowance},
+};
+
+/// This is the contents of one `Crowd` message. Entities are given by index, which is their crowd slot.
+#[derive(Default)]
+pub(crate) struct CrowdPlan {
+    pub(crate) leaves: Vec<u32>,
+    pub(crate) destroyed: Vec<u32>,
+    pub(crate) enters: Vec<u32>,
+    pub(crate) snapped: Vec<u32>,
+    pub(crate) near: Vec<Sample>,
+    /// These fields have been encoded once for many viewers: the channel's far samples, and the near changes.
+    pub(crate) shared: Vec<u8>,
+    pub(crate) far_samples: usize,
+    /// This is a bound on the size of `enters`.
+    enter_bytes: usize,
+    found: Vec<Find>,
+}
+
+impl CrowdPlan {
+    pub(crate) fn clear(&mut self) {
+        [&mut self.leaves, &mut self.destroyed, &mut self.enters, &mut self.snapped].into_iter().for_each(Vec::clear);
+        self.near.clear();
+        self.shared.clear();
+        self.far_samples = 0;
+        self.enter_bytes = 0;
+    }
+
+    /// Returns about how large the message is, and zero if there is none.
+    pub(crate) fn bytes(&self) -> usize {
+        3 * self.leaves.len() + self.enter_bytes + SAMPLE_BYTES * self.near.len() + self.shared.len()
+    }
+}
+
+/// A client that keeps up has just what its channel sees, so its subscription is little more than a pointer to that.
+///
+/// One that has fallen behind, or has only just come, is owed some entities. Those are sent whole, as bandwidth allows.
+pub(crate) struct Subscription {
+    pub(super) cell: Cell,
+    /// This is the channel's sight as of the last tick.
+    pub(super) sight: Arc<EntitySet>,
+    /// The client does not have these at all. It has missed a sample of the `stale`, and a teleport of the `snapped`.
+    missing: EntitySet,
+    stale: EntitySet,
+    snapped: EntitySet,
+    /// What is owed is sent in turn from this index on, so that none starves.
+    cursor: u32,
+    near_radius: u32,
+    avatar: u32,
+}
+
+impl Subscription {
+    pub(crate) fn new(area: &ViewArea) -> Self {
+        Self {
+            cell: Cell::around(area),
+            sight: Arc::default(),
+            missing: EntitySet::default(),
+            stale: EntitySet::default(),
+            snapped: EntitySet::default(),
+            cursor: 0,
+            near_radius: area.radius,
+            avatar: area.avatar,
+        }
+    }
+
+    pub(crate) fn sees(&self, entity: u32) -> bool {
+        self.sight.contains(entity) && entity != self.avatar
+    }
+
+    /// Returns whether the client has the entity in a crowd slot.
+    pub(crate) fn holds(&self, entity: u32) -> bool {
+        self.sees(entity) && !self.missing.contains(entity)
+    }
+
+    pub(crate) fn held(&self) -> impl Iterator<Item = u32> {
+        self.sight.without(&self.missing).filter(|&entity| entity != self.avatar)
+    }
+
+    pub(crate) fn missing(&self) -> impl Iterator<Item = u32> {
+        self.missing.iter()
+    }
+
+    pub(crate) fn is_behind(&self) -> bool {
+        !self.missing.is_empty() || !self.stale.is_empty()
+    }
+
+    /// Takes on the channel's sight. `track` is given each entity that is no longer shared but may still be in sight,
+    /// and whether the client has it. Returns false once the crowd has dispersed, when that is so for them all.
+    pub(crate) fn follow(
+        &mut self,
+        scene: &Scene<'_>,
+        area: &ViewArea,
+        plan: &mut CrowdPlan,
+        mut track: impl FnMut(u32, bool),
+    ) -> bool {
+        let (world, sight) = (scene.world, &scene.crowds.channels[&self.cell].sight);
+        let is_crowd = sight.len() >= MIN_CROWD;
+        if is_crowd && Arc::ptr_eq(sight, &self.sight) {
+            return true;
+        }
+        let sight = if is_crowd { sight.clone() } else { Arc::default() };
+        for entity in self.sight.without(&sight).filter(|&entity| entity != self.avatar) {
+            let was_held = !self.missing.remove(entity);
+            self.stale.remove(entity);
+            self.snapped.remove(entity);
+            if was_held {
+                plan.leaves.push(entity);
+            }
+            // Most leave for their distance, and have no such change.
+            let is_changed = world.pose_history.has_non_pose_change(entity);
+            if was_held && is_changed && area.sees_destroyed(world, entity) {
+                plan.destroyed.push(entity);
+            }
+            if !is_crowd || !world.visibilities.is_shared(entity) {
+                track(entity, was_held);
+            }
+        }
+        for entity in sight.without(&self.sight).filter(|&entity| entity != self.avatar) {
+            self.missing.insert(entity);
+        }
+        self.sight = sight;
+        is_crowd
+    }
+
+    /// Plans the far samples and the near ones, or notes what the client misses. `required` cannot wait.
+    pub(crate) fn choose_samples(
+        &mut self,
+        scene: &Scene<'_>,
+        area: &ViewArea,
+        allowance: Allowance,
+        required: &[u32],
+        plan: &mut CrowdPlan,
+    ) {
+        let (crowds, channel) = (scene.crowds, &scene.crowds.channels[&self.cell]);
+        if allowance.bytes > 0 {
+            plan.shared.extend_from_slice(&channel.encoded);
+            plan.far_samples = channel.sampled.len();
+            self.note_stale(&crowds.sampler.incomplete);
+            // A later sample would make these glide.
+            for entity in self.snapped.iter().collect::<Vec<_>>() {
+                self.enter(scene.world, entity, plan);
+            }
+        } else {
+            self.note_stale(&channel.sampled);
+            for &entity in &crowds.sampler.teleported {
+                if self.holds(entity) {
+                    self.snapped.insert(entity);
+                }
+            }
+        }
+        for &entity in required {
+            if self.sees(entity) {
+                self.enter(scene.world, entity, plan);
+            }
+        }
+        if allowance.bytes > plan.bytes() {
+            self.choose_near(crowds, area, (allowance.bytes - plan.bytes()) / 2, plan);
+        }
+    }
+
+    fn note_stale(&mut self, entities: &[u32]) {
+        for &entity in entities {
+            if self.holds(entity) {
+                self.stale.insert(entity);
+            }
+        }
+    }
+
+    /// The changes of components are limited to `budget`, nearest first. The far tier brings any that are left out.
+    fn choose_near(&mut self, crowds: &Crowds, area: &ViewArea, mut budget: usize, plan: &mut CrowdPlan) {
+        let snapshots = &crowds.nearest.snapshots;
+        crowds.nearest.find(area, &mut self.near_radius, &mut plan.found);
+        let snapshot = |find: &Find| &snapshots.all[*find as u32 as usize];
+        if snapshots.changes.len() > budget
+            && plan.found.iter().map(|it| snapshot(it).changes.len()).sum::<usize>() > budget
+        {
+            plan.found.sort_unstable();
+        }
+        for snapshot in plan.found.iter().map(snapshot).filter(|snapshot| self.holds(snapshot.sample.slot)) {
+            plan.near.push(snapshot.sample);
+            if !snapshot.changes.is_empty() && snapshot.changes.len() <= budget {
+                plan.shared.extend_from_slice(snapshots.changes_of(snapshot));
+                budget -= snapshot.changes.len();
+            }
+        }
+    }
+
+    /// Plans as many of the entities that the client is owed as `allowance` has room for.
+    pub(crate) fn choose_owed(&mut self, world: &World, allowance: Allowance, plan: &mut CrowdPlan) {
+        while let Some(entity) = self.missing.next_of_either(&self.stale, self.cursor) {
+            self.cursor = entity;
+            let fits = plan.bytes() + codec::max_enter_bytes(world.entity(entity)) <= allowance.bytes;
+            // One that is larger than any allowance goes alone, once waiting would bring no more.
+            if !fits && !(allowance.is_largest && plan.enters.is_empty()) {
+                return;
+            }
+            self.enter(world, entity, plan);
+            self.cursor += 1;
+        }
+    }
+
+    fn enter(&mut self, world: &World, entity: u32, plan: &mut CrowdPlan) {
+        self.missing.remove(entity);
+        self.stale.remove(entity);
+        if self.snapped.remove(entity) {
+            plan.snapped.push(entity);
+        }
+        plan.enters.push(entity);
+        plan.enter_bytes += codec::max_enter_bytes(world.entity(entity));
+    }
+}
