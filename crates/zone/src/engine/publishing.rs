@@ -12,7 +12,7 @@ use rayon_core::ThreadPool;
 use super::Game;
 use crate::{
     LastEvents, Outbox, Report, Revision, Room, Seat, SendRates, Settings, Zone,
-    replication::{Crowds, Replicator, RowMaker, Scene},
+    replication::{ChangeSummaries, Crowds, Replicator, RowMaker, Scene},
 };
 
 /// A large room that keeps changing is sent less often, so that it costs a member about this much.
@@ -37,6 +37,7 @@ pub(super) struct Publisher {
     pub(super) replicator: Replicator,
     send_rates: SendRates,
     crowds: Crowds,
+    summaries: ChangeSummaries,
     pub(super) pool: EncodePool,
     /// This is empty between ticks, and only keeps its memory.
     sorted: SortedSeats<'static>,
@@ -71,7 +72,14 @@ struct Publication<'a> {
 impl Publisher {
     pub(super) fn new(settings: &Settings) -> Self {
         let (replicator, send_rates) = (Replicator::new(settings), SendRates::new(settings, 0));
-        Self { replicator, send_rates, crowds: Crowds::new(settings), pool: EncodePool::default(), sorted: Vec::new() }
+        Self {
+            replicator,
+            send_rates,
+            crowds: Crowds::new(settings),
+            summaries: ChangeSummaries::default(),
+            pool: EncodePool::default(),
+            sorted: Vec::new(),
+        }
     }
 
     pub(super) fn set_overload_level(&mut self, settings: &Settings, level: u8) {
@@ -83,6 +91,7 @@ impl Publisher {
     pub(super) fn publish(&mut self, game: &mut Game, is_timed: bool) -> bool {
         let Zone { world, events, seats, outbox, room, settings, tick, now_ms, revision, .. } = &mut game.zone;
         world.publish(settings.info.steps_per_turn);
+        self.summaries.update(world);
         if std::mem::take(&mut self.replicator.has_seen_crowd) {
             let departed = game.departed.iter_mut().map(|(seat, _)| seat);
             for seat in seats.all.iter_mut().map(|(_, seat)| seat).chain(departed) {
@@ -91,8 +100,9 @@ impl Publisher {
         }
         self.crowds.prepare(world, *tick, *now_ms, outbox.batches.iter().any(|batch| batch.congested));
         let row_maker = RowMaker::new(settings.info.steps_per_turn, *now_ms);
-        let (send_rates, crowds) = (&self.send_rates, &self.crowds);
-        let scene = Scene { world, events, crowds, send_rates, row_maker, tick: *tick, now_ms: *now_ms, is_timed };
+        let (send_rates, crowds, summaries) = (&self.send_rates, &self.crowds, &self.summaries);
+        let scene =
+            Scene { world, events, crowds, summaries, send_rates, row_maker, tick: *tick, now_ms: *now_ms, is_timed };
         let is_sorted = world.pose_history.changed.len() > CHANGES_THAT_FIT_THE_CACHE;
         let publication =
             Publication { scene, revision: *revision, room: room.as_ref(), encoded_room: OnceLock::new(), is_sorted };

@@ -136,10 +136,13 @@ impl Encoder {
             sent.entities.add(1, fields.len());
             nest(4, fields, update);
         }
-        for change in &plan.components {
-            let record = &scene.world.entity(change.entity).components.records[change.record];
-            let patch = if change.may_patch { record.patch() } else { None };
-            sent.of(record.component.value.r#type).add(1, encode_change(6, change.slot, record, patch, update));
+        for run in plan.components.chunk_by(|one, other| one.kind == other.kind) {
+            let start = update.len();
+            for change in run {
+                let record = &scene.world.entity(change.entity).components.records[change.record];
+                encode_change(6, change.slot, record, if change.may_patch { record.patch() } else { None }, update);
+            }
+            sent.of(run[0].kind).add(run.len(), update.len() - start);
         }
     }
 
@@ -205,9 +208,9 @@ fn encode_entity(scene: &Scene<'_>, slot: u32, index: u32, fields: &mut Vec<u8>)
     encoding::uint32::encode(7, &motion.age_ms(scene.now_ms), fields);
 }
 
-/// Appends a `ComponentChange` as field number `field`, and returns its length. Without a slot it is the zone's.
+/// Appends a `ComponentChange` as field number `field`. Without a slot it is the zone's.
 #[inline]
-fn encode_change(field: u32, slot: Option<u32>, record: &Record, patch: Option<&[u8]>, bytes: &mut Vec<u8>) -> usize {
+fn encode_change(field: u32, slot: Option<u32>, record: &Record, patch: Option<&[u8]>, bytes: &mut Vec<u8>) {
     let (owner_field, owner) = slot.map_or((4, 1), |slot| (1, slot));
     let rest = patch.unwrap_or_else(|| record.change());
     let length = encoding::uint32::encoded_len(owner_field, &owner) + rest.len();
@@ -215,7 +218,6 @@ fn encode_change(field: u32, slot: Option<u32>, record: &Record, patch: Option<&
     encode_varint(length as u64, bytes);
     encoding::uint32::encode(owner_field, &owner, bytes);
     bytes.extend_from_slice(rest);
-    length
 }
 
 /// Appends one of `Crowd.changes`.

@@ -1,9 +1,6 @@
 //! The changes that take more than a row of moves.
 
-use super::{
-    PendingEnter, Plan, Scene, Viewer, codec, known::Baseline, plan::ComponentChange, pose_history::NON_POSE_CHANGE,
-    rows,
-};
+use super::{PendingEnter, Plan, Scene, Viewer, codec, known::Baseline, plan::ComponentChange, rows};
 use crate::{Scope, World, ZONE_INDEX, components::Record};
 
 /// An item is sent whole or deferred whole.
@@ -66,10 +63,7 @@ impl Item {
         let waited = self.waited(viewer).saturating_add(1);
         match self {
             Self::Zone | Self::Refresh { slot: 0, .. } => viewer.own.waited = waited,
-            Self::Refresh { slot, .. } => {
-                viewer.known.defer(slot, &world.pose_history);
-                viewer.known.slots[slot].version |= NON_POSE_CHANGE;
-            }
+            Self::Refresh { slot, .. } => viewer.known.defer_non_pose_change(slot, &world.pose_history),
             Self::Enter(pending) => viewer.pending.push(PendingEnter { waited, ..pending }),
         }
     }
@@ -89,14 +83,16 @@ impl Item {
     }
 
     /// Adds it to the plan, and notes in the viewer that it has been sent.
+    #[inline]
     pub(super) fn commit(self, scene: &Scene<'_>, viewer: &mut Viewer, plan: &mut Plan) {
         let (world, entity) = (scene.world, self.entity());
         let motion = &world.motions[entity as usize];
         let takes_patches = viewer.stream.is_some() && !plan.is_in_crowd;
-        let mut add = |slot, entity, record: usize, seen: Option<u32>| {
-            let follows = |seen| world.entity(entity).components.records[record].follows(world.unseen(entity, seen));
-            let may_patch = takes_patches && seen.is_some_and(follows);
-            plan.components.push(ComponentChange { slot, entity, record, may_patch });
+        let mut add = |slot, entity, position: usize, seen: Option<u32>| {
+            let record = &world.entity(entity).components.records[position];
+            let may_patch = takes_patches && seen.is_some_and(|seen| record.follows(world.unseen(entity, seen)));
+            let kind = record.component.value.r#type;
+            plan.components.push(ComponentChange { slot, entity, record: position, kind, may_patch });
         };
         match self {
             Self::Zone => {
@@ -124,7 +120,7 @@ impl Item {
                         add(None, entity, position, None);
                     }
                 }
-                let has_teleported = has_teleported(world, viewer, slot, entity);
+                let has_teleported = is_sent_moves(viewer, slot) && world.has_teleported(entity, baseline.stamp);
                 if has_teleported {
                     plan.snapped.push(slot as u32);
                 }
@@ -155,20 +151,18 @@ impl Item {
 
 /// Returns whether the viewer has yet to be sent a teleport, or a component that it may know.
 pub(super) fn needs_refresh(world: &World, viewer: &Viewer, slot: usize, entity: u32) -> bool {
-    changes(world, entity, reader(slot), baseline(world, viewer, slot).stamp).next().is_some()
-        || has_teleported(world, viewer, slot, entity)
+    let seen = baseline(world, viewer, slot).stamp;
+    changes(world, entity, reader(slot), seen).next().is_some()
+        || (is_sent_moves(viewer, slot) && world.has_teleported(entity, seen))
 }
 
 fn changes(world: &World, entity: u32, reader: Scope, seen: u32) -> impl Iterator<Item = (usize, &Record)> {
     world.entity(entity).components.changes(reader, world.unseen(entity, seen))
 }
 
+#[inline]
 fn baseline(world: &World, viewer: &Viewer, slot: usize) -> Baseline {
     if slot == 0 { viewer.own } else { viewer.known.baseline(slot, &world.pose_history) }
-}
-
-fn has_teleported(world: &World, viewer: &Viewer, slot: usize, entity: u32) -> bool {
-    is_sent_moves(viewer, slot) && world.has_teleported(entity, baseline(world, viewer, slot).stamp)
 }
 
 /// A client is sent its own moves only while the rules make them.

@@ -100,6 +100,7 @@ impl KnownEntities {
     }
 
     /// Copies the slot's baseline out of the shared history, so that the slot can wait for any length of time.
+    #[inline]
     pub(super) fn copy_baseline(&mut self, slot: usize, history: &PoseHistory) {
         if self.slots[slot].version & COPIED == 0 {
             if slot >= self.copies.len() {
@@ -112,9 +113,16 @@ impl KnownEntities {
     }
 
     /// Notes that the slot's change waits for another tick.
+    #[inline]
     pub(super) fn defer(&mut self, slot: usize, history: &PoseHistory) {
         self.copy_baseline(slot, history);
         self.copies[slot].waited = self.copies[slot].waited.saturating_add(1);
+    }
+
+    #[inline]
+    pub(super) fn defer_non_pose_change(&mut self, slot: usize, history: &PoseHistory) {
+        self.defer(slot, history);
+        self.slots[slot].version |= NON_POSE_CHANGE;
     }
 
     /// Notes that the client has been sent these slots' entities as they are now.

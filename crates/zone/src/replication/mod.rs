@@ -14,6 +14,7 @@
 //! Start with [`pose_history`], which shows how a move is worked out once for all its viewers. Where a packed viewer sees
 //! too many entities for that, [`crowd`] takes over most of them.
 
+mod change_summary;
 mod codec;
 mod cosmetics;
 mod crowd;
@@ -34,15 +35,8 @@ mod watchlist;
 
 use std::time::{Duration, Instant};
 
-use self::{
-    codec::Encoder,
-    interest::Interest,
-    item::Item,
-    plan::{Plan, Planner},
-    viewer::PendingEnter,
-    watchlist::Watchlist,
-};
 pub(crate) use self::{
+    change_summary::ChangeSummaries,
     crowd::Crowds,
     first_view::FirstView,
     pose_history::PoseHistory,
@@ -50,6 +44,14 @@ pub(crate) use self::{
     send_rates::SendRates,
     view_area::ViewArea,
     viewer::{ViewCentre, Viewer},
+};
+use self::{
+    codec::Encoder,
+    interest::Interest,
+    item::Item,
+    plan::{Plan, Planner},
+    viewer::PendingEnter,
+    watchlist::Watchlist,
 };
 pub use self::{send_rates::MAX_OVERLOAD, view_area::Reason};
 use crate::{Events, Outbox, Settings, World};
@@ -59,6 +61,7 @@ pub(crate) struct Scene<'a> {
     pub(crate) world: &'a World,
     pub(crate) events: &'a Events,
     pub(crate) crowds: &'a Crowds,
+    pub(crate) summaries: &'a ChangeSummaries,
     pub(crate) send_rates: &'a SendRates,
     pub(crate) row_maker: RowMaker,
     pub(crate) tick: u64,

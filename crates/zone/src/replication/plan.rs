@@ -7,7 +7,7 @@ use super::{
     interest, item,
     known::{CAN_WAIT, Known, URGENT},
     pose_history::{KEPT_VERSIONS, NON_POSE_CHANGE},
-    priority::Prioritizer,
+    priority::{Claim, Prioritizer},
     rows::{self, Row, SLOT},
     slot_list::SlotList,
     viewer::Allowance,
@@ -42,6 +42,7 @@ pub(super) struct ComponentChange {
     pub(super) entity: u32,
     /// This is the position among the entity's component records.
     pub(super) record: usize,
+    pub(super) kind: u32,
     /// The client has the value that the record has replaced, and takes patches.
     pub(super) may_patch: bool,
 }
@@ -72,13 +73,21 @@ impl Plan {
     }
 }
 
+/// This slot lacks only its entity's latest change of components, and perhaps a move.
+struct PlainChange {
+    slot: u32,
+    claim: Claim,
+}
+
 /// A planner makes a [`Plan`] by `begin`, `find_changes`, `choose` and `commit`, in that order.
 ///
-/// Nearly all changes are plain moves, which go straight into the plan as rows. Everything else is an [`Item`].
+/// Nearly all changes are plain moves, which go straight into the plan as rows, or a [`PlainChange`]. Everything else is
+/// an [`Item`].
 #[derive(Default)]
 pub(super) struct Planner {
     pub(super) plan: Plan,
     changed_slots: SlotList,
+    plain_changes: Vec<PlainChange>,
     /// These items may still be deferred, and those in `chosen` are sent now.
     candidates: Vec<Item>,
     chosen: Vec<Item>,
@@ -120,7 +129,11 @@ impl Planner {
             viewer.known.trim();
         }
         let is_owed = viewer.crowd.as_ref().is_some_and(|crowd| crowd.is_behind());
-        has_moves || is_owed || !self.candidates.is_empty() || !viewer.pending.is_empty()
+        has_moves
+            || is_owed
+            || !self.plain_changes.is_empty()
+            || !self.candidates.is_empty()
+            || !viewer.pending.is_empty()
     }
 
     /// Compares each known entity's version with its latest, and plans the rows that are due. This is the hottest loop
@@ -156,7 +169,16 @@ impl Planner {
             slots.retain(|slot| {
                 let known = viewer.known.slots[slot];
                 let is_flagged = (versions[known.entity as usize] | known.version) & NON_POSE_CHANGE != 0;
-                (!is_flagged && !viewer.is_required(known.entity)) || self.examine(scene, viewer, area, slot)
+                if !viewer.is_required(known.entity) {
+                    if !is_flagged {
+                        return true;
+                    }
+                    if let Some(claim) = claim_plain_change(scene, viewer, area, slot) {
+                        self.plain_changes.push(PlainChange { slot: slot as u32, claim });
+                        return false;
+                    }
+                }
+                self.examine(scene, viewer, area, slot)
             });
         }
         let has_moves = some_can_wait || slots.iter().next().is_some();
@@ -223,20 +245,26 @@ impl Planner {
             for row in self.plan.rows.drain(..) {
                 viewer.known.copy_baseline(row[SLOT] as usize, &world.pose_history);
             }
+            for change in self.plain_changes.drain(..) {
+                viewer.known.defer_non_pose_change(change.slot as usize, &world.pose_history);
+            }
             self.candidates.drain(..).for_each(|item| item.defer(world, viewer));
-        } else if !self.plan.rows.is_empty() || !self.candidates.is_empty() {
+        } else if self.has_choices() {
             self.fit_to_bandwidth(scene, viewer, area);
         }
+    }
+
+    fn has_choices(&self) -> bool {
+        !(self.plan.rows.is_empty() && self.plain_changes.is_empty() && self.candidates.is_empty())
     }
 
     /// A crowd's samples come first. What its client is owed then shares the rest with the entities that are tracked.
     fn choose_from_crowd(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea) {
         let allowance = viewer.allowance(scene.now_ms, self.max_update_bytes);
-        let Some(crowd) = &mut viewer.crowd else { return };
+        let (is_alone, Some(crowd)) = (!self.has_choices(), &mut viewer.crowd) else { return };
         let plan = &mut self.plan.crowd;
         crowd.choose_samples(scene, area, allowance, &viewer.required, plan);
         if !viewer.is_saving_up {
-            let is_alone = self.plan.rows.is_empty() && self.candidates.is_empty();
             let bytes = if is_alone { allowance.bytes } else { allowance.bytes.midpoint(plan.bytes()) };
             crowd.choose_owed(scene.world, Allowance { bytes, ..allowance }, plan);
         }
@@ -248,7 +276,8 @@ impl Planner {
         let bytes = |items: &[Item]| items.iter().map(|item| item.max_bytes(world, viewer)).sum::<usize>();
         let fixed_bytes = codec::max_fixed_bytes(&self.plan) + bytes(&self.chosen);
         let budget = allowance.bytes.saturating_sub(fixed_bytes);
-        let (rows, item_bytes) = (&mut self.plan.rows, bytes(&self.candidates));
+        let plain_bytes: usize = self.plain_changes.iter().map(|change| change.claim.bytes()).sum();
+        let (rows, item_bytes) = (&mut self.plan.rows, plain_bytes + bytes(&self.candidates));
         let fits = |row_bytes: usize| rows.len() * row_bytes + item_bytes <= budget;
         // A closer bound takes a pass over the rows, which most updates can do without.
         let row_bytes = if fits(rows::MAX_ROW_BYTES) { rows::MAX_ROW_BYTES } else { rows::max_bytes_each(rows) };
@@ -258,12 +287,13 @@ impl Planner {
 
         for slot in rows.iter().map(|row| row[SLOT] as usize) {
             let distance = area.share_of_radius(world, viewer.known.slots[slot].entity);
-            self.prioritizer.claim(distance, viewer.known.waited(slot), row_bytes);
+            self.prioritizer.add([Claim::new(distance, viewer.known.waited(slot), row_bytes)]);
         }
+        self.prioritizer.add(self.plain_changes.iter().map(|change| change.claim));
         for item in &self.candidates {
             let is_own = matches!(item, Item::Zone | Item::Refresh { slot: 0, .. });
             let distance = if is_own { 0.0 } else { area.share_of_radius(world, item.entity()) };
-            self.prioritizer.claim(distance, item.waited(viewer), item.max_bytes(world, viewer));
+            self.prioritizer.add([Claim::new(distance, item.waited(viewer), item.max_bytes(world, viewer))]);
         }
         let granted = self.prioritizer.decide(budget, allowance.is_largest);
         viewer.is_saving_up = !granted.contains(&true);
@@ -272,6 +302,13 @@ impl Planner {
             let is_granted = granted.next() == Some(&true);
             if !is_granted {
                 viewer.known.defer(row[SLOT] as usize, &world.pose_history);
+            }
+            is_granted
+        });
+        self.plain_changes.retain(|change| {
+            let is_granted = granted.next() == Some(&true);
+            if !is_granted {
+                viewer.known.defer_non_pose_change(change.slot as usize, &world.pose_history);
             }
             is_granted
         });
@@ -284,6 +321,10 @@ impl Planner {
     pub(super) fn commit(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea) -> &mut Plan {
         let (world, plan) = (scene.world, &mut self.plan);
         viewer.known.mark_sent(plan.rows.iter().map(|row| row[SLOT] as usize), &world.pose_history, scene.tick);
+        for change in self.plain_changes.drain(..) {
+            let slot = change.slot as usize;
+            Item::Refresh { slot, entity: viewer.known.slots[slot].entity }.commit(scene, viewer, plan);
+        }
         self.chosen.sort_unstable_by_key(|item| (area.distance_squared(world, item.entity()), item.entity()));
         self.chosen.drain(..).for_each(|item| item.commit(scene, viewer, plan));
         if viewer.pending.is_empty() {
@@ -302,4 +343,16 @@ impl Planner {
         }
         plan
     }
+}
+
+/// Returns the slot's claim on bandwidth, if a [`PlainChange`] is all that it needs.
+#[inline]
+fn claim_plain_change(scene: &Scene<'_>, viewer: &Viewer, area: &ViewArea, slot: usize) -> Option<Claim> {
+    let (world, entity) = (scene.world, viewer.known.slots[slot].entity);
+    let baseline = viewer.known.baseline(slot, &world.pose_history);
+    let bytes = rows::MAX_ROW_BYTES + scene.summaries.max_bytes(world, entity, baseline.stamp)? as usize;
+    if area.distance_squared(world, entity) > area.outer_squared || viewer.is_first_revision {
+        return None;
+    }
+    Some(Claim::new(area.share_of_radius(world, entity), baseline.waited, bytes))
 }

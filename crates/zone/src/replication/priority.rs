@@ -3,13 +3,24 @@
 /// Urgencies are sorted into this many bands, an eighth of an octave each.
 const BANDS: usize = 256;
 
+/// A claim asks for room in an update.
 #[derive(Clone, Copy)]
-struct Claim {
+pub(super) struct Claim {
     urgency: f32,
     bytes: u32,
 }
 
 impl Claim {
+    /// `distance` is a share of the view radius. Waiting counts in full, so the farthest gets its turn.
+    #[inline]
+    pub(super) fn new(distance: f32, waited: u16, bytes: usize) -> Self {
+        Self { urgency: (f32::from(waited) + 1.0) / (distance.min(4.0) + 0.125), bytes: bytes as u32 }
+    }
+
+    pub(super) fn bytes(self) -> usize {
+        self.bytes as usize
+    }
+
     /// A positive float's leading bits are its logarithm.
     fn band(self) -> usize {
         (self.urgency.to_bits() >> 20).saturating_sub(120 << 3).min(BANDS as u32 - 1) as usize
@@ -26,11 +37,8 @@ pub(super) struct Prioritizer {
 }
 
 impl Prioritizer {
-    /// Asks for room in the update. `distance` is a share of the view radius. Waiting counts in full, so the farthest
-    /// gets its turn.
-    pub(super) fn claim(&mut self, distance: f32, waited: u16, bytes: usize) {
-        let urgency = (f32::from(waited) + 1.0) / (distance.min(4.0) + 0.125);
-        self.claims.push(Claim { urgency, bytes: bytes as u32 });
+    pub(super) fn add(&mut self, claims: impl IntoIterator<Item = Claim>) {
+        self.claims.extend(claims);
     }
 
     /// Grants claims by urgency until one does not fit, and answers in the order claimed. Nothing overtakes the
@@ -70,7 +78,7 @@ mod tests {
 
     fn decide(claims: &[(f32, u16, usize)], budget: usize, is_largest_budget: bool) -> Vec<bool> {
         let mut prioritizer = Prioritizer::default();
-        claims.iter().for_each(|&(distance, waited, bytes)| prioritizer.claim(distance, waited, bytes));
+        prioritizer.add(claims.iter().map(|&(distance, waited, bytes)| Claim::new(distance, waited, bytes)));
         prioritizer.decide(budget, is_largest_budget).to_vec()
     }
 
