@@ -10,7 +10,7 @@ export default [
     rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" },
   },
   { files: ["**/pages/**", "**/inspector/**", "**/tests/**"], languageOptions: { globals: globals.browser } },
-  { files: ["**/tests/**"], languageOptions: { globals: globals.node } },
+  { files: ["**/tests/**", "**/bench/**"], languageOptions: { globals: globals.node } },
   {
     // Other players write names and chat, which must stay text.
     files: ["**/pages/**", "**/inspector/**"],

@@ -201,6 +201,8 @@ export interface ClientOptions {
   timeoutMs?: number;
   /** The game's own version, for a server that lists those it accepts. */
   gameVersion?: string;
+  /** With `false`, the server sends plain protobuf updates, which are larger but can be read by other tools. */
+  packed?: boolean;
   /** With `false`, a dropped link ends the session. */
   resume?: boolean;
   /** How long to keep trying to resume. The default is 30,000. */

@@ -1,4 +1,4 @@
-import { convert, wrap } from "./units.js";
+import { wrap } from "./units.js";
 
 /** @import { Pose } from "./api.js" */
 /** @typedef {{ w: number, x: number, y: number, z: number }} Quaternion */
@@ -9,17 +9,25 @@ const EPSILON = 1e-6;
 
 /** The pose that is `part` of the way between two. @param {Pose} from @param {Pose} to @param {number} part */
 export function blend(from, to, part) {
-  const pose = convert(
-    from,
-    (length, axis) => length + (to[axis] - length) * part,
-    (angle, axis) => wrap(angle + (wrap(to[axis] - angle + 180, 360) - 180) * part, 360),
-  );
+  const pose = {
+    x: from.x + (to.x - from.x) * part,
+    y: from.y + (to.y - from.y) * part,
+    z: from.z + (to.z - from.z) * part,
+    yaw: turn(from.yaw, to.yaw, part),
+    pitch: turn(from.pitch, to.pitch, part),
+    roll: turn(from.roll, to.roll, part),
+  };
   // Yaw and pitch turn about axes at right angles, so they blend apart, which keeps an upright entity free of roll.
   if (from.roll === to.roll || (from.yaw === to.yaw && from.pitch === to.pitch)) return pose;
 
   const rotation = slerp(rotationOf(from), rotationOf(to), part);
   const nearer = part < 0.5 ? from : to;
   return { ...pose, ...anglesOf(rotation, nearer.pitch > 90 && nearer.pitch < 270) };
+}
+
+/** Turns one angle the short way. @param {number} from @param {number} to @param {number} part */
+function turn(from, to, part) {
+  return from === to ? from : wrap(from + (wrap(to - from + 180, 360) - 180) * part, 360);
 }
 
 /** Unity's order: roll about z, then pitch about x, then yaw about y. @param {Pose} pose @returns {Quaternion} */

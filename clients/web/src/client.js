@@ -85,8 +85,8 @@ export class Client extends Lobby {
 
   /** @param {api.Init<Login>} identity @param {api.RequestOptions} options @returns {Promise<api.Session>} */
   async #logIn(identity, options) {
-    const { gameVersion, resume: resumable } = this.#connection.settings;
-    const login = { ...identity, protocolVersion: PROTOCOL_VERSION, gameVersion, resumable, exactResume: true };
+    const { gameVersion, packed, resume: resumable } = this.#connection.settings;
+    const login = { ...identity, protocolVersion: PROTOCOL_VERSION, gameVersion, packed, resumable, exactResume: true };
     const { name, playerId, zone, inZone } = await this.#connection.ask({ login }, "loggedIn", options);
     return { name, playerId, zone: new Units(zone).info, inZone };
   }

@@ -6,7 +6,7 @@ import { Session } from "./session.js";
 /** @import * as api from "./api.js" */
 /** @import { ClientMessage, ServerMessage } from "./generated/sightgrid_pb.js" */
 
-const OPTIONS = ["WebSocket", "gameVersion", "resume", "resumeTimeoutMs", "moveRate", "autoPoll", "clock"];
+const OPTIONS = ["WebSocket", "gameVersion", "packed", "resume", "resumeTimeoutMs", "moveRate", "autoPoll", "clock"];
 
 /** What a client's calls share: its settings and listeners, and its latest session. */
 export class Connection {
@@ -25,6 +25,7 @@ export class Connection {
     const {
       WebSocket = globalThis.WebSocket,
       gameVersion = "",
+      packed = true,
       resume = true,
       timeoutMs = 10_000,
       resumeTimeoutMs = 30_000,
@@ -36,6 +37,7 @@ export class Connection {
       WebSocket,
       now,
       gameVersion,
+      packed,
       resume,
       timeoutMs: positive("timeoutMs", timeoutMs),
       resumeTimeoutMs: positive("resumeTimeoutMs", resumeTimeoutMs),

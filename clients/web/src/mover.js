@@ -25,7 +25,7 @@ export class Mover {
     this.#own = own;
     this.#epoch = epoch;
     this.#intervalMs = 1000 / movesPerSecond;
-    this.#expected = this.#serverPlaced = own.steps;
+    this.#expected = this.#serverPlaced = own.baseline;
   }
 
   /** @param {Partial<api.Pose>} partial @param {number} now */
@@ -49,7 +49,7 @@ export class Mover {
     const wasPlaced = lastMoveTimeMs === undefined && !isSame(steps, this.#serverPlaced);
     if (wasPlaced && isElsewhere) return this.correct({ pose: steps, epoch });
     this.#epoch = epoch;
-    this.#own.steps = this.#serverPlaced = { ...steps };
+    this.#own.baseline = this.#serverPlaced = { ...steps };
     this.#isUnsent = isElsewhere;
     return undefined;
   }
@@ -57,7 +57,7 @@ export class Mover {
   /** @param {{ pose?: api.Pose, epoch: number }} correction */
   correct({ pose = ORIGIN, epoch }) {
     this.#epoch = epoch;
-    this.#own.steps = { ...pose };
+    this.#own.baseline = { ...pose };
     this.#own.track.snap(this.#view.units.fromSteps(pose), this.#view.clock.now());
     this.yieldToServer();
     return this.#own.track.latest;
@@ -65,8 +65,8 @@ export class Mover {
 
   /** If the server has placed the player since the last call, a move made before that is out of date. */
   yieldToServer() {
-    if (this.#own.steps === this.#serverPlaced) return;
-    this.#expected = this.#serverPlaced = this.#own.steps;
+    if (this.#own.baseline === this.#serverPlaced) return;
+    this.#expected = this.#serverPlaced = this.#own.baseline;
     this.#isUnsent = false;
   }
 

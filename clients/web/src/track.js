@@ -14,6 +14,10 @@ const PEAK_KEPT = { usual: 0.98, slowPace: 0.8 };
 const SLEW = 0.15;
 /** A track that is this far behind its lag plays at twice the speed, and one that is nearer in proportion. */
 const FAR_BEHIND_MS = 1000;
+/** A track that must make its last poses last plays no slower than this, so that a real stop does not become a creep. */
+const MIN_SPEED = 0.25;
+/** A pose is overdue after this many of the usual gaps. */
+const OVERDUE_GAPS = 1.5;
 
 /**
  * An entity's recent poses, played back a little late so that there is always a next one to glide to. Far entities
@@ -25,6 +29,9 @@ export class Track {
   /** The lag covers the longest recent gap between poses, and the oldest that one has been on arrival. */
   #peakGap = 100;
   #peakAge = 30;
+  #lastAge = 0;
+  /** A crowd lately left this gap between the entity's poses, and may go back to it at any time. It is 0 outside one. */
+  #farGap = 0;
   /** The moment last shown, and when that was. */
   #shown = -Infinity;
   #shownAt = -Infinity;
@@ -53,12 +60,13 @@ export class Track {
   }
 
   /** @param {Pose} pose @param {number} time When it was true. @param {number} now */
-  glide(pose, time, now) {
+  glide(pose, time, now, isInCrowd = false) {
     const last = this.#last;
     const gap = time - last.time;
-    const metres = Math.hypot(pose.x - last.pose.x, pose.y - last.pose.y, pose.z - last.pose.z);
-    const duration = this.#cadence.measure(gap, metres);
-    this.#notePeaks(gap, duration, now - time);
+    const metres = Math.sqrt((pose.x - last.pose.x) ** 2 + (pose.y - last.pose.y) ** 2 + (pose.z - last.pose.z) ** 2);
+    const duration = this.#cadence.measure(gap, metres, isInCrowd);
+    this.#noteGap(gap, duration, isInCrowd);
+    this.#noteAge(now - time, isInCrowd);
 
     // A track that has run dry shows a still pose, so it can take up its new lag unseen.
     if (gap > this.#cadence.promptGap && this.#shown >= last.time) {
@@ -76,18 +84,43 @@ export class Track {
   at(now) {
     const time = this.#advance(now);
     while (this.#samples.length > 1 && this.#samples[1].time <= time) this.#samples.shift();
-    const [from, to] = this.#samples;
+    const from = this.#samples[0];
+    const to = this.#samples.at(1);
     if (!to || time <= from.time) return from.pose;
     return blend(from.pose, to.pose, (time - from.time) / (to.time - from.time));
   }
 
-  /** @param {number} gap @param {number} duration The part of the gap that was spent moving. @param {number} age */
-  #notePeaks(gap, duration, age) {
+  /** @param {number} gap @param {number} duration The part of the gap that was spent moving.
+   * @param {boolean} isInCrowd */
+  #noteGap(gap, duration, isInCrowd) {
     const { promptGap } = this.#cadence;
     if (duration < gap) this.#peakGap = Math.min(this.#peakGap, promptGap);
     const hasQuickened = gap <= promptGap && this.#peakGap > promptGap;
     this.#peakGap = Math.max(duration, this.#peakGap * (hasQuickened ? PEAK_KEPT.slowPace : PEAK_KEPT.usual));
-    this.#peakAge = Math.max(Math.min(age, MAX_AGE_MS), this.#peakAge * PEAK_KEPT.usual);
+    if (!isInCrowd) this.#farGap = 0;
+    else if (duration > promptGap) this.#farGap = Math.max(duration, this.#farGap * PEAK_KEPT.usual);
+  }
+
+  /** @param {number} age @param {boolean} isInCrowd */
+  #noteAge(age, isInCrowd) {
+    // A crowd tells late of the pose at which an entity stopped. Only an age that lasts is the network's doing.
+    const credibleAge = isInCrowd ? Math.min(age, Math.max(this.#lastAge, this.#cadence.promptGap)) : age;
+    this.#lastAge = age;
+    this.#peakAge = Math.max(Math.min(credibleAge, MAX_AGE_MS), this.#peakAge * PEAK_KEPT.usual);
+  }
+
+  /**
+   * When an entity is no longer among a crowd's nearest, its poses stop without warning. This returns the speed at
+   * which those still to be shown will last until its next far sample, or Infinity if there is no need to spare them.
+   */
+  #topSpeed() {
+    const { usualGap, promptGap } = this.#cadence;
+    const expectedAt = this.#last.time + this.#peakAge + SPARE_MS;
+    const isAtFullRate = usualGap <= promptGap && this.#shownAt < expectedAt + OVERDUE_GAPS * usualGap;
+    const unshown = this.#last.time - this.#shown;
+    const wait = expectedAt + this.#farGap - this.#shownAt;
+    if (this.#farGap === 0 || isAtFullRate || unshown <= 0 || wait <= 0) return Infinity;
+    return Math.max(unshown / wait, MIN_SPEED);
   }
 
   /** @param {number} now */
@@ -97,7 +130,8 @@ export class Track {
     const steady = this.#shown + elapsed;
     const haste = Math.min(Math.max((wanted - steady) / FAR_BEHIND_MS, SLEW), 1);
     const nearest = Math.min(Math.max(wanted, steady - SLEW * elapsed), steady + haste * elapsed);
-    this.#shown = elapsed > MAX_AGE_MS ? wanted : nearest;
+    if (elapsed > MAX_AGE_MS) this.#shown = wanted;
+    else if (elapsed > 0) this.#shown = Math.min(nearest, this.#shown + this.#topSpeed() * elapsed);
     this.#shownAt = now;
     return this.#shown;
   }

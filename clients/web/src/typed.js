@@ -1,4 +1,5 @@
 import { SightgridError, breach } from "./errors.js";
+import { applyPatch } from "./packed/patch.js";
 
 /** @import * as api from "./api.js" */
 /** @import * as wire from "./generated/sightgrid_pb.js" */
@@ -25,6 +26,12 @@ export class Typed {
   /** @param {Uint8Array} payload */
   holds(payload) {
     return payload.length === this.#payload.length && payload.every((byte, at) => byte === this.#payload[at]);
+  }
+
+  /** Returns the payload after a patch. A game can edit what it has decoded, but never these bytes.
+   * @param {Uint8Array} patch */
+  patched(patch) {
+    return applyPatch(this.#payload, patch);
   }
 
   /** @template T @param {api.MessageType<T>} type @returns {T | undefined} */
@@ -82,8 +89,34 @@ export class Components {
     return this.#byHash.get(hashOf(type))?.as(type);
   }
 
+  /** @param {wire.ComponentChange} change */
+  change(change) {
+    const { type, payload } = this.#resolve(change);
+    this.#store(type, payload && { type, payload });
+  }
+
+  /** A crowd may repeat a change that the client has. @param {wire.ComponentChange} change */
+  changeIfNew(change) {
+    const { type, payload } = this.#resolve(change);
+    const old = this.#byHash.get(type);
+    const isRepeat = payload ? old?.holds(payload) : !old;
+    if (!isRepeat) this.#store(type, payload && { type, payload });
+  }
+
+  /** Returns the component as a change leaves it, without a payload if it is removed.
+   * @param {wire.ComponentChange} change @returns {{ type: number, payload?: Uint8Array }} */
+  #resolve({ component, removed, patch }) {
+    if (!component) throw breach("a change without its component");
+    const { type } = component;
+    if (removed) return { type };
+    if (patch.length === 0) return component;
+    const old = this.#byHash.get(type);
+    if (!old) throw breach("a patch for a component that is not held");
+    return { type, payload: old.patched(patch) };
+  }
+
   /** @param {number} hash @param {wire.Typed | undefined} component */
-  store(hash, component) {
+  #store(hash, component) {
     const typed = component && new Typed(component, this.#listeners.report);
     if (typed) this.#byHash.set(hash, typed);
     else this.#byHash.delete(hash);
@@ -94,10 +127,10 @@ export class Components {
   /** Makes these the only components. Listeners hear only of the differences. @param {wire.Typed[]} components */
   replace(components) {
     for (const hash of this.#byHash.keys()) {
-      if (!components.some(({ type }) => type === hash)) this.store(hash, undefined);
+      if (!components.some(({ type }) => type === hash)) this.#store(hash, undefined);
     }
     for (const component of components) {
-      if (!this.#byHash.get(component.type)?.holds(component.payload)) this.store(component.type, component);
+      if (!this.#byHash.get(component.type)?.holds(component.payload)) this.#store(component.type, component);
     }
   }
 }

@@ -8,10 +8,11 @@ export const ORIGIN = Object.freeze({ x: 0, y: 0, z: 0, yaw: 0, pitch: 0, roll: 
 const AXES = /** @type {(keyof api.Pose)[]} */ (Object.keys(ORIGIN));
 
 /** @param {number} value @param {number} period */
-export const wrap = (value, period) => ((value % period) + period) % period;
+export const wrap = (value, period) => (value > 0 && value < period ? value : ((value % period) + period) % period);
 
 /** @param {api.Pose} pose @param {api.Pose} other */
-export const isSame = (pose, other) => AXES.every((axis) => pose[axis] === other[axis]);
+export const isSame = ({ x, y, z, yaw, pitch, roll }, other) =>
+  x === other.x && y === other.y && z === other.z && yaw === other.yaw && pitch === other.pitch && roll === other.roll;
 
 /** Converts between one zone's steps, and metres and degrees. */
 export class Units {
@@ -37,10 +38,33 @@ export class Units {
     });
   }
 
-  /** @param {api.Pose} steps */
-  fromSteps(steps) {
-    const degrees = (/** @type {number} */ angle) => (wrap(angle, this.perTurn) * 360) / this.perTurn;
-    return convert(steps, (length) => length / this.#perMetre, degrees);
+  /** Adds a row to a pose in steps. @param {api.Pose} steps @param {number[]} differences @returns {api.Pose} */
+  move(steps, differences) {
+    return {
+      x: (steps.x + differences[0]) | 0,
+      y: (steps.y + differences[1]) | 0,
+      z: (steps.z + differences[2]) | 0,
+      yaw: wrap(steps.yaw + differences[3], this.perTurn),
+      pitch: wrap(steps.pitch + differences[4], this.perTurn),
+      roll: wrap(steps.roll + differences[5], this.perTurn),
+    };
+  }
+
+  /** @param {api.Pose} steps @returns {api.Pose} */
+  fromSteps({ x, y, z, yaw, pitch, roll }) {
+    return {
+      x: x / this.#perMetre,
+      y: y / this.#perMetre,
+      z: z / this.#perMetre,
+      yaw: this.#degrees(yaw),
+      pitch: this.#degrees(pitch),
+      roll: this.#degrees(roll),
+    };
+  }
+
+  /** @param {number} angle */
+  #degrees(angle) {
+    return (wrap(angle, this.perTurn) * 360) / this.perTurn;
   }
 
   /** @param {api.Pose} pose */
@@ -76,7 +100,7 @@ export function expectAnAxis(pose) {
 /** @typedef {(value: number, axis: keyof api.Pose) => number} Convert */
 
 /** @param {api.Pose} pose @param {Convert} length @param {Convert} angle @returns {api.Pose} */
-export function convert({ x, y, z, yaw, pitch, roll }, length, angle) {
+function convert({ x, y, z, yaw, pitch, roll }, length, angle) {
   return {
     x: length(x, "x"),
     y: length(y, "y"),

@@ -88,8 +88,8 @@ export class Uplink {
 
   /** @param {Uint8Array} token @param {api.Init<wire.Login> | null} [login] It got the token. */
   keep(token, login = this.#ticket) {
-    const { protocolVersion, gameVersion, resumable } = login ?? {};
-    this.#ticket = { protocolVersion, gameVersion, resumable, exactResume: true, token };
+    const { protocolVersion, gameVersion, packed, resumable } = login ?? {};
+    this.#ticket = { protocolVersion, gameVersion, packed, resumable, exactResume: true, token };
   }
 
   /** Takes the first connect or login to the next address, if it has one left. */

@@ -1,18 +1,19 @@
 import { ZoneClock } from "./clock.js";
 import { breach, nameOf } from "./errors.js";
 import { Left_Cause } from "./generated/sightgrid_pb.js";
-import { hold } from "./held.js";
+import { Held, sampleTime } from "./held.js";
+import { BitReader } from "./packed/bits.js";
+import { MoveStream } from "./packed/stream.js";
 import { roomOf } from "./rooms.js";
+import { MAX_ENTITIES, Sight } from "./sight.js";
 import { Components, Typed } from "./typed.js";
-import { ORIGIN, Units, convert, isSame, wrap } from "./units.js";
+import { Units } from "./units.js";
 
 /** @import * as api from "./api.js" */
 /** @import * as wire from "./generated/sightgrid_pb.js" */
-/** @import { Held } from "./held.js" */
 /** @import { Listeners } from "./listeners.js" */
-
-const MAX_SLOT = 1 << 17;
-const COLUMNS = /** @type {const} */ ({ x: "dx", y: "dy", z: "dz", yaw: "dyaw", pitch: "dpitch", roll: "droll" });
+/** @import { ApplyRow } from "./packed/stream.js" */
+/** @import { Departed } from "./sight.js" */
 
 /** A view holds what is in sight, from a Joined and the updates after it. It outlasts a resume. */
 export class View {
@@ -21,11 +22,9 @@ export class View {
   isComplete = false;
   /** @type {api.Room | undefined} */
   room;
-  /** @type {Map<number, Held>} */
-  #slots = new Map();
-  /** These entities, by id, are from before a resume and have yet to be sent again. @type {Map<number, Held>} */
-  #heldOver = new Map();
   #tick = -1n;
+  #stream;
+  #sight;
   #zoneComponents;
   #entities;
 
@@ -45,7 +44,9 @@ export class View {
     /** @type {api.Zone} */
     this.zone = Object.freeze({ ...this.units.info, get: this.#zoneComponents.get.bind(this.#zoneComponents) });
     /** @type {Held | undefined} */
-    this.own = joined.avatar && hold(joined.avatar, time, this);
+    this.own = joined.avatar && new Held(joined.avatar, time, this, true);
+    this.#sight = new Sight(this, entities);
+    this.#stream = new MoveStream(this.units.perTurn);
     listeners.post("joined", this.zone);
     this.#seat(joined);
   }
@@ -59,39 +60,46 @@ export class View {
   resume(joined) {
     this.#tick = -1n;
     this.isComplete = false;
-    this.#slots.delete(0);
-    for (const held of this.#slots.values()) this.#heldOver.set(held.entity.id, held);
-    this.#slots.clear();
+    this.#sight.holdOver();
+    this.#stream = new MoveStream(this.units.perTurn);
     this.#seat(joined);
   }
 
   /** Lets go of what the server has not sent again since a resume. */
   complete() {
     this.isComplete = true;
-    for (const { entity } of this.#heldOver.values()) this.#forget(entity, false);
-    this.#heldOver.clear();
+    this.#sight.dropHeldOver();
     // The first update would have brought the zone's components.
     if (this.#tick < 0) this.#zoneComponents.replace([]);
   }
 
   /** @param {wire.Left} [left] */
   end(left) {
-    for (const entity of this.#entities.values()) this.#forget(entity, false);
+    this.#sight.holdOver();
+    this.#sight.dropHeldOver();
     const cause = left?.cause ? nameOf(Left_Cause, left.cause) : "";
     this.listeners.post("left", this.zone, { cause, detail: left?.detail ?? "" });
   }
 
   /** @param {wire.Update} update */
   apply(update) {
-    if (update.tick <= this.#tick) throw breach(`tick ${update.tick} came twice or out of order`);
     const isFirst = this.#tick < 0;
-    const time = Number(update.zoneTimeMs);
-    this.#tick = update.tick;
-    this.clock.noteUpdate(time);
-    const departed = this.#release(update.leaveSight, new Set(update.destroyed));
-    for (const entity of update.enterSight) this.#enter(entity, time);
-    if (update.moves) this.#move(update.moves, time);
+    const packed = update.packed.length > 0 ? new BitReader(update.packed) : undefined;
+    const time = this.#readClock(update, packed);
+    /** @type {Departed} */
+    const departed = new Map();
+    const destroyed = new Set(update.destroyed);
+    for (const slot of update.leaveSight) {
+      this.#sight.leave(slot, destroyed.has(slot), departed);
+      this.#stream.leave(slot);
+    }
+    for (const arrival of update.enterSight) {
+      this.#sight.enter(arrival, time);
+      this.#stream.enter(arrival.slot, arrival.ageMs);
+    }
+    this.#move(update.moves, packed, time);
     this.#change(update.changes, isFirst);
+    if (update.crowd) this.#sight.applyCrowd(update.crowd, time, departed);
     this.#noteRoom(update.room);
     for (const event of update.events) this.#deliver(event, departed);
   }
@@ -105,9 +113,7 @@ export class View {
   /** @param {wire.Joined} joined */
   #seat({ avatar, room }) {
     this.#noteRoom(room);
-    if (!this.own || !avatar) return;
-    this.#slots.set(0, this.own);
-    this.own.components.replace(avatar.components);
+    if (avatar) this.own?.components.replace(avatar.components);
   }
 
   /** @param {wire.Room | undefined} room */
@@ -117,92 +123,42 @@ export class View {
     this.listeners.post("roomChanged", this.room);
   }
 
-  /** @param {api.Entity} entity @param {boolean} destroyed */
-  #forget(entity, destroyed) {
-    this.#entities.delete(entity.id);
-    this.listeners.post("entityLeft", entity, { destroyed });
+  /** Returns the update's zone time. @param {wire.Update} update @param {BitReader | undefined} packed */
+  #readClock(update, packed) {
+    if (packed && update.tick === 0n) this.#stream.readClock(packed);
+    else this.#stream.setClock(update.tick, update.zoneTimeMs);
+    const { tick, zoneTimeMs } = this.#stream;
+    if (tick <= this.#tick) throw breach(`tick ${tick} came twice or out of order`);
+    this.#tick = tick;
+    const time = Number(zoneTimeMs);
+    this.clock.noteUpdate(time);
+    return time;
   }
 
-  /** @param {number} slot @param {string} what */
-  #held(slot, what) {
-    const held = this.#slots.get(slot);
-    if (!held) throw breach(`${what} for slot ${slot}, which is not held`);
-    return held;
-  }
-
-  /** @param {number[]} slots @param {Set<number>} destroyed */
-  #release(slots, destroyed) {
-    /** @type {Map<number, api.Entity>} */
-    const departed = new Map();
-    for (const slot of slots) {
-      if (slot === 0) throw breach("a leave for the player's own slot");
-      const { entity } = this.#held(slot, "a leave");
-      this.#slots.delete(slot);
-      departed.set(entity.id, entity);
-      this.#forget(entity, destroyed.has(slot));
-    }
-    return departed;
-  }
-
-  /** @param {wire.Entity} arrival @param {number} time */
-  #enter(arrival, time) {
-    const { slot, id, pose = ORIGIN } = arrival;
-    if (slot === 0 || slot > MAX_SLOT || this.#slots.has(slot)) {
-      throw breach(`an enter into slot ${slot}, which is in use or too high`);
-    }
-    let held = this.#heldOver.get(Number(id));
-    this.#heldOver.delete(Number(id));
-    if (!held) {
-      if (this.#entity(Number(id))) throw breach(`entity ${id} entered twice`);
-      held = hold(arrival, time, this);
-      this.#entities.set(held.entity.id, held.entity);
-      this.listeners.post("entityEntered", held.entity);
-    } else if (!isSame(held.steps, pose)) {
-      this.#place(held, pose, time - arrival.ageMs, false);
-    }
-    this.#slots.set(slot, held);
-    held.components.replace(arrival.components);
+  /** @param {wire.Moves | undefined} moves @param {BitReader | undefined} packed @param {number} time */
+  #move(moves, packed, time) {
+    const snapped = new Set(moves?.snapped);
+    /** @type {ApplyRow} */
+    const applyRow = (slot, differences, ageMs) => {
+      const held = this.#sight.inSlot(slot, "a move");
+      held.baseline = this.units.move(held.baseline, differences);
+      held.place(held.baseline, sampleTime(time, ageMs), snapped.has(slot));
+    };
+    if (packed) this.#stream.readMoves(packed, applyRow);
+    else if (moves) readColumns(moves, applyRow);
   }
 
   /** @param {wire.ComponentChange[]} changes @param {boolean} isFirst Such an update has all of the zone's own. */
   #change(changes, isFirst) {
     const whole = [];
-    for (const { slot, component, removed, ofZone } of changes) {
-      if (!component) throw breach("a change without its component");
-      const components = ofZone ? this.#zoneComponents : this.#held(slot, "a component change").components;
-      if (ofZone && isFirst && !removed) whole.push(component);
-      else components.store(component.type, removed ? undefined : component);
+    for (const change of changes) {
+      const { slot, component, removed, ofZone, patch } = change;
+      if (!ofZone) this.#sight.inSlot(slot, "a component change").components.change(change);
+      else if (!isFirst || removed || !component) this.#zoneComponents.change(change);
+      else if (patch.length > 0) throw breach("a patch for the zone in the first update");
+      else whole.push(component);
     }
     if (isFirst) this.#zoneComponents.replace(whole);
-  }
-
-  /** @param {wire.Moves} moves @param {number} time */
-  #move(moves, time) {
-    const rows = moves.dslot.length;
-    const columns = [...Object.values(COLUMNS).map((name) => moves[name]), moves.ageMs];
-    if (columns.some(({ length }) => length !== 0 && length !== rows)) {
-      throw breach("a column of moves is neither empty nor as long as dslot");
-    }
-    if (rows > MAX_SLOT) throw breach(`${rows} moves in one update`);
-    const snaps = new Set(moves.snapped);
-    for (let row = 0, slot = 0; row < rows; row++) {
-      slot += moves.dslot[row];
-      const held = this.#held(slot, "a move");
-      const steps = convert(
-        held.steps,
-        (length, axis) => (length + (moves[COLUMNS[axis]][row] ?? 0)) | 0,
-        (angle, axis) => wrap(angle + (moves[COLUMNS[axis]][row] ?? 0), this.units.perTurn),
-      );
-      this.#place(held, steps, time - (moves.ageMs[row] ?? 0), snaps.has(slot));
-    }
-  }
-
-  /** @param {Held} held @param {api.Pose} steps @param {number} trueAt @param {boolean} snapped */
-  #place(held, steps, trueAt, snapped) {
-    held.steps = steps;
-    if (snapped) held.track.snap(this.units.fromSteps(steps), trueAt);
-    else held.track.glide(this.units.fromSteps(steps), trueAt, this.clock.now());
-    this.listeners.post("entityMoved", held.entity, { snapped });
   }
 
   /** @param {number} id */
@@ -210,7 +166,7 @@ export class View {
     return id === this.own?.entity.id ? this.own.entity : this.#entities.get(id);
   }
 
-  /** @param {wire.Event} event @param {Map<number, api.Entity>} departed */
+  /** @param {wire.Event} event @param {Departed} departed */
   #deliver(event, departed) {
     if (!event.message) throw breach("an event without its message");
     this.lastSequence = event.sequence;
@@ -230,5 +186,20 @@ export class View {
       playTimeMs: event.playTimeMs === undefined ? undefined : Number(event.playTimeMs),
     };
     this.listeners.post(`event ${event.message.type}`, new Typed(event.message, this.listeners.report), info);
+  }
+}
+
+/** Reads the rows of a client that has not asked for the packed codec.
+ * @param {wire.Moves} moves @param {ApplyRow} applyRow */
+function readColumns({ dslot, dx, dy, dz, dyaw, dpitch, droll, ageMs }, applyRow) {
+  const axes = [dx, dy, dz, dyaw, dpitch, droll];
+  if ([...axes, ageMs].some(({ length }) => length !== 0 && length !== dslot.length)) {
+    throw breach("a column of moves is neither empty nor as long as dslot");
+  }
+  if (dslot.length > MAX_ENTITIES) throw breach(`${dslot.length} moves in one update`);
+  for (let row = 0, slot = 0; row < dslot.length; row++) {
+    slot += dslot[row];
+    const differences = axes.map((column) => column[row] ?? 0);
+    applyRow(slot, differences, ageMs[row] ?? 0);
   }
 }

@@ -68,8 +68,8 @@ export class Script {
   }
 
   /** A script whose client has logged in, with request 1. */
-  static async loggedIn({ resume, gameVersion, ...options } = {}, loggedIn, urls) {
-    const script = new Script({ resume, gameVersion });
+  static async loggedIn({ resume, gameVersion, packed, ...options } = {}, loggedIn, urls) {
+    const script = new Script({ resume, gameVersion, packed });
     await script.open(urls);
     const login = script.client.login("Ada", options);
     script.welcome({ resumed: false, ...loggedIn });
@@ -94,6 +94,11 @@ export class Script {
     return this.heard.map(([name]) => name);
   }
 
+  /** The error that the connection has ended with, if any. */
+  get ending() {
+    return this.heard.find(([name]) => name === "disconnected")?.[1];
+  }
+
   get moves() {
     return this.socket.sent.flatMap((message) => message.move ?? []);
   }
@@ -106,6 +111,10 @@ export class Script {
 
   say(message, socket = this.socket) {
     socket.onmessage({ data: ServerMessage.encode(message).buffer });
+  }
+
+  sayBytes(bytes) {
+    this.socket.onmessage({ data: new Uint8Array(bytes).buffer });
   }
 
   answer(message) {

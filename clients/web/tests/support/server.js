@@ -55,8 +55,8 @@ export async function serve(t, config = YARD) {
     page: `http${secure}://${web}/`,
     admin: admin && `http://${admin}/`,
     stop,
-    async login(name, through = url) {
-      const client = new Client({ WebSocket });
+    async login(name, through = url, options) {
+      const client = new Client({ WebSocket, ...options });
       t.after(() => client.close());
       await client.connect(through);
       await client.login(name);

@@ -1,0 +1,60 @@
+import { adapt, orderOf, unzigzag } from "./bits.js";
+
+/** @import { BitReader } from "./bits.js" */
+
+const AXES = 6;
+const FIRST_ANGLE = 3;
+/** After a pause of more than this many intervals, the last step says nothing about the next. */
+const MAX_STRETCH = 4;
+/** A turn of more than this share of a circle in one step is a flick, which is not expected to go on. */
+const FLICK_SHARE = 16;
+/** A move is expected this much before its interval is over, since ticks and clocks round to milliseconds. */
+const EARLY_MS = 2;
+/** The ratio of two intervals is a whole number of these parts. */
+const RATIO_PARTS = 65536;
+
+/** A predictor guesses one slot's next move from its last, as the server's does. A row holds only the error. */
+export class Predictor {
+  /** These are the latest row's differences, in the order x, y, z, yaw, pitch, roll. */
+  differences = [0, 0, 0, 0, 0, 0];
+  #intervalMs = 0;
+  /** The interval's level comes first, and then those of the axes. */
+  #levels = [0, 0, 0, 0, 0, 0, 0];
+
+  /** @param {number} timeMs The slot's pose was true then. Only its lowest 32 bits count. */
+  constructor(timeMs) {
+    this.timeMs = timeMs | 0;
+  }
+
+  /** Returns whether the next move has come due within the last interval. @param {number} nowMs */
+  expectsMove(nowMs) {
+    const dueMs = this.timeMs + this.#intervalMs - EARLY_MS;
+    return (nowMs - dueMs) >>> 0 < this.#intervalMs;
+  }
+
+  /** Reads a row into `differences` and `timeMs`. @param {BitReader} reader @param {number} stepsPerTurn */
+  read(reader, stepsPerTurn) {
+    const hasAll = reader.bits(1) === 1;
+    const lastMs = this.#intervalMs;
+    const intervalMs = (lastMs + this.#residual(reader, 0, hasAll)) | 0;
+    const goesOn = lastMs > 0 && intervalMs >= 0 && intervalMs <= MAX_STRETCH * lastMs;
+    const ratio = goesOn ? Math.floor((intervalMs * RATIO_PARTS) / lastMs) : 0;
+    for (let axis = 0; axis < AXES; axis++) {
+      const last = this.differences[axis];
+      const isFlick = axis >= FIRST_ANGLE && Math.abs(last) > stepsPerTurn / FLICK_SHARE;
+      const predicted = isFlick ? 0 : Math.floor((last * ratio + RATIO_PARTS / 2) / RATIO_PARTS);
+      this.differences[axis] = (predicted + this.#residual(reader, 1 + axis, hasAll)) | 0;
+    }
+    this.timeMs = (this.timeMs + intervalMs) | 0;
+    this.#intervalMs = intervalMs;
+  }
+
+  /** @param {BitReader} reader @param {number} field @param {boolean} hasAll The row has even its idle fields. */
+  #residual(reader, field, hasAll) {
+    const level = this.#levels[field];
+    if (level === 0 && !hasAll) return 0;
+    const value = reader.number(orderOf(level));
+    this.#levels[field] = adapt(level, value);
+    return unzigzag(value);
+  }
+}
