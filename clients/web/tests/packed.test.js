@@ -20,9 +20,9 @@ resume_grace = 600
 [[zone]]
 name = "valley"
 rules = "arena"
-min = [-100, -10]
-max = [100, 10]
-view_radius = 102
+min = [-40, -10]
+max = [40, 10]
+view_radius = 42
 view_margin = 1
 spawn_points = [[0, 0, 0]]
 settings = { wolves = ${WOLVES} }
@@ -45,11 +45,20 @@ async function watch(server, name, options, through) {
   return { client, updates };
 }
 
+/** Each step starts from the avatar's pose, so a correction only makes the walk longer. */
+function walkUntil(client, goal, isDone) {
+  return until(() => {
+    const { x } = client.avatar.pose;
+    client.moveTo({ x: Math.min(Math.max(goal, x - 0.15), x + 0.15) });
+    return x === goal && isDone();
+  });
+}
+
 const stateOf = (entity) => entity && { pose: entity.latestPose, text: entity.get(Say)?.text };
 const hasPatch = ({ changes }) => changes.some(({ patch }) => patch.length > 0);
 
 test("a packed and a plain client end with the same view, through moves, leaves, patches and resumes", async (t) => {
-  const server = await serve(t, YARD.replace("[server]", "[server]\nresume_grace = 600"));
+  const server = await serve(t, `${YARD.replace("[server]", "[server]\nresume_grace = 600")}max_speed = 0`);
   const link = await proxy(t, server);
   const packed = await watch(server, "Packed", {}, link.url);
   const plain = await watch(server, "Plain", { packed: false });
@@ -100,16 +109,18 @@ test("entities keep their objects as a player resumes in a crowd, leaves it and 
   assert.equal(leaves.length, 0);
 
   updates.length = 0;
-  client.moveTo({ x: 100 });
-  await until(() => count(({ enterSight }) => enterSight) > 200 && count(({ crowd }) => crowd?.leaveSight) > 400);
+  await walkUntil(
+    client,
+    39,
+    () => count(({ enterSight }) => enterSight) > 200 && count(({ crowd }) => crowd?.leaveSight) > 400,
+  );
   await goOn();
   updates.length = 0;
-  client.moveTo({ x: 0 });
-  await until(() => client.others.size === WOLVES && count(({ leaveSight }) => leaveSight) > 100);
+  await walkUntil(client, 0, () => client.others.size === WOLVES && count(({ leaveSight }) => leaveSight) > 100);
   await goOn();
 
   // A wolf well to the east of the middle is in sight from both places.
-  assert.ok(leaves.length > 100 && leaves.every(([wolf]) => wolf.latestPose.x < 30));
+  assert.ok(leaves.length > 100 && leaves.every(([wolf]) => wolf.latestPose.x < 20));
   const haveLeft = new Set(leaves.map(([{ id }]) => id));
   for (const [id, wolf] of client.others) {
     assert.equal(wolf === before.get(id), !haveLeft.has(id));
