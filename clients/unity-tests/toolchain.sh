@@ -44,3 +44,14 @@ compile_dotnet() {
     references=("$references"/*.dll)
     dotnet "$sdk/Roslyn/bincore/csc.dll" $csc_flags -warn:9999 "${references[@]/#/-r:}" "-out:$1" "${@:2}"
 }
+
+# run_on_mono NAME ARGUMENT...: runs the program in the folder NAME, which is compiled with the core if either has changed.
+run_on_mono() {
+    local program=$scratch/$1.exe
+    need_mono
+    if [ ! -f "$program" ] || [ -n "$(find "$package/Runtime/Core" "$here/$1" -newer "$program")" ]; then
+        compile_mono "$program.$$" -recurse:"$package/Runtime/Core/*.cs" "$here/$1"/*.cs >&2
+        mv "$program.$$" "$program"
+    fi
+    exec mono "$program" "${@:2}"
+}

@@ -55,6 +55,53 @@ internal static class AllocationTests
         Check.Equal(0, allocated);
     }
 
+    /// <summary>Each tick has packed rows, samples, patches, changes, and an entity that changes tier.</summary>
+    public static void ASteadyPackedStreamAllocatesNothing()
+    {
+        const uint Count = 100;
+        var script = Script.InZone();
+        Proto.Entity Enter(ulong id, uint slot) =>
+            new() { Id = id, Slot = slot, Kind = "wolf", Components = { Script.Typed(new() { Text = "a" }) } };
+        var first = new Proto.Update { Crowd = new() };
+        for (uint slot = 1; slot <= Count; slot++)
+        {
+            first.EnterSight.Add(Enter(slot, slot));
+            first.Crowd.EnterSight.Add(Enter(Count + slot, slot));
+        }
+        script.Say(first);
+
+        int[][] levels = Enumerable.Range(0, (int)Count + 1).Select(_ => new int[7]).ToArray();
+        int gapLevel = 0;
+        long moves = 0, allocated = 0;
+        script.Client.EntityMoved += _ => moves++;
+        for (uint tick = 1; tick <= 300; tick++)
+        {
+            // The clock goes on by 50 ms. Every row is a surprise in the first tick, and none is after that.
+            var bits = new Bits().Number(0, 0).Number(tick == 1 ? 100u : 0, 0);
+            bits.Number(tick == 1 ? 1 : Count + 1, ref gapLevel);
+            var update = new Proto.Update { Crowd = new() { Snapped = { 1 } } };
+            byte[] patch = { 2, 1, 1, (byte)('a' + tick % 26) };
+            for (uint slot = 1; slot <= Count; slot++)
+            {
+                if (tick == 1) bits.Number(0, ref gapLevel);
+                bits.Row(levels[slot], tick == 1 ? 50 : 0, tick % 2 == 0 ? -3 : 5);
+                update.Changes.Add(new() { Slot = slot, Component = new() { Type = Chat.TypeHash }, Patch = patch });
+                update.Crowd.Changes.Add(new() { Slot = slot, Component = Script.Typed(new() { Text = $"{tick}" }) });
+                update.Crowd.Samples.Add(Bits.Samples((slot, (int)tick, 7)));
+            }
+            if (tick % 2 == 1) update.Crowd.EnterSight.Add(Enter(1, 0));
+            else update.Crowd.LeaveSight.Add(0);
+            update.Packed = bits.ToArray();
+            script.Queue(new Proto.ServerMessage { Update = update }.ToByteArray());
+            // The clock stands still, because the script allocates to answer a ping.
+            long bytes = BytesAllocatedBy(script.Client.Poll);
+            if (tick > 10) allocated += bytes;
+        }
+        Check.Equal((300 * 2 * Count + 150, "o", "300"),
+            (moves, script.Client.Find(2).Get<Chat>().Text, script.Client.Find(2 * Count).Get<Chat>().Text));
+        Check.Equal(0, allocated);
+    }
+
     internal static long BytesAllocatedBy(Action action)
     {
         long before = GC.GetAllocatedBytesForCurrentThread();

@@ -34,6 +34,9 @@ namespace Sightgrid
         /// </summary>
         public double InterpolationDelay { get; set; } = 0.1;
 
+        /// <summary>Ask for the packed codec, which takes a third of the bytes and makes crowds cheap.</summary>
+        public bool Packed { get; set; } = true;
+
         /// <summary>The largest message from the server, and the most that may wait to be sent.</summary>
         public int MaxMessageBytes { get; set; } = 8 << 20;
 

@@ -1,5 +1,4 @@
 using System;
-using System.Linq;
 
 namespace Sightgrid
 {
@@ -13,8 +12,14 @@ namespace Sightgrid
         Zone,
     }
 
+    /// <summary>Gives a message, which it may put off making until a handler needs it.</summary>
+    internal interface IMessageSource
+    {
+        Typed Message { get; }
+    }
+
     /// <summary>One of the game's messages, of any type, or none.</summary>
-    public sealed class Typed
+    public sealed class Typed : IMessageSource
     {
         private readonly byte[] payload;
         private readonly Type packedFrom;
@@ -27,6 +32,12 @@ namespace Sightgrid
             payload = typed?.Payload;
         }
 
+        internal Typed(uint typeHash, byte[] payload)
+        {
+            TypeHash = typeHash;
+            this.payload = payload;
+        }
+
         /// <summary>No message.</summary>
         public static Typed None => new(null);
 
@@ -36,11 +47,11 @@ namespace Sightgrid
         /// <summary>Why the bytes did not parse, once that has been tried.</summary>
         internal string Fault { get; private set; }
 
+        Typed IMessageSource.Message => this;
+
         /// <summary>A copy of any message that <c>sightgrid gen</c> wrote, for a join or a room.</summary>
         public static Typed Pack<T>(T message) where T : class, IServiceProvider, new() =>
             new(MessageType<T>.Pack(message), typeof(T));
-
-        internal bool HasPayload(byte[] bytes) => payload.SequenceEqual(bytes);
 
         internal Protocol.Typed ToWire() => TypeHash == 0 ? null : new() { Type = TypeHash, Payload = payload };
 

@@ -10,10 +10,15 @@ namespace Sightgrid
         private readonly Callbacks callbacks;
         private readonly Action<Exception> warn;
 
+        // Each of these has one call of `deliverNext` among the callbacks. A closure for each would allocate.
+        private readonly Queue<(uint type, IMessageSource source, TContext context)> published = new();
+        private readonly Action<Entity> deliverNext;
+
         internal Subscriptions(Callbacks callbacks, Action<Exception> warn)
         {
             this.callbacks = callbacks;
             this.warn = warn;
+            deliverNext = _ => DeliverNext();
         }
 
         internal IDisposable Add<T>(Action<T, TContext> handler) where T : class, IServiceProvider, new()
@@ -29,14 +34,19 @@ namespace Sightgrid
             return peers[peers.Count - 1];
         }
 
-        /// <summary>The message is null for a component that was removed.</summary>
-        internal void Publish(uint type, Typed message, TContext context) =>
-            callbacks.Add(() => Deliver(type, message, context));
+        /// <summary>The source is null for a component that was removed.</summary>
+        internal void Publish(uint type, IMessageSource source, TContext context)
+        {
+            published.Enqueue((type, source, context));
+            callbacks.Add(deliverNext, null);
+        }
 
         // Looks handlers up late, so that one added by a handler of Joined misses nothing.
-        private void Deliver(uint type, Typed message, TContext context)
+        private void DeliverNext()
         {
-            if (!byType.TryGetValue(type, out var peers)) return;
+            var (type, source, context) = published.Dequeue();
+            if (!byType.TryGetValue(type, out var peers) || peers.Count == 0) return;
+            Typed message = source?.Message;
             foreach (Subscription each in peers.ToArray())
             {
                 try { each.Handle?.Invoke(message, context); }

@@ -10,6 +10,7 @@ namespace Sightgrid
         private readonly ITransport transport;
         private readonly Protocol.ClientMessage ping = new() { Ping = new() };
         private readonly Protocol.ServerMessage incoming = new();
+        private readonly UpdateRecord incomingUpdate = new();
         private byte[] outgoing = new byte[256];
         private long bytesReceived;
         private DisconnectedException sendFailure;
@@ -49,14 +50,27 @@ namespace Sightgrid
             }
         }
 
-        /// <summary>The next message, or null. The next call overwrites it.</summary>
-        internal Protocol.ServerMessage Receive()
+        /// <summary>Gives the next update, or else any other message. The next call overwrites both.</summary>
+        internal bool TryReceive(out UpdateRecord update, out Protocol.ServerMessage message)
         {
-            if (!transport.TryReceive(out ArraySegment<byte> bytes)) return null;
+            update = null;
+            message = null;
+            if (!transport.TryReceive(out ArraySegment<byte> bytes)) return false;
             deadline = double.PositiveInfinity;
-            try { incoming.ReadFrom(bytes.Array, bytes.Offset, bytes.Count); }
+            try
+            {
+                if (incomingUpdate.TryRead(bytes))
+                {
+                    update = incomingUpdate;
+                }
+                else
+                {
+                    incoming.ReadFrom(bytes.Array, bytes.Offset, bytes.Count);
+                    message = incoming;
+                }
+            }
             catch (FormatException error) { throw DisconnectedException.Broken(error.Message); }
-            return incoming;
+            return true;
         }
 
         /// <summary>A failure is kept for the next poll, so that sending never changes the session's state.</summary>

@@ -191,9 +191,10 @@ namespace Sightgrid
             if (!polled.IsOpen) return;
             if (state == State.Dialing) HandleOpen(now);
             // A message or a callback may close this link, or put another in its place.
-            while (link == polled && polled.Receive() is { } message)
+            while (link == polled && polled.TryReceive(out UpdateRecord update, out Protocol.ServerMessage message))
             {
-                Handle(message);
+                if (update != null) place.Apply(update, Now);
+                else Handle(message);
                 callbacks.Run();
             }
             if (link != polled) return;
@@ -303,8 +304,9 @@ namespace Sightgrid
         {
             switch (message.BodyCase)
             {
+                // Only an update that shares its message with other fields comes this way.
                 case Body.Update:
-                    place.Apply(message.Update, Now);
+                    place.Apply(UpdateRecord.Of(message.Update), Now);
                     break;
                 case Body.ViewComplete:
                     place.View?.Complete();
@@ -555,6 +557,7 @@ namespace Sightgrid
             login.GameVersion = options.GameVersion;
             login.Resumable = options.Resume;
             login.ExactResume = true;
+            login.Packed = options.Packed;
             return new() { Login = login };
         }
     }

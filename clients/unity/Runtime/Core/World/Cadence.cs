@@ -9,7 +9,7 @@ namespace Sightgrid
     internal sealed class Cadence
     {
         // An overloaded zone puts a move off for up to 2 s, and its ticks run late.
-        private const double MaxGap = 2.5;
+        internal const double MaxGap = 2.5;
         private const double MinLongStepMetres = 1;
 
         private readonly Playback playback;

@@ -1,6 +1,4 @@
 using System;
-using System.Collections.Generic;
-using System.Linq;
 
 namespace Sightgrid
 {
@@ -9,13 +7,14 @@ namespace Sightgrid
     {
         private readonly Track track;
 
-        internal Entity(Protocol.Entity source, Zone zone, double zoneTime, Playback playback)
+        internal Entity(EntityRecord source, Zone zone, ulong timeMs, Playback playback, bool isOwn)
         {
             Id = source.Id;
-            Kind = source.Kind;
-            Name = source.Name;
-            Wire = new WirePose(source.Pose);
-            track = new Track(playback, zoneTime - source.AgeMs / 1000.0, zone.FromWire(Wire), source.Slot == 0);
+            Kind = source.DecodeKind();
+            Name = source.DecodeName();
+            Wire = Baseline = source.Pose;
+            WireTimeMs = timeMs;
+            track = new Track(playback, timeMs / 1000.0, zone.FromWire(Wire), isOwn);
         }
 
         /// <summary>Unique in its zone, and never reused.</summary>
@@ -38,57 +37,42 @@ namespace Sightgrid
         /// <summary>Whether it left sight because it is gone.</summary>
         public bool Destroyed { get; internal set; }
 
-        /// <summary>The server's last word, from which its next difference counts.</summary>
+        /// <summary>The server's last word, by either kind of slot.</summary>
         internal WirePose Wire { get; set; }
 
-        /// <summary>The move that is being applied is a jump, which says nothing of the entity's pace.</summary>
-        internal bool IsJumping { get; set; }
+        /// <summary>When <see cref="Wire"/> was true, on the zone's clock.</summary>
+        internal ulong WireTimeMs { get; set; }
+
+        /// <summary>The next row of its slot is a difference from this. A crowd's samples do not change it.</summary>
+        internal WirePose Baseline { get; set; }
+
+        internal bool HasSlot { get; set; }
+        internal bool HasCrowdSlot { get; set; }
 
         internal Components Components { get; } = new();
 
         /// <summary>Its component of this type, or null.</summary>
         public T Get<T>() where T : class, IServiceProvider, new() => Components.Get<T>();
 
-        internal void Glide(WorldPose pose, double zoneTime)
+        internal void Glide(WorldPose pose)
         {
             Snapped = false;
-            if (IsJumping) track.Jump(zoneTime, pose);
-            else track.Add(zoneTime, pose);
+            track.Add(WireTimeMs / 1000.0, pose, isSampled: HasCrowdSlot && !HasSlot);
         }
 
-        internal void Teleport()
+        internal void Jump(WorldPose pose)
         {
             Snapped = true;
-            IsJumping = false;
-            track.SkipToLatest();
+            track.Jump(WireTimeMs / 1000.0, pose);
+        }
+
+        internal void Correct(WorldPose pose)
+        {
+            Snapped = true;
+            track.Place(pose);
         }
 
         /// <summary>For the player's own entity, whose moves show at once.</summary>
         internal void Place(WorldPose pose) => track.Place(pose);
-    }
-
-    internal sealed class Components
-    {
-        private const int MaxCount = 1024;
-
-        private Dictionary<uint, Typed> byType;
-
-        internal T Get<T>() where T : class, IServiceProvider, new() =>
-            byType != null && byType.TryGetValue(MessageType<T>.Hash, out Typed found) ? found.As<T>() : null;
-
-        /// <summary>A copy.</summary>
-        internal uint[] Types() => byType?.Keys.ToArray() ?? Array.Empty<uint>();
-
-        internal bool Has(Protocol.Typed value) =>
-            byType != null && byType.TryGetValue(value.Type, out Typed found) && found.HasPayload(value.Payload);
-
-        /// <summary>Null removes it.</summary>
-        internal void Set(uint type, Typed component)
-        {
-            if (component == null) byType?.Remove(type);
-            else (byType ??= new())[type] = component;
-            if (byType?.Count > MaxCount)
-                throw DisconnectedException.Broken($"more than {MaxCount} components are attached to one thing");
-        }
     }
 }

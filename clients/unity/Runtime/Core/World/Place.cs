@@ -78,7 +78,8 @@ namespace Sightgrid
             Clock.Start(joined.ZoneTimeMs / 1000.0, now);
             events.Joined(Zone);
             var playback = new Playback(Clock, Zone.TickRate, options.InterpolationDelay);
-            View = new View(joined, Zone, others, playback, this) { LastSequence = join?.AfterSequence ?? 0 };
+            View = new View(joined, Zone, others, playback, options.MaxMessageBytes, this);
+            View.LastSequence = join?.AfterSequence ?? 0;
             SeeRoom(joined.Room);
             if (View.Avatar == null) return;
             pacer = new MovePacer(options.MoveRate > 0 ? options.MoveRate : Zone.TickRate);
@@ -127,10 +128,10 @@ namespace Sightgrid
             Zone = null;
         }
 
-        internal void Apply(Protocol.Update update, double now)
+        internal void Apply(UpdateRecord update, double now)
         {
             RequireView("an Update").Apply(update);
-            Clock.SawUpdate(update.ZoneTimeMs / 1000.0, now);
+            Clock.SawUpdate(View.ZoneTimeMs / 1000.0, now);
         }
 
         internal void Correct(Protocol.Correction correction)
@@ -171,7 +172,7 @@ namespace Sightgrid
             events.EntityMoved(entity);
         }
 
-        void IViewObserver.Changed(Entity entity, uint type, Typed component) =>
+        void IViewObserver.Changed(Entity entity, uint type, StoredComponent component) =>
             (entity == null ? ZoneComponentHandlers : ComponentHandlers).Publish(type, component, entity);
 
         void IViewObserver.Happened(Typed message, EventContext context) =>

@@ -6,6 +6,7 @@ namespace Sightgrid
     internal sealed class Playback
     {
         internal readonly ZoneClock Clock;
+        internal readonly CrowdPace Crowd;
         internal readonly double ShortestDelay, Stride, PromptGap;
 
         internal Playback(ZoneClock clock, int tickRate, double shortestDelay)
@@ -15,6 +16,7 @@ namespace Sightgrid
             Stride = Math.Max(0.05, 1.0 / tickRate);
             // At the edge of sight a move comes every fourth tick. A longer gap is a pause or an overload.
             PromptGap = Math.Max(0.4, 5.0 / tickRate);
+            Crowd = new CrowdPace(PromptGap);
         }
     }
 
@@ -40,6 +42,7 @@ namespace Sightgrid
         private readonly (double time, WorldPose pose)[] ring = new (double, WorldPose)[Capacity];
         private readonly Playback playback;
         private readonly Cadence cadence;
+        private Coast coast;
         private int newest, count = 1;
         private double delay, wantedDelay, delaySetAt;
 
@@ -53,12 +56,11 @@ namespace Sightgrid
 
         internal WorldPose Latest => ring[newest].pose;
 
-        internal void SkipToLatest() => count = 1;
-
         internal void Place(WorldPose pose)
         {
             ring[newest].pose = pose;
             count = 1;
+            coast = default;
         }
 
         internal void Jump(double time, WorldPose pose)
@@ -67,7 +69,8 @@ namespace Sightgrid
             Place(pose);
         }
 
-        internal void Add(double time, WorldPose pose)
+        /// <summary>A sampled entity is one that only a crowd slot names.</summary>
+        internal void Add(double time, WorldPose pose, bool isSampled)
         {
             double now = playback.Clock.Time, last = ring[newest].time, gap = time - last;
             if (gap <= 0)
@@ -75,9 +78,16 @@ namespace Sightgrid
                 ring[newest].pose = pose;
                 return;
             }
-            double duration = cadence.Measure(gap, WorldPose.Distance(Latest, pose)), start = time - duration;
-            bool hasPaused = duration < gap;
+            WorldPose previous = Latest;
             delay = DelayAt(now);
+            double farGap = isSampled ? playback.Crowd.Measure(previous, pose, gap) : 0;
+            double coasted = EndCoast(now - delay - last);
+
+            // However short its step, an entity that has waited for its turn has probably been moving all the while.
+            double duration = cadence.Measure(gap, WorldPose.Distance(previous, pose));
+            duration = Math.Max(duration, Math.Min(gap, Math.Max(farGap, coasted)));
+            double start = time - duration;
+            bool hasPaused = duration < gap;
             if (hasPaused) Push(start, Latest);
             else if (IsCrowded(now)) Pop();
             Push(time, pose);
@@ -91,13 +101,15 @@ namespace Sightgrid
             // Playback that has run dry shows a still pose, so it can go anywhere up to `start` unseen.
             if (now - delay > start) delay = Math.Min(now - start, maxDelay);
             else if (now - delay > last) delay = Math.Min(delay, wantedDelay);
+
+            if (farGap > wantedDelay) coast = new Coast(previous, pose, duration, farGap - wantedDelay);
         }
 
         internal WorldPose Shown()
         {
             double now = playback.Clock.Time, time = now - DelayAt(now);
             int later = newest;
-            if (time >= ring[later].time) return Latest;
+            if (time >= ring[later].time) return coast.Apply(Latest, time - ring[later].time);
             for (int left = count - 1; left > 0; left--)
             {
                 int earlier = (later + Capacity - 1) % Capacity;
@@ -108,6 +120,15 @@ namespace Sightgrid
                 later = earlier;
             }
             return ring[later].pose;
+        }
+
+        /// <summary>Starts the next glide from wherever it has coasted to. Returns the seconds coasted.</summary>
+        private double EndCoast(double drySeconds)
+        {
+            double progress = coast.Progress(drySeconds);
+            if (progress > 0) Place(coast.Apply(Latest, drySeconds));
+            coast = default;
+            return progress;
         }
 
         private double DelayAt(double now)

@@ -30,6 +30,7 @@ namespace Sightgrid
         public float MaxX => Metres(info.MaxX);
         public float MaxZ => Metres(info.MaxZ);
 
+        internal uint StepsPerTurn => (uint)stepsPerTurn;
         internal Components Components { get; } = new();
 
         /// <summary>The zone's own component of this type, or a spectator's own, or null.</summary>
@@ -55,7 +56,21 @@ namespace Sightgrid
             };
         }
 
-        internal uint WithinTurn(long steps) => (uint)((steps % stepsPerTurn + stepsPerTurn) % stepsPerTurn);
+        internal WirePose Moved(in WirePose from, in WireStep step) => new()
+        {
+            X = unchecked(from.X + step.X),
+            Y = unchecked(from.Y + step.Y),
+            Z = unchecked(from.Z + step.Z),
+            Yaw = Turned(from.Yaw, step.Yaw),
+            Pitch = Turned(from.Pitch, step.Pitch),
+            Roll = Turned(from.Roll, step.Roll),
+        };
+
+        private uint Turned(uint angle, int by) => by == 0 ? angle : WithinTurn((long)angle + by);
+
+        // Nearly every angle is within a turn already, and a division is dear.
+        private uint WithinTurn(long steps) =>
+            (uint)(steps >= 0 && steps < stepsPerTurn ? steps : (steps % stepsPerTurn + stepsPerTurn) % stepsPerTurn);
 
         private float Metres(double steps) => (float)(steps / stepsPerMetre);
 

@@ -1,0 +1,39 @@
+using System;
+using System.Collections.Generic;
+using System.IO;
+using System.Linq;
+using System.Reflection;
+using Sightgrid;
+using Step = System.Collections.Generic.Dictionary<string, object>;
+
+/// <summary>The files in clients/vectors, whose README.md has their format.</summary>
+internal static class Vectors
+{
+    internal static (string name, Step[] steps)[] All()
+    {
+        string[] paths = Directory.GetFiles(Environment.GetEnvironmentVariable("SIGHTGRID_VECTORS"), "*.json");
+        Check.That(paths.Length > 0, "there are vectors");
+        return paths.OrderBy(path => path, StringComparer.Ordinal)
+            .Select(path => (Path.GetFileName(path), Steps(path))).ToArray();
+    }
+
+    internal static byte[] Message(Step step)
+    {
+        var hex = (string)step["receive"];
+        return Enumerable.Range(0, hex.Length / 2).Select(at => Convert.ToByte(hex.Substring(2 * at, 2), 16)).ToArray();
+    }
+
+    /// <summary>The pose in steps and its time. The API has only metres in floats, which could hide an error.</summary>
+    internal static string ExactPose(Entity entity)
+    {
+        const BindingFlags Internal = BindingFlags.NonPublic | BindingFlags.Instance;
+        object pose = typeof(Entity).GetProperty("Wire", Internal).GetValue(entity);
+        object timeMs = typeof(Entity).GetProperty("WireTimeMs", Internal).GetValue(entity);
+        IEnumerable<object> axes = new[] { "X", "Y", "Z", "Yaw", "Pitch", "Roll" }
+            .Select(axis => pose.GetType().GetField(axis, Internal).GetValue(pose));
+        return $"{string.Join(" ", axes)} at {timeMs}";
+    }
+
+    private static Step[] Steps(string path) =>
+        ((List<object>)((Step)Json.Parse(File.ReadAllText(path)))["steps"]).Cast<Step>().ToArray();
+}

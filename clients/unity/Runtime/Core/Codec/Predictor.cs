@@ -1,0 +1,59 @@
+using System;
+
+namespace Sightgrid
+{
+    /// <summary>Predicts one slot's next move from its last, as the server does. A row holds only the error.</summary>
+    internal sealed class Predictor
+    {
+        private const int Axes = 6, FirstAngle = 3;
+
+        // After a pause of more than this many intervals, the last step says nothing about the next.
+        private const long MaxStretch = 4;
+
+        // A turn of more than this share of a circle in one step is a flick, which is not expected to go on.
+        private const uint FlickShare = 16;
+
+        // A move is expected this much before its interval is over, since ticks and clocks round to milliseconds.
+        private const uint EarlyMs = 2;
+
+        private readonly int[] last = new int[Axes];
+
+        // The interval's level is the first, and those of the axes follow it.
+        private readonly NumberLevel[] levels = new NumberLevel[1 + Axes];
+        private int intervalMs;
+
+        /// <summary>The lowest 32 bits of the zone time at which the slot's pose was true.</summary>
+        internal uint TimeMs { get; private set; }
+
+        internal void Reset(uint timeMs)
+        {
+            Array.Clear(last, 0, last.Length);
+            Array.Clear(levels, 0, levels.Length);
+            intervalMs = 0;
+            TimeMs = timeMs;
+        }
+
+        internal bool ExpectsMove(uint nowMs) =>
+            intervalMs > 0 && unchecked(nowMs - (TimeMs + (uint)intervalMs - EarlyMs)) < intervalMs;
+
+        internal WireStep ReadRow(ref BitReader reader, uint stepsPerTurn)
+        {
+            bool hasAll = reader.ReadBits(1) == 1;
+            int newIntervalMs = unchecked(intervalMs + ReadResidual(ref reader, 0, hasAll));
+            bool goesOn = intervalMs > 0 && newIntervalMs >= 0 && newIntervalMs <= MaxStretch * intervalMs;
+            long ratio = goesOn ? ((long)newIntervalMs << 16) / intervalMs : 0;
+            for (int axis = 0; axis < Axes; axis++)
+            {
+                bool isFlick = axis >= FirstAngle && Math.Abs((long)last[axis]) > stepsPerTurn / FlickShare;
+                long predicted = isFlick ? 0 : (last[axis] * ratio + (1 << 15)) >> 16;
+                last[axis] = unchecked((int)predicted + ReadResidual(ref reader, 1 + axis, hasAll));
+            }
+            TimeMs = unchecked(TimeMs + (uint)newIntervalMs);
+            intervalMs = newIntervalMs;
+            return new WireStep(last[0], last[1], last[2], last[3], last[4], last[5]);
+        }
+
+        private int ReadResidual(ref BitReader reader, int field, bool hasAll) =>
+            hasAll || !levels[field].IsIdle ? BitReader.Unzigzag(levels[field].Read(ref reader)) : 0;
+    }
+}
