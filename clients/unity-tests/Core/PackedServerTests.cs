@@ -56,7 +56,8 @@ internal static class PackedServerTests
         using var proxy = new Proxy(server.Address("tcp"));
         var tap = new Tap(players, proxy.Address, "ann", new() { Timeout = 60, ResumeTimeout = 60 });
         Client ann = tap.Client;
-        players.Until(() => ann.Others.Count == Wolves && tap.Updates.Any(update => update.Crowd?.Samples.Count > 0));
+        players.Until(() => tap.CompleteViews > 0 && ann.Others.Count == Wolves
+            && tap.Updates.Any(update => update.Crowd?.Samples.Count > 0));
         HashSet<Entity> wolves = ann.Others.ToHashSet(), moved = new();
         var strays = new List<string>();
         ann.EntityEntered += entity => strays.Add($"+{entity.Id}");
