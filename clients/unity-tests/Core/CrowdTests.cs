@@ -126,6 +126,16 @@ internal static class CrowdTests
         Check.Contains("larger than 1024 bytes", script.Log.Last());
     }
 
+    public static void ANameThatIsNotUtf8EndsTheConnection()
+    {
+        var script = Script.InZone();
+        // This is Update.crowd, with one enter whose name is the byte ff.
+        script.Queue(FakeServer.Hex("12 0b 08 01 5a 07 1a 05 08 09 22 01 ff"));
+        script.Client.Poll();
+        Check.Contains("BrokenProtocol", script.Log.Last());
+        Check.Contains("not UTF-8", script.Log.Last());
+    }
+
     public static void ACrowdCannotGrowForEver()
     {
         var script = Script.InZone();

@@ -1,6 +1,5 @@
 using System;
 using System.Collections.Generic;
-using System.Text;
 using Reader = Sightgrid_ef22cbe7.Reader;
 
 namespace Sightgrid
@@ -8,10 +7,10 @@ namespace Sightgrid
     /// <summary>An <c>Entity</c> that is read in place. Only one that is new to the view needs its text.</summary>
     internal sealed class EntityRecord
     {
-        private static readonly UTF8Encoding StrictUtf8 = new(false, true);
-
         private readonly Protocol.Pose pose = new();
-        private ArraySegment<byte> kind, name;
+
+        // Each of these stands at its field's value, or is empty if the field was left out.
+        private Reader kind, name;
 
         internal ulong Id { get; private set; }
         internal uint Slot { get; private set; }
@@ -47,8 +46,8 @@ namespace Sightgrid
                 {
                     case 1 << 3: Id = reader.UInt64(); break;
                     case 2 << 3: Slot = reader.UInt32(); break;
-                    case 3 << 3 | Tags.Delimited: kind = reader.Delimited(); break;
-                    case 4 << 3 | Tags.Delimited: name = reader.Delimited(); break;
+                    case 3 << 3 | Tags.Delimited: kind = PassOver(ref reader); break;
+                    case 4 << 3 | Tags.Delimited: name = PassOver(ref reader); break;
                     case 5 << 3 | Tags.Delimited: pose.__Merge(reader.Delimited(), 3, true, ref messageCount); break;
                     case 6 << 3 | Tags.Delimited:
                         reader.Count(ref messageCount);
@@ -73,11 +72,17 @@ namespace Sightgrid
             Components.Clear();
         }
 
-        private static string Decode(ArraySegment<byte> text)
+        private static Reader PassOver(ref Reader reader)
         {
-            if (text.Count == 0) return "";
-            try { return StrictUtf8.GetString(text.Array, text.Offset, text.Count); }
-            catch (ArgumentException) { throw DisconnectedException.Broken("an entity's kind or name is not UTF-8"); }
+            Reader atValue = reader;
+            reader.Skip();
+            return atValue;
+        }
+
+        private static string Decode(Reader atValue)
+        {
+            try { return atValue.More ? atValue.String() : ""; }
+            catch (FormatException error) { throw DisconnectedException.Broken(error.Message); }
         }
     }
 }
