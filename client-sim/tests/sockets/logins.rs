@@ -42,6 +42,7 @@ fn login(name: &str, credential: Credential) -> Login {
         game_version,
         resumable: true,
         exact_resume: true,
+        packed: true,
         ..Login::default()
     }
 }
@@ -63,6 +64,21 @@ fn each_kind_of_login_is_sent_as_asked() {
         it.login("Ada")
     });
     assert_eq!(not_resumable, Login { credential: None, resumable: false, ..password });
+}
+
+#[test]
+fn a_client_that_declines_the_packed_codec_declines_it_in_a_resume_too() {
+    let (mut client, server) = scripted(|listener| {
+        let (closed, first) = answer(&listener, welcome("token"));
+        closed.shutdown(std::net::Shutdown::Write).unwrap();
+        let (stream, second) = answer(&listener, welcome("token"));
+        (stream, [first.packed, second.packed])
+    });
+    client.set_packed(false);
+    client.login("Ada").unwrap();
+    assert_eq!(client.poll(TIMEOUT).unwrap(), Some(Notification::Reconnecting));
+    assert!(matches!(client.poll(TIMEOUT), Ok(Some(Notification::Resumed { .. }))));
+    assert_eq!(server.join().unwrap().1, [false, false]);
 }
 
 #[test]

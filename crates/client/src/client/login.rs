@@ -64,6 +64,11 @@ impl Client {
         self.connection.resume_timeout = timeout;
     }
 
+    /// Sets whether to ask for the packed codec, as a client does at first. Call it before logging in.
+    pub fn set_packed(&mut self, packed: bool) {
+        self.connection.session.set_packed(packed);
+    }
+
     /// Logs in as a guest.
     pub fn login(&mut self, name: &str) -> Result<LoggedIn, Error> {
         self.log_in(name, None, false)

@@ -73,6 +73,7 @@ fn a_join_goes_again_on_the_other_node_whether_or_not_the_login_was_resumable() 
             credential,
             attempt: 1,
             exact_resume: true,
+            packed: true,
             ..Default::default()
         };
         assert_eq!(sent(&mut session)[0].body, Some(Request::Login(login)));

@@ -51,6 +51,7 @@ pub struct Session {
     route: Route,
     join_attempts: JoinAttempts,
     is_logged_in: bool,
+    declines_packed: bool,
     /// What a new connection sends. It has the newest token, once one has come, and never the first login's secret.
     login: Login,
     ledger: Ledger,
@@ -72,9 +73,20 @@ impl Session {
         Self { route: Route::new(addresses.into_iter().map(|address| address.to_string())), ..Self::default() }
     }
 
+    /// Sets whether to ask for the packed codec, as a session does at first. Call it before the `Login`, whose own
+    /// `packed` is overwritten.
+    pub fn set_packed(&mut self, packed: bool) {
+        self.declines_packed = !packed;
+    }
+
     /// What the player has in sight, while it is in a zone.
     pub fn view(&self) -> Option<&View> {
         self.presence.stay().map(|stay| &stay.view)
+    }
+
+    /// Whether the view has had all that was in sight at the latest join or resume. In a crowd that takes many updates.
+    pub fn is_view_complete(&self) -> bool {
+        self.presence.stay().is_some_and(|stay| stay.is_view_complete)
     }
 
     /// The members and settings of the player's zone, if that is a room.
@@ -165,6 +177,7 @@ impl Session {
         }
         if let client_message::Body::Login(login) = &mut body {
             login.exact_resume = true;
+            login.packed = !self.declines_packed;
             if !self.is_logged_in {
                 self.route.untried = self.route.others();
                 self.login = Login { name: String::new(), credential: None, create_account: false, ..login.clone() };

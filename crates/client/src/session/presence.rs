@@ -22,6 +22,7 @@ pub(super) enum Place {
 /// One stay in one zone. It lasts through any number of resumes.
 pub(super) struct Stay {
     pub view: View,
+    pub is_view_complete: bool,
     /// The entities that were in sight before a resume, and have not been sent since.
     pub unconfirmed: BTreeMap<u64, Seen>,
     /// The player's latest move, or where the server has put it since. A spectator's has no pose.
@@ -79,7 +80,8 @@ impl Presence {
         let view = checked_view(joined)?;
         let latest = Move { pose: view.avatar().map(|avatar| avatar.pose), epoch: joined.epoch, client_time_ms: 0 };
         self.expect(joined.zone.as_ref());
-        self.place = Place::Inside(Box::new(Stay { view, unconfirmed: BTreeMap::new(), latest, join_message }));
+        let stay = Stay { view, is_view_complete: false, unconfirmed: BTreeMap::new(), latest, join_message };
+        self.place = Place::Inside(Box::new(stay));
         Ok(Notification::Joined)
     }
 
@@ -123,6 +125,7 @@ impl Presence {
             return Ok(false);
         }
         let old = mem::replace(&mut stay.view, view);
+        stay.is_view_complete = false;
         stay.unconfirmed.extend(old.others().map(|seen| (seen.id, seen.clone())));
         stay.latest.epoch = joined.epoch;
         if let Some((before, now)) = old.avatar().zip(stay.view.avatar()) {
@@ -188,6 +191,7 @@ impl Presence {
     /// Lets go of the entities from before a resume that the server has not sent again.
     pub fn complete_view(&mut self, notify: &mut impl FnMut(Notification)) {
         if let Place::Inside(stay) = &mut self.place {
+            stay.is_view_complete = true;
             for seen in mem::take(&mut stay.unconfirmed).values() {
                 notify(Notification::sight(Change::Left, seen));
             }
