@@ -40,6 +40,13 @@ pub fn inside(zone: &ZoneInfo, point: Vec3) -> Vec3 {
     point.max(min).min(max)
 }
 
+/// Reflects a point at the bounds until it is inside. Unlike `inside`, this does not pile points up on them.
+pub fn mirrored(zone: &ZoneInfo, point: Vec3) -> Vec3 {
+    let [min, max] = corners(zone);
+    let size = (max - min).max(Vec3::splat(f32::EPSILON));
+    inside(zone, max - ((point - min).rem_euclid(2.0 * size) - size).abs())
+}
+
 pub fn within(centre: Vec3, radius: f32, random: &mut Pcg64Mcg) -> Vec3 {
     centre + direction(random) * radius * random.random::<f32>().sqrt()
 }

@@ -9,7 +9,8 @@ use rand_pcg::Pcg64Mcg;
 use sightgrid_sim::protocol::{self, disconnect::Reason, error::Code};
 use sightgrid_sim::{Error, Session};
 
-use super::{link::Link, options::Pattern, swarm::Shared, visit::Visit, walker};
+use super::options::{Codec, Pattern};
+use super::{link::Link, swarm::Shared, visit::Visit, walker};
 
 const STAY_SECONDS: Range<f64> = 0.5..6.0;
 const AWAY_SECONDS: Range<f64> = 0.3..1.0;
@@ -19,6 +20,7 @@ const STALL_SECONDS: Range<f64> = 1.0..5.0;
 pub struct Bot {
     index: usize,
     pattern: Pattern,
+    watches: bool,
     random: Pcg64Mcg,
     visit: Option<Visit>,
     visits: u32,
@@ -26,20 +28,23 @@ pub struct Bot {
     change_at: Option<Instant>,
     stalled: bool,
     has_joined: bool,
+    has_had_view: bool,
     failed: bool,
 }
 
 impl Bot {
-    pub fn new(index: usize, pattern: Pattern, random: Pcg64Mcg) -> Self {
+    pub fn new(index: usize, pattern: Pattern, watches: bool, random: Pcg64Mcg) -> Self {
         Self {
             index,
             pattern,
+            watches,
             random,
             visit: None,
             visits: 0,
             change_at: None,
             stalled: false,
             has_joined: false,
+            has_had_view: false,
             failed: false,
         }
     }
@@ -53,6 +58,11 @@ impl Bot {
         self.has_joined
     }
 
+    /// Whether it watches, and has yet to have a complete view.
+    pub fn awaits_view(&self) -> bool {
+        self.watches && !self.has_had_view
+    }
+
     pub fn arrive(&mut self, shared: &mut Shared) {
         let outcome = self.connect(shared);
         self.conclude(outcome, shared);
@@ -60,7 +70,8 @@ impl Bot {
 
     pub fn on_ready(&mut self, event: &mio::event::Event, shared: &mut Shared) {
         let Some(visit) = &mut self.visit else { return };
-        let ready = visit.link.on_ready(event).or_else(|error| visit.link.recover(error.into(), shared));
+        let ready =
+            visit.link.on_ready(event, &shared.dialler).or_else(|error| visit.link.recover(error.into(), shared));
         let outcome = ready.and_then(|()| self.exchange(shared));
         self.conclude(outcome, shared);
     }
@@ -105,7 +116,10 @@ impl Bot {
                 1 => visit.log_out()?,
                 // A resumable player would stay in sight.
                 _ if shared.resumes() => visit.log_out()?,
-                _ => self.visit = None,
+                _ => {
+                    self.visit = None;
+                    shared.meter.left(self.index, now);
+                }
             },
         }
         Ok(())
@@ -113,9 +127,10 @@ impl Bot {
 
     fn connect(&mut self, shared: &mut Shared) -> Result<(), Error> {
         self.visits += 1;
-        let session = Session::with_addresses(&shared.servers);
-        let link = Link::new(session, self.pattern == Pattern::Stall, Token(self.index));
-        let pose = walker::wished_spawn(self.pattern, &shared.zone, &mut self.random);
+        let mut session = Session::with_addresses(&shared.servers);
+        session.set_packed(shared.codec == Codec::Packed);
+        let link = Link::new(session, self.pattern == Pattern::Stall, self.watches, Token(self.index));
+        let pose = Some(walker::wished_spawn(self.pattern, &shared.zone, &mut self.random));
         let join = protocol::Join { zone_id: shared.zone.id.clone(), pose, ..Default::default() };
         let mut visit = Visit::begin(link, self.name(shared), shared.resumes(), self.pattern, join)?;
         visit.link.tend(true, shared)?;
@@ -135,6 +150,7 @@ impl Bot {
         if !self.stalled || written.is_err() {
             visit.read(written, shared)?;
             self.has_joined |= visit.is_walking();
+            self.has_had_view |= visit.link.session.is_view_complete();
         }
         Ok(())
     }
@@ -143,6 +159,7 @@ impl Bot {
     fn conclude(&mut self, outcome: Result<(), Error>, shared: &mut Shared) {
         let Err(error) = outcome else { return };
         let visit = self.visit.take();
+        shared.meter.left(self.index, Instant::now());
         let advice = match &error {
             Error::Disconnected(disconnect)
                 if disconnect.reason() == Reason::LoggedOut && visit.as_ref().is_some_and(Visit::is_logging_out) =>

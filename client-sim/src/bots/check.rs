@@ -4,7 +4,13 @@ use rustc_hash::FxHashMap;
 use sightgrid_sim::protocol::Pose;
 use sightgrid_sim::view::View;
 
+use super::options::Codec;
 use crate::{ground, problems::Problems};
+
+/// The server takes a viewer that holds fewer than this out of a crowd.
+const MIN_CROWD: usize = 384;
+/// In a crowd, sight may reach farther by a cell's diagonal, which is this many hundredths of the radius.
+const CROWD_EDGE_PERCENT: u128 = 18;
 
 /// A bot in a zone: where it knows that it is, and what it was told.
 pub struct Witness<'a> {
@@ -12,6 +18,8 @@ pub struct Witness<'a> {
     pub id: u64,
     pub pose: Pose,
     pub view: &'a View,
+    /// The view of a bot that does not watch has only its zone, and is not judged.
+    pub watches: bool,
 }
 
 #[derive(Debug, Default)]
@@ -22,14 +30,14 @@ pub struct Verdict {
 }
 
 /// Only entities whose names start with `prefix` are judged: nothing is known of other players and NPCs.
-pub fn compare(mut witnesses: Vec<Witness>, prefix: &str) -> Verdict {
+pub fn compare(mut witnesses: Vec<Witness>, prefix: &str, codec: Codec) -> Verdict {
     witnesses.sort_by_key(|witness| &witness.view.zone().id);
     let mut verdict = Verdict::default();
     for zone in witnesses.chunk_by(|one, other| one.view.zone().id == other.view.zone().id) {
         let by_id = zone.iter().map(|witness| (witness.id, witness)).collect();
-        for viewer in zone {
+        for viewer in zone.iter().filter(|witness| witness.watches) {
             let before = verdict.differences.count;
-            find_wrongly_held(viewer, &by_id, prefix, &mut verdict.differences);
+            find_wrongly_held(viewer, reach(viewer.view, codec), &by_id, prefix, &mut verdict.differences);
             find_missing(viewer, zone, &mut verdict.differences);
             verdict.views += 1;
             verdict.wrong_views += u64::from(verdict.differences.count > before);
@@ -38,9 +46,24 @@ pub fn compare(mut witnesses: Vec<Witness>, prefix: &str) -> Verdict {
     verdict
 }
 
-fn find_wrongly_held(viewer: &Witness, by_id: &FxHashMap<u64, &Witness>, prefix: &str, differences: &mut Problems) {
-    let (name, zone) = (viewer.name, viewer.view.zone());
-    let reach = u128::from(zone.view_radius) + u128::from(zone.view_margin);
+/// Returns the greatest distance at which this view may hold an entity.
+fn reach(view: &View, codec: Codec) -> u128 {
+    let zone = view.zone();
+    let exact = u128::from(zone.view_radius) + u128::from(zone.view_margin);
+    if codec == Codec::Packed && zone.max_in_view == 0 && view.others().count() >= MIN_CROWD {
+        return exact + (u128::from(zone.view_radius) * CROWD_EDGE_PERCENT).div_ceil(100);
+    }
+    exact
+}
+
+fn find_wrongly_held(
+    viewer: &Witness,
+    reach: u128,
+    by_id: &FxHashMap<u64, &Witness>,
+    prefix: &str,
+    differences: &mut Problems,
+) {
+    let name = viewer.name;
     for seen in viewer.view.others() {
         let held = &seen.name;
         match by_id.get(&seen.id) {
@@ -95,8 +118,8 @@ mod tests {
         Pose { x, z, ..Pose::default() }
     }
 
-    fn view(zone: &str, own_id: u64, held: &[(u64, &str, Pose)]) -> View {
-        let sight = ZoneInfo { view_radius: 50, view_margin: 5, max_in_view: 3, ..Default::default() };
+    fn view(zone: &str, max_in_view: u32, own_id: u64, held: &[(u64, &str, Pose)]) -> View {
+        let sight = ZoneInfo { view_radius: 50, view_margin: 5, max_in_view, ..Default::default() };
         let zone = ZoneInfo { id: zone.into(), steps_per_metre: 10, ..sight };
         let avatar = Some(Entity { id: own_id, ..Default::default() });
         let mut view = View::new(&Joined { zone: Some(zone), avatar, ..Default::default() });
@@ -113,10 +136,10 @@ mod tests {
 
     /// What is wrong when bot-a, at the origin of "field", holds `held`, and bot-b is at `pose` in `zone`.
     fn differences(zone: &str, pose: Pose, held: &[(u64, &str, Pose)]) -> Vec<String> {
-        let (view_a, view_b) = (view("field", 1, held), view(zone, 2, &[(1, "bot-a", at(0, 0))]));
-        let a = Witness { name: "bot-a", id: 1, pose: at(0, 0), view: &view_a };
-        let b = Witness { name: "bot-b", id: 2, pose, view: &view_b };
-        let mut found = compare(vec![a, b], "bot-").differences.first;
+        let (view_a, view_b) = (view("field", 3, 1, held), view(zone, 3, 2, &[(1, "bot-a", at(0, 0))]));
+        let a = Witness { name: "bot-a", id: 1, pose: at(0, 0), view: &view_a, watches: true };
+        let b = Witness { name: "bot-b", id: 2, pose, view: &view_b, watches: true };
+        let mut found = compare(vec![a, b], "bot-", Codec::Packed).differences.first;
         found.retain(|difference| difference.starts_with("bot-a"));
         found
     }
@@ -140,6 +163,24 @@ mod tests {
     fn a_bot_must_not_be_held_beyond_the_margin() {
         let pose = at(56, 0);
         assert_eq!(differences("field", pose, &[(2, "bot-b", pose)]), ["bot-a sees bot-b, who is 5.60 m away"]);
+    }
+
+    #[test]
+    fn only_a_packed_watcher_in_a_crowd_may_see_a_cell_farther() {
+        let wrong_views = |codec, wolves: u64, x| {
+            let mut held: Vec<_> = (0..wolves).map(|wolf| (10 + wolf, "wolf", at(1, 1))).collect();
+            held.push((2, "bot-b", at(x, 0)));
+            let (view_a, view_b) = (view("field", 0, 1, &held), view("field", 0, 2, &[]));
+            let a = Witness { name: "bot-a", id: 1, pose: at(0, 0), view: &view_a, watches: true };
+            let b = Witness { name: "bot-b", id: 2, pose: at(x, 0), view: &view_b, watches: false };
+            let verdict = compare(vec![a, b], "bot-", codec);
+            assert_eq!(verdict.views, 1);
+            verdict.wrong_views
+        };
+        assert_eq!(wrong_views(Codec::Packed, 600, 64), 0);
+        assert_eq!(wrong_views(Codec::Packed, 600, 65), 1);
+        assert_eq!(wrong_views(Codec::Packed, 300, 56), 1);
+        assert_eq!(wrong_views(Codec::Protobuf, 600, 56), 1);
     }
 
     #[test]

@@ -41,6 +41,11 @@ impl Dialler {
         Ok(stream)
     }
 
+    /// Ends the reports of a stream's readiness.
+    pub fn stop_polling(&self, stream: &mut TcpStream) -> io::Result<()> {
+        self.registry.deregister(stream)
+    }
+
     fn resolve(&mut self, address: &str) -> io::Result<SocketAddr> {
         if let Some(&known) = self.resolved.get(address) {
             return Ok(known);

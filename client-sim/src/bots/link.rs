@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use mio::{Token, net::TcpStream};
 use sightgrid_sim::{Error, Notification, Session};
 
-use super::{dialler::Dialler, swarm::Shared};
+use super::{capture::Capture, dialler::Dialler, drain::Drain, swarm::Shared};
 
 /// One busy socket must not hold up the other bots.
 const READS_IN_A_TURN: usize = 8;
@@ -21,6 +21,8 @@ pub struct Link {
     pub session: Session,
     token: Token,
     small_buffer: bool,
+    /// A bot that does not watch has one. It reads at its beats and is not polled, which saves most of its system calls.
+    drain: Option<Drain>,
     /// None until `dial_at`.
     stream: Option<TcpStream>,
     dial_at: Instant,
@@ -34,13 +36,14 @@ pub struct Link {
 
 impl Link {
     /// It connects at the first [`tend`](Self::tend).
-    pub fn new(session: Session, small_buffer: bool, token: Token) -> Self {
+    pub fn new(session: Session, small_buffer: bool, watches: bool, token: Token) -> Self {
         let now = Instant::now();
         let (dial_at, heard_at) = (now, now);
         Self {
             session,
             token,
             small_buffer,
+            drain: if watches { None } else { Some(Drain::default()) },
             stream: None,
             dial_at,
             connected: false,
@@ -48,6 +51,15 @@ impl Link {
             heard_at,
             lost_at: None,
         }
+    }
+
+    /// The index of the bot whose link this is.
+    pub fn bot(&self) -> usize {
+        self.token.0
+    }
+
+    pub fn watches(&self) -> bool {
+        self.drain.is_none()
     }
 
     pub fn is_quiet(&self, now: Instant) -> bool {
@@ -62,7 +74,7 @@ impl Link {
         }
         let silence = if self.session.is_reconnecting() { LOGIN_SILENCE } else { SILENCE };
         if self.stream.is_none() && self.dial_at <= now {
-            self.dial(&mut shared.dialler).or_else(|error| self.recover(error.into(), shared))?;
+            self.dial(shared).or_else(|error| self.recover(error.into(), shared))?;
         } else if now - self.heard_at > silence && self.session.can_resume() {
             self.recover(io::Error::new(ErrorKind::TimedOut, "the server stopped answering pings").into(), shared)?;
         }
@@ -86,10 +98,13 @@ impl Link {
         self.tend(true, shared)
     }
 
-    pub fn on_ready(&mut self, event: &mio::event::Event) -> io::Result<()> {
-        if let Some(stream) = self.stream.as_ref().filter(|_| !self.connected) {
+    pub fn on_ready(&mut self, event: &mio::event::Event, dialler: &Dialler) -> io::Result<()> {
+        if let Some(stream) = self.stream.as_mut().filter(|_| !self.connected) {
             stream.take_error()?.map_or(Ok(()), Err)?;
             self.connected = stream.peer_addr().is_ok();
+            if self.connected && self.drain.is_some() {
+                dialler.stop_polling(stream)?;
+            }
         }
         // On Windows, each read that would block brings another event for writing.
         self.readable |= self.connected && (event.is_readable() || event.is_read_closed() || event.is_error());
@@ -97,7 +112,13 @@ impl Link {
     }
 
     /// Returns how many bytes were read.
-    pub fn read(&mut self, buffer: &mut [u8], mut notify: impl FnMut(Notification)) -> Result<usize, Error> {
+    pub fn read(
+        &mut self,
+        buffer: &mut [u8],
+        mut capture: Option<&mut Capture>,
+        mut notify: impl FnMut(Notification),
+    ) -> Result<usize, Error> {
+        self.readable |= self.connected && self.drain.is_some();
         let mut total = 0;
         for _ in 0..READS_IN_A_TURN {
             let Some(stream) = self.stream.as_mut().filter(|_| self.readable) else { break };
@@ -106,7 +127,15 @@ impl Link {
                 Ok(count) => {
                     total += count;
                     self.heard_at = Instant::now();
-                    self.session.receive(&buffer[..count], &mut notify)?;
+                    if let Some(capture) = &mut capture {
+                        capture.add(&buffer[..count]);
+                    }
+                    if let Some(drain) = &mut self.drain {
+                        drain.receive(&buffer[..count], &mut self.session, &mut notify)?;
+                        self.readable = count == buffer.len();
+                    } else {
+                        self.session.receive(&buffer[..count], &mut notify)?;
+                    }
                     self.lost_at.take_if(|_| !self.session.is_reconnecting());
                 }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => self.readable = false,
@@ -129,8 +158,15 @@ impl Link {
         Ok(())
     }
 
-    fn dial(&mut self, dialler: &mut Dialler) -> io::Result<()> {
-        self.stream = Some(dialler.dial(self.session.address().unwrap_or_default(), self.small_buffer, self.token)?);
+    fn dial(&mut self, shared: &mut Shared) -> io::Result<()> {
+        if let Some(drain) = &mut self.drain {
+            *drain = Drain::default();
+        }
+        if let Some(capture) = shared.capture.as_mut().filter(|capture| capture.bot == self.bot()) {
+            capture.begin_connection();
+        }
+        let address = self.session.address().unwrap_or_default();
+        self.stream = Some(shared.dialler.dial(address, self.small_buffer, self.token)?);
         Ok(())
     }
 }

@@ -1,8 +1,10 @@
 //! A run of the bots: they join, walk, then stand still to have their views checked.
 
 mod bot;
+mod capture;
 mod check;
 mod dialler;
+mod drain;
 mod link;
 mod meter;
 mod options;
@@ -20,6 +22,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use capture::Capture;
 use check::Verdict;
 pub use options::{Options, duration};
 pub use preflight::connect;
@@ -30,6 +33,7 @@ use visit::Visit;
 /// Stays under the shortest listen queue in common use.
 const JOINS_AT_ONCE: usize = 100;
 const JOIN_INTERVAL: Duration = Duration::from_millis(10);
+const FIRST_VIEW_TIMEOUT: Duration = Duration::from_secs(120);
 /// Views that are still improving get this long, or `--settle` if that is longer.
 const MAX_SETTLING: Duration = Duration::from_secs(120);
 
@@ -41,11 +45,18 @@ pub fn run(options: &Options) -> Result<Summary, Box<dyn std::error::Error>> {
     let (servers, zone) = preflight::scout(options, &format!("{prefix}scout"))?;
     let style = ProgressStyle::with_template("{prefix:8} {bar:20} {wide_msg}")?;
     let progress = ProgressBar::new(100).with_style(style).with_finish(ProgressFinish::AndClear);
-    let swarm = Swarm::new(options, servers, zone, prefix)?;
+    let mut swarm = Swarm::new(options, servers, zone, prefix)?;
+    if let Some(path) = &options.capture {
+        swarm.shared.capture = Some(Capture::create(path, options.watching_bots()[0])?);
+    }
     let mut run = Run { swarm, progress, interrupted: watch_for_interrupt()? };
     run.join()?;
+    run.await_first_views()?;
     let walk = run.walk(if run.swarm.shared.failures.count == 0 { options.seconds } else { Duration::ZERO })?;
     let verdict = run.settle(options.settle)?;
+    if let Some(Err(problem)) = run.swarm.shared.capture.take().map(Capture::finish) {
+        run.swarm.shared.failures.add(format_args!("{problem}"));
+    }
     Ok(Summary::new(options, &walk, verdict, run.swarm.shared))
 }
 
@@ -85,10 +96,26 @@ impl Run {
         Ok(())
     }
 
-    fn walk(&mut self, duration: Duration) -> io::Result<Walk> {
-        // The burst of joining is not part of the figures.
-        self.swarm.shared.meter.traffic = Default::default();
+    fn await_first_views(&mut self) -> io::Result<()> {
         let began = Instant::now();
+        while self.swarm.shared.failures.count == 0 && !self.interrupted.load(Ordering::Relaxed) {
+            let waiting = self.swarm.bots.iter().filter(|bot| bot.awaits_view()).count();
+            if waiting == 0 {
+                break;
+            }
+            if began.elapsed() > FIRST_VIEW_TIMEOUT {
+                self.swarm.shared.failures.add(format_args!("{waiting} watchers never had a complete view"));
+            }
+            self.show("joining", 1.0, format!("{waiting} first views to go"));
+            self.swarm.run_for(BEAT)?;
+        }
+        Ok(())
+    }
+
+    fn walk(&mut self, duration: Duration) -> io::Result<Walk> {
+        let began = Instant::now();
+        // The burst of joining is not part of the figures.
+        self.swarm.shared.meter.restart(began);
         while began.elapsed() < duration
             && !self.interrupted.load(Ordering::Relaxed)
             && self.swarm.shared.failures.count < self.swarm.bots.len() as u64
@@ -99,13 +126,13 @@ impl Run {
                 "{} players, {:.0} updates/s, p99 {:.0} ms, {} corrections, {} failed",
                 self.swarm.visits().count(),
                 meter.traffic.updates as f64 / elapsed.as_secs_f64(),
-                meter.traffic.delay_ms(0.99).unwrap_or(0.0),
+                meter.traffic.delays.quantile_ms(0.99).unwrap_or(0.0),
                 meter.corrections,
                 self.swarm.shared.failures.count,
             );
             self.show("walking", elapsed.div_duration_f64(duration), message);
         }
-        Ok(Walk { duration: began.elapsed(), traffic: self.swarm.shared.meter.traffic.clone() })
+        Ok(Walk { duration: began.elapsed(), traffic: self.swarm.shared.meter.finish(Instant::now()) })
     }
 
     /// Waits until all views are exact at once, or have not improved for `patience`.
@@ -117,7 +144,7 @@ impl Run {
             self.swarm.run_for(pause)?;
             let now = Instant::now();
             let witnesses = self.swarm.visits().filter_map(Visit::witness).collect();
-            let verdict = check::compare(witnesses, &self.swarm.shared.prefix);
+            let verdict = check::compare(witnesses, &self.swarm.shared.prefix, self.swarm.shared.codec);
             // Comparing thousands of views is slow, and must leave the bots time to read.
             pause = (2 * BEAT).max(4 * now.elapsed());
             let restless = self.swarm.visits().filter(|visit| !visit.is_still()).count() as u64;

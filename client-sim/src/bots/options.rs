@@ -1,5 +1,6 @@
 //! The flags of a run of plain bots.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 #[derive(Debug, clap::Args)]
@@ -10,6 +11,12 @@ pub struct Options {
     /// How many bots
     #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     pub players: u32,
+    /// How many of them decode their updates and are checked; the rest only drain their sockets [default: all]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub watchers: Option<u32>,
+    /// How the server is asked to encode updates
+    #[arg(long, value_enum, default_value = "packed")]
+    pub codec: Codec,
     /// How long they walk once all have joined; Ctrl-C ends the walk early
     #[arg(long, default_value = "30", value_parser = duration)]
     pub seconds: Duration,
@@ -28,9 +35,39 @@ pub struct Options {
     /// How long the final check waits for wrong views that are not improving
     #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = duration)]
     pub settle: Duration,
+    /// Write what the first watcher receives to this file, as it is on TCP
+    #[arg(long, value_name = "FILE")]
+    pub capture: Option<PathBuf>,
     /// Print the summary as JSON
     #[arg(long)]
     pub json: bool,
+}
+
+impl Options {
+    /// The indices of the bots that watch, which ascend.
+    pub fn watching_bots(&self) -> Vec<usize> {
+        spread(self.watchers.unwrap_or(self.players) as usize, self.players as usize).collect()
+    }
+
+    pub fn pattern_of(&self, bot: usize) -> Pattern {
+        self.pattern[bot % self.pattern.len()]
+    }
+}
+
+/// Picks `count` indices below `total` at even intervals, or all if there are fewer. The last is always among them.
+pub fn spread(count: usize, total: usize) -> impl Iterator<Item = usize> {
+    let count = count.min(total) as u64;
+    (1..=count).map(move |nth| (nth * total as u64 / count - 1) as usize)
+}
+
+/// How the server encodes updates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Codec {
+    /// Packed moves, patches and the far tier of crowds
+    Packed,
+    /// What a stock protobuf client gets
+    Protobuf,
 }
 
 /// What a bot does.

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::{Options, check::Verdict, meter::Traffic, swarm::BEAT, swarm::Shared};
+use super::{Options, check::Verdict, meter::Traffic, options::Codec, swarm::BEAT, swarm::Shared};
 
-/// The stretch between the last join and standing still.
+/// The stretch between the watchers' first complete views and standing still.
 pub struct Walk {
     pub duration: Duration,
     pub traffic: Traffic,
@@ -16,9 +16,12 @@ pub struct Summary {
     pub passed: bool,
     zone: String,
     players: u32,
+    watchers: usize,
+    codec: Codec,
     seed: u64,
     seconds: f64,
     joins: u64,
+    ticks_per_second: Option<f64>,
     moves_per_second: f64,
     updates_per_second: f64,
     bytes_per_update: Option<f64>,
@@ -26,6 +29,8 @@ pub struct Summary {
     leaves: u64,
     delay_ms_p50: Option<f64>,
     delay_ms_p99: Option<f64>,
+    near_delay_ms_p99: Option<f64>,
+    longest_gap_ms: Option<f64>,
     corrections: u64,
     node_moves: u64,
     resumes: u64,
@@ -47,16 +52,21 @@ impl Summary {
             passed: verdict.wrong_views == 0 && shared.failures.count == 0,
             zone: shared.zone.id,
             players: options.players,
+            watchers: options.watching_bots().len(),
+            codec: options.codec,
             seed: options.seed,
             seconds: rounded(duration.as_secs_f64()),
             joins: shared.meter.joins,
+            ticks_per_second: traffic.ticks_per_second().map(rounded),
             moves_per_second: rate(traffic.moves),
             updates_per_second: rate(traffic.updates),
             bytes_per_update: (traffic.updates > 0).then(|| rounded(traffic.bytes as f64 / traffic.updates as f64)),
             enters: traffic.enters,
             leaves: traffic.leaves,
-            delay_ms_p50: traffic.delay_ms(0.5).map(rounded),
-            delay_ms_p99: traffic.delay_ms(0.99).map(rounded),
+            delay_ms_p50: traffic.delays.quantile_ms(0.5).map(rounded),
+            delay_ms_p99: traffic.delays.quantile_ms(0.99).map(rounded),
+            near_delay_ms_p99: traffic.near_delays.quantile_ms(0.99).map(rounded),
+            longest_gap_ms: traffic.longest_gap.map(|gap| rounded(gap.as_secs_f64() * 1000.0)),
             corrections: shared.meter.corrections,
             node_moves: shared.meter.node_moves,
             resumes: shared.meter.resumes,
@@ -78,12 +88,16 @@ impl fmt::Display for Summary {
             "{} players walked in {} for {:.1} s (seed {})",
             self.players, self.zone, self.seconds, self.seed
         )?;
+        writeln!(out, "  watchers          {}", self.watchers)?;
         writeln!(out, "  joins             {}", self.joins)?;
+        writeln!(out, "  ticks a second    {}", figure(self.ticks_per_second))?;
         writeln!(out, "  moves a second    {:.0}", self.moves_per_second)?;
         writeln!(out, "  updates a second  {:.0}", self.updates_per_second)?;
         writeln!(out, "  bytes an update   {}", figure(self.bytes_per_update))?;
         writeln!(out, "  enters, leaves    {}, {}", self.enters, self.leaves)?;
         writeln!(out, "  delay p50, p99    {} ms, {} ms", figure(self.delay_ms_p50), figure(self.delay_ms_p99))?;
+        writeln!(out, "  near delay p99    {} ms", figure(self.near_delay_ms_p99))?;
+        writeln!(out, "  longest gap       {} ms", figure(self.longest_gap_ms))?;
         writeln!(out, "  corrections       {}", self.corrections)?;
         writeln!(out, "  node moves        {}", self.node_moves)?;
         writeln!(out, "  resumes, lost     {}, {}", self.resumes, self.lost)?;

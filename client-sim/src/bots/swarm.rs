@@ -8,7 +8,8 @@ use rand::SeedableRng;
 use rand_pcg::Pcg64Mcg;
 use sightgrid_sim::protocol::ZoneInfo;
 
-use super::{Options, bot::Bot, dialler::Dialler, meter::Meter, visit::Visit};
+use super::options::{Codec, Options, Pattern};
+use super::{bot::Bot, capture::Capture, dialler::Dialler, meter::Meter, visit::Visit};
 use crate::problems::Problems;
 
 /// Each bot acts this often.
@@ -24,11 +25,13 @@ pub struct Shared {
     /// Starts the name of every bot of this run, and of no other.
     pub prefix: String,
     pub speed: f64,
+    pub codec: Codec,
     pub began: Instant,
     pub standing_still: bool,
     pub meter: Meter,
     pub failures: Problems,
     pub dialler: Dialler,
+    pub capture: Option<Capture>,
     pub buffer: Vec<u8>,
 }
 
@@ -53,18 +56,26 @@ impl Swarm {
     pub fn new(options: &Options, servers: Vec<String>, zone: ZoneInfo, prefix: String) -> io::Result<Self> {
         let (poll, began) = (Poll::new()?, Instant::now());
         let mut seeds = Pcg64Mcg::seed_from_u64(options.seed);
-        let patterns = options.pattern.iter().cycle().take(options.players as usize).enumerate();
-        let bots = patterns.map(|(index, &pattern)| Bot::new(index, pattern, Pcg64Mcg::from_rng(&mut seeds))).collect();
+        let (players, watchers) = (options.players as usize, options.watching_bots());
+        let new_bot = |index| {
+            let watches = watchers.binary_search(&index).is_ok();
+            Bot::new(index, options.pattern_of(index), watches, Pcg64Mcg::from_rng(&mut seeds))
+        };
+        let bots = (0..players).map(new_bot).collect();
+        // The delays of a bot that stalls are its own doing.
+        let timed: Vec<_> = watchers.into_iter().filter(|&bot| options.pattern_of(bot) != Pattern::Stall).collect();
         let shared = Shared {
             servers,
             zone,
             prefix,
             speed: options.speed,
+            codec: options.codec,
             began,
             standing_still: false,
-            meter: Meter::new(began),
+            meter: Meter::new(players, &timed, began),
             failures: Problems::default(),
             dialler: Dialler::new(poll.registry().try_clone()?),
+            capture: None,
             buffer: vec![0; 64 << 10],
         };
         Ok(Self { shared, bots, poll, events: Events::with_capacity(EVENTS_IN_A_TURN), next_bot: 0, next_beat: began })
@@ -102,6 +113,9 @@ impl Swarm {
             self.bots[self.next_bot].on_beat(&mut self.shared);
             self.shared.meter.traffic.beats += 1;
             self.next_bot = (self.next_bot + 1) % self.bots.len();
+            if self.next_bot == 0 {
+                self.shared.meter.survey(now);
+            }
             self.next_beat += BEAT / self.bots.len() as u32;
         }
     }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use rand_pcg::Pcg64Mcg;
 use sightgrid_sim::protocol::{self, client_message::Body, error::Code};
-use sightgrid_sim::{Error, Notification};
+use sightgrid_sim::{Error, Notification, view::View};
 
 use super::{check::Witness, link::Link, options::Pattern, swarm::Shared, walker, walker::Walker};
 
@@ -28,6 +28,8 @@ pub struct Visit {
     name: String,
     pattern: Pattern,
     stage: Stage,
+    /// This is the id of the first `Join`, which says where the bot would like to appear.
+    wish_id: u32,
     /// When the stage began or, while walking, the last step was taken.
     since: Instant,
     spoke_at: Instant,
@@ -48,9 +50,9 @@ impl Visit {
             ..Default::default()
         };
         link.session.request(Body::Login(login))?;
-        link.session.request(Body::Join(join))?;
+        let wish_id = link.session.request(Body::Join(join))?;
         let now = Instant::now();
-        Ok(Self { link, name, pattern, stage: Stage::Joining, since: now, spoke_at: now })
+        Ok(Self { link, name, pattern, stage: Stage::Joining, wish_id, since: now, spoke_at: now })
     }
 
     pub fn is_walking(&self) -> bool {
@@ -78,7 +80,8 @@ impl Visit {
 
     pub fn witness(&self) -> Option<Witness<'_>> {
         let view = self.link.session.view()?;
-        Some(Witness { name: &self.name, id: view.avatar()?.id, pose: self.link.session.pose()?, view })
+        let pose = self.link.session.pose()?;
+        Some(Witness { name: &self.name, id: view.avatar()?.id, pose, view, watches: self.link.watches() })
     }
 
     /// Leaves the zone, to join it again once out.
@@ -101,6 +104,7 @@ impl Visit {
             return Err(Error::TimedOut);
         }
         let clock_ms = (now - shared.began).as_millis() as u64;
+        let bot = self.link.bot();
         let session = &mut self.link.session;
         if let (Stage::Walking(walker), Some(view), Some(pose)) = (&mut self.stage, session.view(), session.pose())
             && !is_away
@@ -111,8 +115,8 @@ impl Visit {
                 self.stage = Stage::Stopping(session.request(session.movement(last, clock_ms as u32)?)?);
             } else {
                 let next = walker.step(pose, (shared.speed * stride.as_secs_f64()) as f32, view, random);
-                if let Some(avatar) = view.avatar().filter(|_| next != pose) {
-                    shared.meter.wrote_move(avatar.id, next, now);
+                if next != pose {
+                    shared.meter.wrote_move(bot, next, now);
                     session.send(session.movement(next, clock_ms as u32)?)?;
                     // Moves get no answer, so only a ping shows whether a quiet server is there.
                     self.spoke_at = if is_quiet { self.spoke_at } else { now };
@@ -128,14 +132,25 @@ impl Visit {
 
     /// `written` is how the latest write went.
     pub fn read(&mut self, written: std::io::Result<()>, shared: &mut Shared) -> Result<(), Error> {
-        let read_at = (self.pattern != Pattern::Stall).then(Instant::now);
+        let (bot, now) = (self.link.bot(), Instant::now());
+        let capture = shared.capture.as_mut().filter(|capture| capture.bot == bot);
         let mut others = Vec::new();
-        let outcome = self.link.read(&mut shared.buffer, |notification| match notification {
-            Notification::Sight { entity, change, pose, .. } => shared.meter.saw(entity, change, pose, read_at),
+        let outcome = self.link.read(&mut shared.buffer, capture, |notification| match notification {
+            Notification::Sight { entity, change, pose, .. } => shared.meter.saw(bot, entity, change, pose, now),
             Notification::Event(_) => {}
+            Notification::Joined | Notification::Left(_) | Notification::Transferred(_) => {
+                // The rest of this read may be about the next view already.
+                shared.meter.left(bot, now);
+                others.push(notification);
+            }
             other => others.push(other),
         });
-        let outcome = outcome.and_then(|bytes| Ok(written.map(|()| shared.meter.traffic.bytes += bytes as u64)?));
+        if let Ok(bytes) = outcome
+            && self.link.watches()
+        {
+            shared.meter.read(bot, bytes, self.link.session.view().and_then(View::tick), now);
+        }
+        let outcome = outcome.and_then(|_| Ok(written?));
         let outcome = outcome.or_else(|error| self.link.recover(error, shared));
         // A refusal says more than the disconnect that may follow it.
         others.into_iter().try_for_each(|notification| self.handle(notification, shared))?;
@@ -149,6 +164,9 @@ impl Visit {
             _ if self.is_logging_out() => {}
             Notification::Joined => {
                 shared.meter.joins += 1;
+                if let Some(view) = self.link.session.view() {
+                    shared.meter.joined(self.link.bot(), view);
+                }
                 self.start_walking();
             }
             Notification::Left(left) if left.cause() != protocol::left::Cause::Unspecified => {
@@ -163,6 +181,13 @@ impl Visit {
                 if refusal.code() == Code::Refused && matches!(self.stage, Stage::Leaving) =>
             {
                 self.start_walking();
+            }
+            // A bot does not know the walls before it joins, so its wish may be inside one.
+            Notification::Reply { request_id, result: Err(refusal), .. }
+                if request_id == self.wish_id && refusal.code() == Code::InvalidArgument =>
+            {
+                let join = protocol::Join { zone_id: shared.zone.id.clone(), ..Default::default() };
+                self.ask(Body::Join(join), Stage::Joining)?;
             }
             // A move or a leave can cross a transfer on the wire.
             Notification::Reply { result: Err(refusal), .. } if refusal.code() != Code::NotInZone => {

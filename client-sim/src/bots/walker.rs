@@ -62,7 +62,7 @@ impl Walker {
             Pattern::Edge => self.out_of_sight_and_back(view, random),
             Pattern::Wander | Pattern::Churn | Pattern::Stall => {
                 // Nearby goals keep the bots spread out. Goals anywhere would pile them up in the middle.
-                vec![within(self.position, metres(zone, zone.view_radius).max(1.0), random)]
+                vec![ground::mirrored(zone, within(self.position, metres(zone, zone.view_radius).max(1.0), random))]
             }
         }
     }
@@ -81,8 +81,13 @@ impl Walker {
 }
 
 /// Where a bot asks to appear. Only a zone with `free_spawn` listens.
-pub fn wished_spawn(pattern: Pattern, zone: &ZoneInfo, random: &mut Pcg64Mcg) -> Option<Pose> {
-    (pattern == Pattern::Crowd).then(|| ground::stand(zone, in_the_crowd(zone, random).into(), Pose::default()))
+pub fn wished_spawn(pattern: Pattern, zone: &ZoneInfo, random: &mut Pcg64Mcg) -> Pose {
+    if pattern == Pattern::Crowd {
+        return ground::stand(zone, in_the_crowd(zone, random).into(), Pose::default());
+    }
+    let [min, max] = ground::corners(zone);
+    let anywhere = min + (max - min) * Vec3::new(random.random(), 0.0, random.random());
+    ground::stand(zone, anywhere.into(), Pose::default())
 }
 
 /// Walking changes only x, z and yaw. This changes the other three, so that the final check covers them.
@@ -139,6 +144,21 @@ mod tests {
             assert!(strides().all(|stride| stride < 6.5), "{pattern:?} ran");
             assert!(strides().sum::<f32>() > 7000.0, "{pattern:?} dawdled");
         }
+    }
+
+    #[test]
+    fn a_wanderer_that_sees_past_the_bounds_does_not_keep_to_them() {
+        let mut zone = view().zone().clone();
+        zone.view_radius = 1000;
+        let view = View::new(&Joined { zone: Some(zone), ..Default::default() });
+        let (mut pose, mut random) = (Pose::default(), Pcg64Mcg::seed_from_u64(1));
+        let mut walker = Walker::new(Pattern::Wander, pose, view.zone());
+        let mut at_a_bound = 0;
+        for _ in 0..10_000 {
+            pose = walker.step(pose, 0.5, &view, &mut random);
+            at_a_bound += u32::from(in_steps(pose).abs().max_element() > 290.0);
+        }
+        assert!(at_a_bound < 650, "an even spread has 6.5% in the outermost metre, and this has {at_a_bound}");
     }
 
     #[test]

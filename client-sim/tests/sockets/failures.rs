@@ -10,8 +10,10 @@ use socket2::{Domain, Socket, Type};
 use crate::support::{SMALL, run_bots, summary, text, with_server};
 
 fn assert_caught(tamper: fn(&mut Body), complaint: &str) {
+    // The tampering is with the columns of plain moves.
+    let flags = "--json --players 5 --seconds 1 --settle 1 --codec protobuf";
     with_server(SMALL, |server| {
-        let found = summary(&run_bots(tampering(server, tamper), "--json --players 5 --seconds 1 --settle 1"), 1);
+        let found = summary(&run_bots(tampering(server, tamper), flags), 1);
         assert!(found["passed"] == false && found["problems"][0].as_str().unwrap().contains(complaint), "{found}");
     });
 }

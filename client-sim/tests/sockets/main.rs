@@ -19,3 +19,4 @@ mod room_rules;
 mod rooms;
 mod support;
 mod tls;
+mod watchers;

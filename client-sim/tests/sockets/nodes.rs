@@ -51,7 +51,11 @@ fn serve(client: &TcpStream, script: &impl Fn(&Request) -> Body) -> io::Result<(
         let ClientMessage { request_id, body } = wire::read(client)?;
         let body = body.as_ref().map(script);
         let request_id = if let Some(Body::Disconnect(_)) = body { 0 } else { request_id };
+        let is_joined = matches!(body, Some(Body::Joined(_)));
         wire::write(client, &ServerMessage { request_id, body })?;
+        if is_joined {
+            wire::write(client, &ServerMessage { request_id: 0, body: Some(Body::ViewComplete(Default::default())) })?;
+        }
     }
 }
 
