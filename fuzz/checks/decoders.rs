@@ -8,8 +8,9 @@ use super::input::{bracket, close_brackets, messages};
 use crate::{
     GameMessage,
     games::{arena, snake, tanks},
-    protocol::{ComponentChange, Entity, Field, Joined, Moves, Pose, Typed, Update, ZoneInfo},
-    view::{Change, Seen, View},
+    protocol::packed::{BitWriter, MoveStream, Step, patch, samples},
+    protocol::{ComponentChange, Crowd, Entity, Field, Joined, Moves, Pose, Typed, Update, ZoneInfo},
+    view::{Change, Seen, View, changed_components},
 };
 
 /// The input is a `Joined` and updates, with brackets for lengths. The first is also tried as a game's message.
@@ -46,6 +47,7 @@ fn check_unpacking<M: GameMessage + PartialEq + std::fmt::Debug>(payload: &[u8])
 fn check_view(joined: &Joined, updates: impl Iterator<Item = Update>) {
     let mut view = View::new(joined);
     let mut copy: BTreeMap<u64, Seen> = view.avatar().map(|seen| (seen.id, seen.clone())).into_iter().collect();
+    let mut has_had_crowd = false;
     for update in updates {
         let (last_tick, mut reported) = (view.tick(), 0);
         let outcome = view.apply(&update, |change, seen| {
@@ -60,15 +62,36 @@ fn check_view(joined: &Joined, updates: impl Iterator<Item = Update>) {
         if outcome.is_err() {
             return;
         }
-        let rows = update.moves.as_ref().map_or(0, |moves| moves.dslot.len());
-        let changes = update.changes.iter().filter(|change| !change.of_zone).count();
-        assert_eq!(reported, update.leave_sight.len() + update.enter_sight.len() + rows + changes);
+        has_had_crowd |= update.crowd.is_some();
+        // A crowd slot can keep an entity in sight, so that its slot's enter and leave go unreported.
+        if !has_had_crowd {
+            check_count_of_reports(&update, reported, held.len());
+        }
         assert!(last_tick < view.tick() && view.avatar().is_some() == joined.avatar.is_some());
         assert_eq!(held.len(), copy.len());
-        assert!(held.into_iter().all(|seen| copy.get(&seen.id) == Some(seen) && view.entity(seen.id) == Some(seen)));
+        for seen in held {
+            assert!(is_same(&copy[&seen.id], seen) && view.entity(seen.id) == Some(seen), "{seen:?}");
+        }
         let kinds: BTreeSet<_> = view.zone_components().iter().map(|component| component.r#type).collect();
         assert_eq!(kinds.len(), view.zone_components().len());
     }
+}
+
+/// Each leave, enter, row and change is reported once.
+fn check_count_of_reports(update: &Update, reported: usize, held: usize) {
+    let changes = update.changes.iter().filter(|change| !change.of_zone).count();
+    let rows = reported - (update.leave_sight.len() + update.enter_sight.len() + changes);
+    if update.packed.is_empty() {
+        assert_eq!(rows, update.moves.as_ref().map_or(0, |moves| moves.dslot.len()));
+    } else {
+        assert!(rows <= held, "{rows} packed rows for {held} slots");
+    }
+}
+
+/// A crowd can repeat a component, which changes only its place in the list.
+fn is_same(one: &Seen, other: &Seen) -> bool {
+    (&one.kind, &one.name, one.pose, one.pose_time_ms) == (&other.kind, &other.name, other.pose, other.pose_time_ms)
+        && changed_components(&one.components, &other.components).next().is_none()
 }
 
 /// It has every kind of field that allocates, as no bundled message does.
@@ -119,7 +142,7 @@ impl Tree {
     }
 }
 
-/// A tree, and a view in which entities enter, move, change and leave.
+/// A tree, and views in which entities enter, move, change and leave: plainly, packed, and in a crowd.
 pub fn seeds() -> Vec<Vec<u8>> {
     let labels = [("a".into(), "b".into())].into();
     let leaf = Tree { numbers: vec![1, 300], words: vec!["w".into()], labels, ..Tree::default() };
@@ -145,6 +168,68 @@ pub fn seeds() -> Vec<Vec<u8>> {
         Update { moves, changes: vec![change(false, true), change(true, false)], ..at(2) },
         Update { leave_sight: vec![1, 2], destroyed: vec![2], enter_sight: vec![entity(2, 2)], ..at(3) },
     ];
-    let updates = updates.map(|update| bracket(&update.encode_to_vec())).concat();
-    vec![bracket(&tree.encode_to_vec()), [bracket(&joined.encode_to_vec()), updates].concat()]
+    let first = &updates[0];
+    let mut seeds = vec![bracket(&tree.encode_to_vec())];
+    for updates in [updates.to_vec(), packed_updates(first, &health), crowd_updates(first, &health)] {
+        let mut view = View::new(&joined);
+        let mut seed = bracket(&joined.encode_to_vec());
+        for update in updates {
+            view.apply(&update, |_, _| {}).expect("a seed keeps to the protocol");
+            seed.extend(bracket(&update.encode_to_vec()));
+        }
+        seeds.push(seed);
+    }
+    seeds
+}
+
+/// After `first`, which enters slots 1 and 2, they move, the health is patched, and slot 1 leaves.
+fn packed_updates(first: &Update, health: &Typed) -> Vec<Update> {
+    let mut stream = MoveStream::new(1024);
+    stream.set_clock(first.tick, first.zone_time_ms);
+    for entity in &first.enter_sight {
+        stream.enter(entity.slot, first.zone_time_ms as u32 - entity.age_ms);
+    }
+    let mut updates = vec![first.clone()];
+    for (tick, slots) in [(2, &[0, 1, 2][..]), (3, &[1, 2]), (5, &[1]), (6, &[2])] {
+        let mut update = Update::default();
+        if tick == 6 {
+            update.leave_sight.push(1);
+            stream.leave(1);
+        }
+        let mut writer = BitWriter::new(&mut update.packed);
+        stream.write_clock(tick, 50 * tick, &mut writer);
+        stream.write_moves(slots.iter().copied(), &mut Vec::new(), &mut writer, |row, predictor, writer| {
+            let step = Step { by: [40, 0, -7 * row as i32, 30, 0, tick as i32], time_ms: 50 * tick as u32 - 4 };
+            predictor.write(step, 1024, |bits, width| writer.bits(bits, width));
+        });
+        writer.finish();
+        updates.push(update);
+    }
+    let patch = patch::between(&health.payload, &Typed::pack(&arena::Health { points: 2, most: 9 }).payload);
+    let component = Some(Typed { r#type: health.r#type, payload: Vec::new() });
+    let change = ComponentChange { slot: 2, component, patch, ..ComponentChange::default() };
+    updates[2].changes = vec![change.clone(), ComponentChange { slot: 0, of_zone: true, ..change }];
+    updates[3].moves = Some(Moves { snapped: vec![1], ..Moves::default() });
+    updates
+}
+
+/// After `first`, an entity passes from its slot to a crowd slot and back, while another lives and dies in the crowd.
+fn crowd_updates(first: &Update, health: &Typed) -> Vec<Update> {
+    let passer = &first.enter_sight[0];
+    let enter_sight = vec![Entity { slot: 70, ..passer.clone() }, Entity { id: 4, slot: 71, ..passer.clone() }];
+    let mut block = Vec::new();
+    let sample = |slot| samples::Sample { slot, pose: [slot as i32, 0, -300, 1000, 0, 0], age_ms: slot };
+    samples::write(&[69, 70, 71].map(sample), &mut block);
+    let change =
+        |slot, removed| ComponentChange { slot, component: Some(health.clone()), removed, ..Default::default() };
+    let changes = vec![change(70, false), change(71, true)];
+    let with = |tick, crowd| Update { tick, zone_time_ms: 50 * tick, crowd: Some(crowd), ..Update::default() };
+    let news = Crowd { samples: vec![block], changes, snapped: vec![71], ..Crowd::default() };
+    let leaves = Crowd { leave_sight: vec![70, 71], destroyed: vec![71], ..Crowd::default() };
+    vec![
+        first.clone(),
+        with(2, Crowd { enter_sight, ..Crowd::default() }),
+        Update { leave_sight: vec![passer.slot], ..with(3, news) },
+        Update { enter_sight: vec![passer.clone()], ..with(4, leaves) },
+    ]
 }
