@@ -33,7 +33,7 @@ MARKS = {
     "replicon": "m0-4.5l4.5 8h-9z",
     "floor": "m0-4l4 4l-4 4l-4-4z",
 }
-NAMES = {**SERVERS, "floor": "the floor (I/O only)"}
+NAMES = {**{server: title for server, title in SERVERS.items() if server in MARKS}, "floor": "the floor (I/O only)"}
 
 
 class Point(NamedTuple):

@@ -6,8 +6,9 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import crowds
 from .results import BenchError, Run
-from .rows import SERVERS, Row
+from .rows import CODECS, SERVERS, Row
 
 BENCH = Path(__file__).resolve().parent.parent
 ROOT = BENCH.parent
@@ -24,7 +25,7 @@ def output(*command: str | Path, folder: Path = ROOT) -> str:
 def cargo_build(folder: Path, binary: str) -> Path:
     """Asks Cargo where the binary is, since its configuration may put it anywhere."""
     flags = ["--release", "--locked", "--message-format=json-render-diagnostics"]
-    messages = map(json.loads, output("cargo", "build", *flags, "--bin", binary, folder=folder).splitlines())
+    messages = map(json.loads, output("cargo", "build", *flags, "--package", binary, "--bin", binary, folder=folder).splitlines())
     return Path(next(message["executable"] for message in messages if message.get("executable")))
 
 
@@ -38,18 +39,24 @@ def revision() -> str:
 @dataclass
 class Programs:
     versions: list[str]
-    # The load generator and the server, unless only peers run.
-    sightgrid: tuple[Path, Path] | None
+    # Each is absent if no run needs it.
+    server: Path | None
+    load: Path | None
+    bots: Path | None = None
 
     def command(self, row: Row, server: str) -> list[str]:
-        workload = [row.layout, str(row.players)]
-        if server != "sightgrid":
+        workload = ["crowd" if row.table == "motion" else row.layout, str(row.players)]
+        if server not in CODECS:
             return [*PEERS, server, *workload]
-        assert self.sightgrid
-        load, binary = map(str, self.sightgrid)
-        return ["taskset", "-c", "1", load, "measure", binary, *workload, "--walk", "peers", *row.options]
+        options = ["--walk", "peers", "--codec", CODECS[server], *row.options]
+        if server == "protobuf" and "--no-floor" not in options:
+            options.append("--no-floor")
+        return ["taskset", "-c", "1", str(self.load), "measure", str(self.server), *workload, *options]
 
     def run(self, row: Row, server: str, seconds: float) -> Run:
+        if row.table == "great":
+            assert self.server and self.bots
+            return crowds.run(self.server, self.bots, row, seconds)
         command = [*self.command(row, server), "--seconds", str(seconds)]
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
         if done.returncode:
@@ -62,16 +69,24 @@ class Programs:
         return run
 
 
-def build(servers: list[str], server_binary: Path | None, load_binary: Path | None) -> Programs:
-    programs = Programs([], None)
-    if "sightgrid" in servers:
-        binary = server_binary or cargo_build(ROOT, "sightgrid")
-        programs.sightgrid = (load_binary or cargo_build(BENCH / "load", "sightgrid-load"), binary)
-        programs.versions.append(output(binary, "--version") + (" (a given binary)" if server_binary else revision()))
+def build(pairs: list[tuple[Row, str]], *binaries: Path | None) -> Programs:
+    """Builds what the pairs of a row and a server need. `binaries` may give the server, the load and the bots."""
+    given = Programs([], *(path and path.resolve(strict=True) for path in binaries))
+    programs = Programs([], given.server, given.load, given.bots)
+    servers = list(dict.fromkeys(server for _, server in pairs))
+    tables = {row.table for row, server in pairs if server in CODECS}
+    if tables:
+        programs.server = given.server or cargo_build(ROOT, "sightgrid")
+        origin = " (a given binary)" if given.server else revision()
+        programs.versions.append(output(programs.server, "--version") + origin)
+    if tables - {"great"}:
+        programs.load = given.load or cargo_build(BENCH / "load", "sightgrid-load")
+    if "great" in tables:
+        programs.bots = given.bots or cargo_build(ROOT, "sightgrid-sim")
     for peer in servers:
-        if peer != "sightgrid":
+        if peer not in CODECS:
             programs.versions.append(f"{SERVERS[peer]} {json.loads(output(*PEERS, peer))['version']}")
-    if "replicon" in servers or ("sightgrid" in servers and not server_binary):
+    if "replicon" in servers or (tables and not given.server):
         programs.versions.append(f"Rust {output('rustc', '--version').split()[1]}")
     if "colyseus" in servers:
         programs.versions.append(f"Node {output('node', '--version').removeprefix('v')}")

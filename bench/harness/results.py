@@ -61,7 +61,7 @@ class Results:
     runs: list[Run] = field(default_factory=list)
 
     def measured(self) -> list[rows.Row]:
-        return [rows.named(name) for name in dict.fromkeys(run.row for run in self.runs)]
+        return [rows.of_run(name) for name in dict.fromkeys(run.row for run in self.runs)]
 
     def cell(self, row: rows.Row, server: str) -> Cell | None:
         runs = [run for run in self.runs if (run.row, run.server) == (row.name, server)]

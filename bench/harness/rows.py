@@ -1,10 +1,16 @@
 """The workloads, and which servers can run each."""
 
+import re
 from dataclasses import dataclass
+from pathlib import Path
 
-SERVERS = {"sightgrid": "sightgrid", "colyseus": "Colyseus", "replicon": "bevy_replicon"}
+SERVERS = {"sightgrid": "sightgrid, packed", "protobuf": "sightgrid, protobuf", "colyseus": "Colyseus", "replicon": "bevy_replicon"}
+# These two are one server, whose clients ask for different codecs.
+CODECS = {"sightgrid": "packed", "protobuf": "protobuf"}
+TABLES = ["field", "crowd", "motion", "great", "alone"]
 LAYOUTS = {"field": "Spread out", "crowd": "In one spot"}
 REPLICON_MOST = 1024
+MOVERS = 48
 
 
 @dataclass(frozen=True)
@@ -15,12 +21,20 @@ class Row:
     variant: str = ""
     title: str = ""
     options: tuple[str, ...] = ()
+    # This is the side of a great crowd's square, in metres.
+    side: int = 0
 
     @property
     def name(self) -> str:
         return "-".join(filter(None, [self.layout, str(self.players), self.variant]))
 
+    @property
+    def table(self) -> str:
+        return "alone" if self.variant and self.layout in LAYOUTS else self.layout
+
     def suits(self, server: str) -> bool:
+        if self.table == "motion":
+            return server in CODECS
         if self.variant:
             return server == "sightgrid"
         return server != "replicon" or self.players <= REPLICON_MOST
@@ -30,9 +44,23 @@ def over(transport: str, title: str) -> Row:
     return Row("field", 2000, transport, f"2,000 spread out, {title}", ("--transport", transport, "--no-floor"))
 
 
+def great(players: int, side: int) -> Row:
+    return Row("great", players, f"{side}m", f"{players:,} in a {side} m square", side=side)
+
+
+def traced(path: Path) -> Row:
+    name = path.name.removesuffix(".gz").removesuffix(".csv")
+    return Row("motion", MOVERS, f"trace-{name}", f"a real trace, `{name}`", ("--no-floor", "--trace", str(path)))
+
+
+WALK = Row("motion", MOVERS, "walk", "the bots' walk", ("--no-floor",))
 ROWS = [
     *(Row("field", players) for players in (200, 400, 800, 2000)),
     *(Row("crowd", players) for players in (250, 500, 1000)),
+    WALK,
+    great(5000, 30),
+    great(5000, 150),
+    great(7000, 30),
     Row("crowd", 2000, "defaults", "2,000 in one spot, default settings", ("--defaults", "--no-floor")),
     Row(
         "field",
@@ -50,11 +78,19 @@ ROWS = [
 
 
 def named(name: str) -> Row:
-    """One of ROWS, or a comparison at any other count, such as field-300."""
+    """One of ROWS, or one of another size, such as field-300 or great-3000-60m."""
     for row in ROWS:
         if row.name == name:
             return row
+    if size := re.fullmatch(r"great-([1-9]\d*)-([1-9]\d*)m", name):
+        return great(int(size[1]), int(size[2]))
     layout, _, players = name.partition("-")
     if layout in LAYOUTS and players.isdecimal() and int(players) >= 2:
         return Row(layout, int(players))
     raise ValueError(f"no row is called {name}")
+
+
+def of_run(name: str) -> Row:
+    """This is the row to show a run in. A trace's has lost its path, so it cannot be run again."""
+    prefix = f"motion-{MOVERS}-trace-"
+    return traced(Path(name.removeprefix(prefix))) if name.startswith(prefix) else named(name)

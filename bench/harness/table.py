@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from .results import CPU, FLOOR_CPU, Cell, Results
-from .rows import LAYOUTS, REPLICON_MOST, SERVERS, Row
+from .rows import CODECS, LAYOUTS, MOVERS, REPLICON_MOST, SERVERS, WALK, Row
 
 NONE = "–"
 SHARED = ["CPU for a player, µs a second", "ticks a second", "updates a second for a player", "bytes for an update"]
@@ -60,6 +60,22 @@ def variant(cell: Cell) -> list[str]:
     return [*shared(cell), f"{cell.median('rss_kib_per_player'):.1f}", f"{cell.median('in_view'):,.0f}", delay]
 
 
+def motion(results: Results, row: Row) -> Iterator[str]:
+    for server in CODECS:
+        cell = results.cell(row, server)
+        if cell is None:
+            yield NONE
+        else:
+            yield failure(cell) if cell.failed else f"{cell.median('bytes_per_update'):.2f}"
+
+
+def great(cell: Cell) -> list[str]:
+    if cell.failed:
+        return [failure(cell)]
+    whole = (f"{cell.median(figure):,.0f}" for figure in ("near_delay_ms_p99", "longest_gap_ms", "peak_mib"))
+    return [f"{cell.median('ticks_per_second'):.1f}", *whole, f"{cell.median('moves_sent_share'):.0%}"]
+
+
 def tables(results: Results) -> Iterator[str]:
     rows = results.measured()
     for layout, title in LAYOUTS.items():
@@ -72,7 +88,19 @@ def tables(results: Results) -> Iterator[str]:
         if lines:
             yield f"### {title}"
             yield markdown(["players", "server", *SHARED, "resident MiB"], lines, labels=2)
-    lines = [[row.title, *variant(cell)] for row in rows if row.variant and (cell := results.cell(row, "sightgrid"))]
+    lines = [[row.title, *motion(results, row)] for row in rows if row.table == "motion"]
+    if lines:
+        if all(row == WALK for row in rows if row.table == "motion"):
+            lines.append(["a real trace", *["not measured"] * len(CODECS)])
+        yield "### Bytes for an update"
+        yield markdown([f"{MOVERS} players in sight of each other", *CODECS.values()], lines, labels=1)
+    alone = [(row, cell) for row in rows if (cell := results.cell(row, "sightgrid"))]
+    lines = [[row.title, *great(cell)] for row, cell in alone if row.table == "great"]
+    if lines:
+        yield "### Great crowds"
+        more = ["near delay in ms, p99", "longest gap in ms", "peak MiB", "moves that the bots sent"]
+        yield markdown(["players", "ticks a second", *more], lines, labels=1)
+    lines = [[row.title, *variant(cell)] for row, cell in alone if row.table == "alone"]
     if lines:
         yield "### sightgrid alone"
         more = ["resident MiB", "KiB for a player", "others in view", "delay in ms, median and p99"]

@@ -11,9 +11,10 @@ use mio::{Events, Poll, Token};
 use crate::{
     link::{Endpoint, Link},
     pb::{self, client_message::Body, server_message::Body as Reply},
-    view::{Sight, Tally, View},
-    walk::Walker,
-    workload::Workload,
+    trace::Trace,
+    view::{Tally, View},
+    walk::{Route, Walker, Waypoints},
+    workload::{Codec, Workload},
 };
 
 const WATCHERS: usize = 50;
@@ -30,6 +31,7 @@ pub enum Target {
 struct Player {
     link: Link,
     joined: bool,
+    watches: bool,
     view: Option<View>,
 }
 
@@ -41,7 +43,7 @@ pub struct Load<'a> {
     buffer: Vec<u8>,
     players: Vec<Player>,
     walkers: Vec<Walker>,
-    sight: Sight,
+    trace: Option<&'a Trace>,
     born: Instant,
     next_mover: usize,
     next_pinger: usize,
@@ -51,7 +53,7 @@ pub struct Load<'a> {
 
 impl<'a> Load<'a> {
     /// Returns once everyone has joined.
-    pub fn join(workload: &'a Workload, endpoint: &Endpoint, target: Target) -> Result<Self> {
+    pub fn join(workload: &'a Workload, trace: Option<&'a Trace>, endpoint: &Endpoint, target: Target) -> Result<Self> {
         let mut load = Self {
             workload,
             target,
@@ -60,7 +62,7 @@ impl<'a> Load<'a> {
             buffer: vec![0; 8 << 20],
             players: Vec::new(),
             walkers: Vec::new(),
-            sight: Sight::default(),
+            trace,
             born: Instant::now(),
             next_mover: 0,
             next_pinger: 0,
@@ -86,11 +88,15 @@ impl<'a> Load<'a> {
     fn connect(&mut self, n: usize, endpoint: &Endpoint) -> Result<()> {
         let workload = self.workload;
         let mut link = Link::open(endpoint, self.poll.registry(), Token(n))?;
-        let mut walker = Walker::new(workload.walk, workload.seed, n as u32, workload.side());
-        link.send(Body::Login(pb::Login { protocol_version: 1, name: format!("bot{n}"), ..Default::default() }))?;
-        link.send(Body::Join(pb::Join { pose: Some(walker.stand()), ..Default::default() }))?;
+        let walker = Walker::new(match self.trace {
+            Some(trace) => Route::Track { poses: trace.track(n), steps: 0 },
+            None => Route::Waypoints(Waypoints::new(workload.walk, workload.seed, n as u32, workload.side())),
+        });
+        let (name, packed) = (format!("bot{n}"), workload.codec == Codec::Packed);
+        link.send(Body::Login(pb::Login { protocol_version: 1, name, packed, ..Default::default() }))?;
+        link.send(Body::Join(pb::Join { pose: Some(walker.pose()), ..Default::default() }))?;
         let watches = self.target == Target::Real && n.is_multiple_of(workload.players.div_ceil(WATCHERS));
-        self.players.push(Player { link, joined: false, view: watches.then(View::default) });
+        self.players.push(Player { link, joined: false, watches, view: None });
         self.walkers.push(walker);
         Ok(())
     }
@@ -115,9 +121,12 @@ impl<'a> Load<'a> {
             match (message.body, &mut player.view) {
                 (Some(Reply::Update(update)), Some(view)) => view.apply(&update, &self.walkers, &mut self.tally)?,
                 (Some(Reply::Joined(joined)), _) => {
-                    let zone = joined.zone.context("a Joined without a zone")?;
+                    let zone = joined.zone.as_ref().context("a Joined without a zone")?;
                     ensure!(zone.steps_per_metre == 100, "the walk needs steps_per_metre = 100");
-                    (player.joined, self.sight) = (true, Sight::from(&zone));
+                    player.joined = true;
+                    if player.watches {
+                        player.view = Some(View::new(&joined, self.workload.players));
+                    }
                 }
                 (Some(Reply::Correction(_)), _) => self.corrections += 1,
                 (Some(bad @ (Reply::Error(_) | Reply::Disconnect(_))), _) => bail!("{bad:?}"),
@@ -175,7 +184,7 @@ impl<'a> Load<'a> {
         let start = Instant::now();
         loop {
             let views = self.players.iter().enumerate().filter_map(|(n, player)| Some((n, player.view.as_ref()?)));
-            let wrong = views.filter(|(n, view)| !view.is_exact(*n, &self.walkers, self.sight)).count();
+            let wrong = views.filter(|(n, view)| !view.is_exact(*n, &self.walkers)).count();
             if wrong == 0 || start.elapsed().as_secs() >= SETTLE_SECONDS {
                 return Ok(wrong);
             }

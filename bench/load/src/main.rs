@@ -8,19 +8,16 @@ mod measure;
 mod process;
 mod recording;
 mod tls;
+mod trace;
 mod view;
 mod walk;
 mod workload;
-
-#[allow(dead_code, clippy::large_enum_variant)]
-mod pb {
-    include!(concat!(env!("OUT_DIR"), "/sightgrid.v1.rs"));
-}
 
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
+use sightgrid_protocol as pb;
 
 use workload::Workload;
 

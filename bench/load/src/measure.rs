@@ -12,6 +12,7 @@ use crate::{
     process::Server,
     recording::Recording,
     tls,
+    trace::Trace,
     view::{Tally, View},
     workload::Workload,
 };
@@ -49,13 +50,13 @@ fn floor(workload: &Workload, bytes_per_player_second: f64) -> Result<Window> {
     let bytes = (bytes_per_player_second / f64::from(workload.tick_rate)).round();
     let server = Server::start(&env::current_exe()?, &["floor", &workload.tick_rate.to_string(), &bytes.to_string()])?;
     let endpoint = Endpoint { address: server.address("tcp")?, tls: None, websocket: false };
-    window(workload, &mut Load::join(workload, &endpoint, Target::Floor)?, &server, None)
+    window(workload, &mut Load::join(workload, None, &endpoint, Target::Floor)?, &server, None)
 }
 
-fn start(workload: &Workload, folder: &Path) -> Result<(Server, Endpoint)> {
+fn start(workload: &Workload, trace: Option<&Trace>, folder: &Path) -> Result<(Server, Endpoint)> {
     let tls = workload.transport.is_tls().then(|| tls::certify(folder)).transpose()?;
     let config = folder.join("world.toml");
-    fs::write(&config, workload.config())?;
+    fs::write(&config, workload.config(trace))?;
     let server = Server::start(&workload.server, &["serve", "--config", &config.to_string_lossy()])?;
     let websocket = workload.transport.is_websocket();
     let address = server.address(if websocket { "web" } else { "tcp" })?;
@@ -67,11 +68,13 @@ fn round(value: f64) -> f64 {
 }
 
 pub fn run(workload: &Workload) -> Result<Value> {
+    let read = |path| Trace::read(path).with_context(|| format!("reading {}", path.display()));
+    let trace = workload.trace.as_deref().map(read).transpose()?;
     // It outlives the server, which looks at its certificate again as clients arrive.
     let folder = tempfile::tempdir()?;
-    let (server, endpoint) = start(workload, folder.path())?;
+    let (server, endpoint) = start(workload, trace.as_ref(), folder.path())?;
     let born = Instant::now();
-    let mut load = Load::join(workload, &endpoint, Target::Real).context("joining the server")?;
+    let mut load = Load::join(workload, trace.as_ref(), &endpoint, Target::Real).context("joining the server")?;
     let join_seconds = born.elapsed().as_secs_f64();
     let recording = workload.record.then(|| Recording::wait_for(folder.path())).transpose()?;
     let inspector = workload.inspect.then(|| Inspector::open(server.address("admin")?));

@@ -1,6 +1,6 @@
 //! Where a player goes.
 
-use std::{collections::VecDeque, f64::consts::TAU, time::Instant};
+use std::{collections::VecDeque, f64::consts::TAU, rc::Rc, time::Instant};
 
 use clap::ValueEnum;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
@@ -46,16 +46,14 @@ impl Dice {
     }
 }
 
-pub struct Walker {
+pub struct Waypoints {
     dice: Dice,
     side: f64,
     at: [f64; 2],
     goal: [f64; 2],
-    /// The latest places sent, newest first.
-    trail: VecDeque<([i32; 2], Instant)>,
 }
 
-impl Walker {
+impl Waypoints {
     pub fn new(walk: Walk, seed: u32, index: u32, side_metres: f64) -> Self {
         let mut dice = match walk {
             Walk::Anywhere => Dice::Anywhere(Box::new(StdRng::seed_from_u64(u64::from(seed) << 32 | u64::from(index)))),
@@ -63,20 +61,15 @@ impl Walker {
         };
         let side = (side_metres * 100.0).round();
         let at = [(); 2].map(|()| dice.draw() * side);
-        Self { dice, side, at, goal: at, trail: VecDeque::new() }
+        Self { dice, side, at, goal: at }
     }
 
     /// Whether a square has room for steps at this rate. In one too small, no waypoint would be a stride away.
-    pub fn fits(side_metres: f64, move_rate: u32) -> bool {
+    pub fn fit(side_metres: f64, move_rate: u32) -> bool {
         side_metres * 100.0 >= 2.0 * SPEED / f64::from(move_rate)
     }
 
-    /// The pose to join with.
-    pub fn stand(&mut self) -> pb::Pose {
-        self.record(0.0)
-    }
-
-    pub fn step(&mut self, move_rate: u32) -> pb::Pose {
+    fn step(&mut self, move_rate: u32) -> pb::Pose {
         let stride = SPEED / f64::from(move_rate);
         let (dx, dz) = loop {
             let (dx, dz) = (self.goal[0] - self.at[0], self.goal[1] - self.at[1]);
@@ -87,21 +80,58 @@ impl Walker {
         };
         let share = stride / dx.hypot(dz);
         self.at = [self.at[0] + dx * share, self.at[1] + dz * share];
-        self.record(dx.atan2(dz))
+        self.pose(dx.atan2(dz))
     }
 
-    pub fn place(&self) -> [i32; 2] {
-        self.at.map(|centimetres| centimetres.round() as i32)
+    fn pose(&self, radians: f64) -> pb::Pose {
+        let [x, z] = self.at.map(|centimetres| centimetres.round() as i32);
+        pb::Pose { x, z, yaw: (radians.rem_euclid(TAU) / TAU * 1024.0) as u32 % 1024, ..Default::default() }
+    }
+}
+
+pub enum Route {
+    Waypoints(Waypoints),
+    /// At either end of its track, a player retraces it.
+    Track {
+        poses: Rc<[pb::Pose]>,
+        steps: usize,
+    },
+}
+
+pub struct Walker {
+    route: Route,
+    /// The latest poses sent, newest first. There is always one.
+    trail: VecDeque<(pb::Pose, Instant)>,
+}
+
+impl Walker {
+    pub fn new(route: Route) -> Self {
+        let start = match &route {
+            Route::Waypoints(waypoints) => waypoints.pose(0.0),
+            Route::Track { poses, .. } => poses[0],
+        };
+        Self { route, trail: [(start, Instant::now())].into() }
     }
 
-    pub fn sent_at(&self, place: [i32; 2]) -> Option<Instant> {
-        self.trail.iter().find(|(sent, _)| *sent == place).map(|(_, when)| *when)
-    }
-
-    fn record(&mut self, radians: f64) -> pb::Pose {
-        let [x, z] = self.place();
+    pub fn step(&mut self, move_rate: u32) -> pb::Pose {
+        let pose = match &mut self.route {
+            Route::Waypoints(waypoints) => waypoints.step(move_rate),
+            Route::Track { poses, steps } => {
+                let last = poses.len() - 1;
+                *steps = (*steps + 1) % (2 * last);
+                poses[last - last.abs_diff(*steps)]
+            }
+        };
         self.trail.truncate(63);
-        self.trail.push_front(([x, z], Instant::now()));
-        pb::Pose { x, z, yaw: (radians.rem_euclid(TAU) / TAU * 1024.0) as u32, ..Default::default() }
+        self.trail.push_front((pose, Instant::now()));
+        pose
+    }
+
+    pub fn pose(&self) -> pb::Pose {
+        self.trail[0].0
+    }
+
+    pub fn sent_at(&self, pose: pb::Pose) -> Option<Instant> {
+        self.trail.iter().find(|(sent, _)| *sent == pose).map(|(_, when)| *when)
     }
 }

@@ -7,7 +7,8 @@ use clap::{Args, ValueEnum, value_parser};
 
 use crate::{
     recording, tls,
-    walk::{Walk, Walker},
+    trace::Trace,
+    walk::{Walk, Waypoints},
 };
 
 pub const ZONE: &str = "field";
@@ -18,6 +19,12 @@ pub enum Layout {
     Field,
     /// A 30 m square: everyone sees everyone.
     Crowd,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Codec {
+    Packed,
+    Protobuf,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -61,6 +68,12 @@ pub struct Workload {
     /// How waypoints are chosen.
     #[arg(long, default_value = "anywhere")]
     pub walk: Walk,
+    /// Replay real players from this CSV file instead, in a crowd that is as wide as they go.
+    #[arg(long, value_name = "FILE", conflicts_with = "move_rate", requires = "no_floor")]
+    pub trace: Option<PathBuf>,
+    /// What the players ask for at login.
+    #[arg(long, default_value = "packed")]
+    pub codec: Codec,
     /// The share of the players that walks. The others stand, and ping every 5 s.
     #[arg(long, value_name = "SHARE", default_value_t = 1.0, value_parser = positive)]
     walking: f64,
@@ -109,9 +122,10 @@ fn table(header: &str, ours: &[(&str, &str)], extra: &[Setting]) -> String {
 impl Workload {
     pub fn check(&self) -> Result<()> {
         ensure!(self.players >= 2, "it takes two players to see a move");
+        ensure!(self.trace.is_none() || matches!(self.layout, Layout::Crowd), "--trace needs the layout crowd");
         ensure!(self.walking <= 1.0, "--walking is a share, 1 at most");
         ensure!(self.walkers() > 0, "with --walking {}, none of {} players walks", self.walking, self.players);
-        ensure!(Walker::fits(self.side(), self.move_rate), "the square is too small to walk in: lower --in-view");
+        ensure!(Waypoints::fit(self.side(), self.move_rate), "the square is too small to walk in: lower --in-view");
         ensure!(self.set.iter().all(|(key, _)| key != "tick_rate"), "use --tick-rate, which the floor follows too");
         Ok(())
     }
@@ -128,7 +142,7 @@ impl Workload {
         (self.players as f64 * self.walking).round() as usize
     }
 
-    pub fn config(&self) -> String {
+    pub fn config(&self, trace: Option<&Trace>) -> String {
         const ANY_PORT: &str = "'127.0.0.1:0'";
         let mut server = vec![("tcp", ANY_PORT), ("store", "'memory'")];
         if self.transport.is_websocket() {
@@ -141,6 +155,13 @@ impl Workload {
         let (max, rate) = (format!("[{0}, {0}]", self.side().ceil()), self.tick_rate.to_string());
         let mut zone =
             vec![("name", &*name), ("min", "[0, 0]"), ("max", &max), ("tick_rate", &rate), ("free_spawn", "true")];
+        let reach = trace.map_or(0, Trace::reach);
+        let [lowest, highest] = [format!("[-{reach}, -{reach}]"), format!("[{reach}, {reach}]")];
+        let radius = (3 * reach).to_string();
+        if trace.is_some() {
+            // Real players sprint, fall and are teleported.
+            zone.extend([("min", &*lowest), ("max", &highest), ("view_radius", &radius), ("max_speed", "0")]);
+        }
         if !self.defaults {
             zone.extend([("far_rate", rate.as_str()), ("bandwidth", "0")]);
         }
