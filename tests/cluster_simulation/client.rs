@@ -226,6 +226,7 @@ impl Client {
             address,
             origin: address,
             is_exempt: true,
+            is_packed: false,
             is_resumable: world.random.random_bool(0.9),
             game_version: GameVersion::default(),
             attempt: 0,

@@ -44,10 +44,7 @@ impl Vector {
         for entity in &update.enter_sight {
             self.stream.enter(entity.slot, (now_ms as u32).wrapping_sub(entity.age_ms));
         }
-        let slots = moves.iter().map(|&(slot, _)| slot);
-        self.stream.write_moves(slots, &mut Vec::new(), &mut writer, |row, predictor, writer| {
-            predictor.write(moves[row].1, TURN, |bits, width| writer.bits(bits, width));
-        });
+        self.stream.write_moves(moves, &mut writer);
         writer.finish();
         self.receive(update);
     }

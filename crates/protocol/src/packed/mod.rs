@@ -11,7 +11,7 @@ mod tests;
 
 pub use self::{
     bits::{BitReader, BitWriter, unzigzag, zigzag},
-    predictor::{Predictor, Step},
+    predictor::{Expectation, Predictor, Step},
     stream::MoveStream,
 };
 

@@ -56,6 +56,21 @@ impl Level {
     }
 }
 
+/// This says when an entity's next move should come.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Expectation {
+    due_ms: u32,
+    interval_ms: u32,
+}
+
+impl Expectation {
+    /// Returns whether the move has come due within the last interval. An entity that is later has probably stopped.
+    #[inline]
+    pub fn is_due(self, now_ms: u32) -> bool {
+        now_ms.wrapping_sub(self.due_ms) < self.interval_ms
+    }
+}
+
 /// The writer and the reader of a stream each keep a predictor for every slot, and change it in the same way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Predictor {
@@ -69,12 +84,10 @@ impl Predictor {
         Self { last: Step { by: [0; 6], time_ms }, ..Self::default() }
     }
 
-    /// Returns whether the next move has come due within the last interval. One that is later has probably stopped.
     #[inline]
-    pub(super) fn expects_move(&self, now_ms: u32) -> bool {
+    pub fn expectation(&self) -> Expectation {
         let interval_ms = self.interval_ms.max(0).cast_unsigned();
-        let due_ms = self.last.time_ms.wrapping_add(interval_ms).wrapping_sub(EARLY_MS);
-        now_ms.wrapping_sub(due_ms) < interval_ms
+        Expectation { due_ms: self.last.time_ms.wrapping_add(interval_ms).wrapping_sub(EARLY_MS), interval_ms }
     }
 
     /// Gives `put` the step's row, as pieces of bits with their widths.

@@ -19,6 +19,15 @@ pub struct MoveStream {
     end: u32,
 }
 
+/// This is how far a writer has got with one update's surprises.
+pub struct Gaps<'a> {
+    /// Those that have been written are cleared, and all the words before `word` are zero.
+    surprises: &'a mut [u64],
+    word: usize,
+    /// The last gap has led to this slot.
+    next: u32,
+}
+
 impl MoveStream {
     pub fn new(steps_per_turn: u32) -> Self {
         let predictors = vec![Predictor::default()];
@@ -41,6 +50,7 @@ impl MoveStream {
     }
 
     /// Returns false if the clock has to go in the plain fields instead: at first, and after weeks of silence.
+    #[inline]
     pub fn write_clock(&mut self, tick: u64, now_ms: u64, writer: &mut BitWriter<'_>) -> bool {
         let is_first = self.tick == 0;
         let differences = (u32::try_from(tick - self.tick - 1), i32::try_from(now_ms - self.now_ms));
@@ -77,6 +87,7 @@ impl MoveStream {
     }
 
     /// Lets a writer give back the memory of the slots from `len` on, which must be free.
+    #[inline]
     pub fn shrink_to(&mut self, len: usize) {
         self.predictors.truncate(len);
         if self.predictors.capacity() > 4 * len {
@@ -84,51 +95,55 @@ impl MoveStream {
         }
     }
 
-    /// Writes which slots have moved. `slots` ascend, and `write_row` is called with each one's position among them.
-    /// `surprises` is only a buffer.
     #[inline]
-    pub fn write_moves(
-        &mut self,
-        slots: impl Iterator<Item = u32> + Clone,
-        surprises: &mut Vec<u64>,
-        writer: &mut BitWriter<'_>,
-        mut write_row: impl FnMut(usize, &mut Predictor, &mut BitWriter<'_>),
-    ) {
-        // Whether a slot is expected is a toss-up, so the surprises are found as bits, without a branch.
-        let now_ms = self.now_ms as u32;
-        let expected = |word: u64, predictor: &Predictor| word << 1 | u64::from(predictor.expects_move(now_ms));
-        surprises.clear();
-        surprises.extend(self.predictors.chunks(64).map(|chunk| chunk.iter().rev().fold(0, expected)));
-        for slot in slots.clone() {
-            surprises[slot as usize / 64] ^= 1 << (slot % 64);
-        }
+    pub fn predictor(&mut self, slot: usize) -> &mut Predictor {
+        &mut self.predictors[slot]
+    }
 
-        let end = self.end;
-        let mut word = 0;
-        // This writes the gap from `start` to the next surprise, or to the end, and returns where it leads.
-        let mut write_gap = |start: u32, writer: &mut BitWriter<'_>| {
-            while surprises.get(word) == Some(&0) {
-                word += 1;
-            }
-            let mut next = end;
-            if let Some(bits) = surprises.get_mut(word) {
-                next = 64 * word as u32 + bits.trailing_zeros();
-                *bits &= *bits - 1;
-            }
-            writer.number(next - start, self.gap_level.order());
-            self.gap_level.adapt(next - start);
-            next
-        };
-        let mut surprise = write_gap(0, writer);
-        for (position, slot) in slots.enumerate() {
-            while surprise <= slot {
-                surprise = write_gap(surprise + 1, writer);
-            }
-            write_row(position, &mut self.predictors[slot as usize], writer);
+    /// Writes an update's moves, whose slots must ascend. This is the plain way, which a server improves on.
+    pub fn write_moves(&mut self, moves: &[(u32, Step)], writer: &mut BitWriter<'_>) {
+        let mut surprises = vec![0; self.predictors.len().div_ceil(64)];
+        for (slot, predictor) in self.predictors.iter().enumerate() {
+            surprises[slot / 64] |= u64::from(predictor.expectation().is_due(self.now_ms as u32)) << (slot % 64);
         }
-        while surprise < end {
-            surprise = write_gap(surprise + 1, writer);
+        moves.iter().for_each(|&(slot, _)| surprises[slot as usize / 64] ^= 1 << (slot % 64));
+        let mut gaps = self.write_gaps(&mut surprises, writer);
+        for &(slot, step) in moves {
+            self.write_gaps_through(slot, &mut gaps, writer);
+            self.predictors[slot as usize].write(step, self.steps_per_turn, |bits, width| writer.bits(bits, width));
         }
+        self.write_gaps_through(u32::MAX, &mut gaps, writer);
+    }
+
+    /// Writes the first gap. `surprises` has a bit for each slot.
+    #[inline]
+    pub fn write_gaps<'a>(&mut self, surprises: &'a mut [u64], writer: &mut BitWriter<'_>) -> Gaps<'a> {
+        let mut gaps = Gaps { surprises, word: 0, next: 0 };
+        self.write_gap(0, &mut gaps, writer);
+        gaps
+    }
+
+    /// Writes the gaps that a reader needs before the slot's row.
+    #[inline]
+    pub fn write_gaps_through(&mut self, slot: u32, gaps: &mut Gaps<'_>, writer: &mut BitWriter<'_>) {
+        while gaps.next <= slot && gaps.next < self.end {
+            self.write_gap(gaps.next + 1, gaps, writer);
+        }
+    }
+
+    /// Writes the gap from `start` to the next surprise, or to the end.
+    #[inline]
+    fn write_gap(&mut self, start: u32, gaps: &mut Gaps<'_>, writer: &mut BitWriter<'_>) {
+        while gaps.surprises.get(gaps.word) == Some(&0) {
+            gaps.word += 1;
+        }
+        gaps.next = self.end;
+        if let Some(bits) = gaps.surprises.get_mut(gaps.word) {
+            gaps.next = 64 * gaps.word as u32 + bits.trailing_zeros();
+            *bits &= *bits - 1;
+        }
+        writer.number(gaps.next - start, self.gap_level.order());
+        self.gap_level.adapt(gaps.next - start);
     }
 
     /// Gives `moved` each slot that has moved, with its step.
@@ -144,7 +159,7 @@ impl MoveStream {
         };
         let mut surprise = read_gap(reader)?;
         for (slot, predictor) in (0..).zip(&mut self.predictors) {
-            let mut has_moved = predictor.expects_move(self.now_ms as u32);
+            let mut has_moved = predictor.expectation().is_due(self.now_ms as u32);
             if u64::from(slot) == surprise {
                 has_moved = !has_moved;
                 surprise += 1 + read_gap(reader)?;

@@ -50,9 +50,7 @@ fn send(server: &mut MoveStream, client: &mut MoveStream, clock: (u64, u64), mov
     let mut bytes = Vec::new();
     let mut writer = BitWriter::new(&mut bytes);
     let has_clock = server.write_clock(clock.0, clock.1, &mut writer);
-    server.write_moves(moves.iter().map(|&(slot, _)| slot), &mut Vec::new(), &mut writer, |row, predictor, writer| {
-        predictor.write(moves[row].1, 1024, |bits, width| writer.bits(bits, width));
-    });
+    server.write_moves(moves, &mut writer);
     writer.finish();
 
     let (mut reader, mut heard) = (BitReader::new(&bytes), Vec::new());

@@ -12,7 +12,7 @@ use rayon_core::ThreadPool;
 use super::Game;
 use crate::{
     LastEvents, Outbox, Report, Revision, Room, Seat, SendRates, Settings, Zone,
-    replication::{ChangeSummaries, Crowds, Replicator, RowMaker, Scene},
+    replication::{ChangeSummaries, Crowds, Replicator, RowMaker, Scene, SharedPredictors},
 };
 
 /// A large room that keeps changing is sent less often, so that it costs a member about this much.
@@ -37,6 +37,7 @@ pub(super) struct Publisher {
     pub(super) replicator: Replicator,
     send_rates: SendRates,
     crowds: Crowds,
+    predictors: SharedPredictors,
     summaries: ChangeSummaries,
     pub(super) pool: EncodePool,
     /// This is empty between ticks, and only keeps its memory.
@@ -76,6 +77,7 @@ impl Publisher {
             replicator,
             send_rates,
             crowds: Crowds::new(settings),
+            predictors: SharedPredictors::default(),
             summaries: ChangeSummaries::default(),
             pool: EncodePool::default(),
             sorted: Vec::new(),
@@ -92,6 +94,7 @@ impl Publisher {
         let Zone { world, events, seats, outbox, room, settings, tick, now_ms, revision, .. } = &mut game.zone;
         world.publish(settings.info.steps_per_turn);
         self.summaries.update(world);
+        self.predictors.code_moves(world, settings.info.steps_per_turn);
         if std::mem::take(&mut self.replicator.has_seen_crowd) {
             let departed = game.departed.iter_mut().map(|(seat, _)| seat);
             for seat in seats.all.iter_mut().map(|(_, seat)| seat).chain(departed) {
@@ -100,9 +103,20 @@ impl Publisher {
         }
         self.crowds.prepare(world, *tick, *now_ms, outbox.batches.iter().any(|batch| batch.congested));
         let row_maker = RowMaker::new(settings.info.steps_per_turn, *now_ms);
-        let (send_rates, crowds, summaries) = (&self.send_rates, &self.crowds, &self.summaries);
-        let scene =
-            Scene { world, events, crowds, summaries, send_rates, row_maker, tick: *tick, now_ms: *now_ms, is_timed };
+        let (send_rates, crowds) = (&self.send_rates, &self.crowds);
+        let (predictors, summaries) = (&self.predictors, &self.summaries);
+        let scene = Scene {
+            world,
+            events,
+            crowds,
+            predictors,
+            summaries,
+            send_rates,
+            row_maker,
+            tick: *tick,
+            now_ms: *now_ms,
+            is_timed,
+        };
         let is_sorted = world.pose_history.changed.len() > CHANGES_THAT_FIT_THE_CACHE;
         let publication =
             Publication { scene, revision: *revision, room: room.as_ref(), encoded_room: OnceLock::new(), is_sorted };
@@ -129,6 +143,7 @@ impl Publisher {
         outbox.reports.extend(game.departed.drain(..).map(|(_, report)| report));
         outbox.reports.append(&mut game.late_reports);
         seats.forget_what_has_refilled(*now_ms);
+        self.predictors.end_tick(world);
         world.end_tick(*now_ms);
         events.end_tick();
         is_anyone_behind || self.crowds.sampler.is_behind()

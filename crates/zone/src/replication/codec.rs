@@ -8,11 +8,11 @@ use std::ops::Range;
 use prost::encoding::{self, WireType, encode_key, encode_varint, encoded_len_varint};
 use sightgrid_protocol::{
     Typed,
-    packed::{BitWriter, MoveStream, samples, samples::Sample},
+    packed::{BitWriter, samples, samples::Sample},
 };
 use sightgrid_support::LinkId;
 
-use super::{Plan, Scene, Viewer, crowd::CrowdPlan, known::KnownEntities, packed_rows::RowPacker, rows};
+use super::{Plan, Scene, Viewer, crowd::CrowdPlan, known::Known, packed_rows::PackedStream, rows};
 use crate::{Entity, Outbox, Scope, Tally, components::Record, geometry};
 
 /// An update takes at most this much for its framing, tick, time and column heads.
@@ -44,7 +44,7 @@ pub(crate) struct Encoder {
     /// A message's length comes before its fields, so the update's are gathered here, and a part's in `nested`.
     update: Vec<u8>,
     nested: Vec<u8>,
-    packer: RowPacker,
+    surprises: Vec<u64>,
     crowd_enters: CrowdEnters,
 }
 
@@ -54,11 +54,15 @@ impl Encoder {
     pub(super) fn encode(&mut self, scene: &Scene<'_>, plan: &mut Plan, viewer: &mut Viewer, extra: &[u8]) -> usize {
         let resend = viewer.backlog.as_deref().zip(plan.resend_after);
         let mut resent = resend.into_iter().flat_map(|(backlog, sequence)| backlog.after(sequence)).peekable();
-        if !plan.has_state() && plan.events.is_empty() && extra.is_empty() && resent.peek().is_none() {
+        let is_empty = !plan.has_state() && plan.events.is_empty() && extra.is_empty() && resent.peek().is_none();
+        if let Some(stream) = viewer.stream.as_mut().filter(|_| plan.has_changed_slots || !is_empty) {
+            stream.prepare(scene, plan, &viewer.known.slots, &mut self.surprises);
+        }
+        if is_empty {
             return 0;
         }
         match &mut viewer.stream {
-            Some(stream) => self.encode_packed_moves(scene, plan, &viewer.known, stream),
+            Some(stream) => self.encode_packed_moves(scene, plan, &viewer.known.slots, stream),
             None => self.encode_plain_moves(scene, plan),
         }
         self.encode_entities(scene, plan);
@@ -96,21 +100,10 @@ impl Encoder {
         }
     }
 
-    fn encode_packed_moves(
-        &mut self,
-        scene: &Scene<'_>,
-        plan: &mut Plan,
-        known: &KnownEntities,
-        stream: &mut MoveStream,
-    ) {
-        plan.leaves.iter().for_each(|&slot| stream.leave(slot));
-        for &(slot, entity) in &plan.enters {
-            stream.enter(slot, scene.world.motions[entity as usize].true_at_ms);
-        }
-        stream.shrink_to(known.slots.len());
+    fn encode_packed_moves(&mut self, scene: &Scene<'_>, plan: &mut Plan, slots: &[Known], stream: &mut PackedStream) {
         let mut writer = BitWriter::new(&mut self.nested);
-        let has_clock = stream.write_clock(scene.tick, scene.now_ms, &mut writer);
-        self.packer.write(&mut plan.rows, known, stream, &mut writer);
+        let has_clock = stream.moves.write_clock(scene.tick, scene.now_ms, &mut writer);
+        stream.write(scene, &mut plan.rows, slots, &mut self.surprises, &mut writer);
         writer.finish();
         self.sent.moves.add(plan.rows.len(), self.nested.len());
         nest(10, &mut self.nested, &mut self.update);

@@ -1,69 +1,174 @@
-//! Writes a plan's rows in the packed codec.
+//! Writes a plan's rows in the packed codec, coding each move once for nearly all its viewers.
+//!
+//! A row's bits depend on the client's [`Predictor`] for that slot, and so on the last few moves that it was sent. All
+//! who have been sent every move for a while have the same predictor. So each entity has a *shared* one, which codes
+//! its move as the tick is published. A slot that is *in step* with that copies the bits, and keeps no predictor.
+//!
+//! A slot that has just been entered, or skips a move, has its own. It is in step again once the two are equal.
 
-use sightgrid_protocol::packed::{BitWriter, MoveStream, Predictor, Step};
+use sightgrid_protocol::packed::{BitWriter, Expectation, MoveStream, Predictor};
 
 use super::{
-    known::KnownEntities,
+    Plan, Scene,
+    known::Known,
     rows::{self, Row, SLOT},
 };
+use crate::World;
 
-/// This many entities' latest rows are remembered, each at its index modulo this.
-const MEMOS: usize = 2048;
-
-/// A memo says what a step did to a predictor, and the bits that it took. It is void while `width` is zero.
+/// This is all that a viewer reads of an entity's shared predictor while it is in step.
 #[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-struct Memo {
-    before: Predictor,
-    step: Step,
-    after: Predictor,
+struct SharedRow {
+    /// This is from before this tick's move.
+    expectation: Expectation,
+    has_moved: bool,
+    /// The width is zero if the row is too long to be kept here.
+    width: u8,
     bits: u64,
-    width: u32,
 }
 
-/// Nearly all viewers of an entity have been sent the same last few moves, so their predictors are equal. The first
-/// of them codes a row, and the others copy its bits.
+/// These are by entity index.
 #[derive(Default)]
-pub(super) struct RowPacker {
-    memos: Vec<Memo>,
-    surprises: Vec<u64>,
+pub(crate) struct SharedPredictors {
+    rows: Vec<SharedRow>,
+    /// These are the predictors before and after this tick's move. Without one they are equal.
+    predictors: Vec<[Predictor; 2]>,
 }
 
-impl RowPacker {
-    pub(super) fn write(
-        &mut self,
-        rows: &mut [Row],
-        known: &KnownEntities,
-        stream: &mut MoveStream,
-        writer: &mut BitWriter<'_>,
-    ) {
-        rows.sort_unstable_by_key(|row| row[SLOT]);
-        let (now_ms, steps_per_turn) = (stream.clock().1, stream.steps_per_turn());
-        let (slots, memos) = (rows.iter().map(|row| row[SLOT]), &mut self.memos);
-        stream.write_moves(slots, &mut self.surprises, writer, |position, predictor, writer| {
-            let (row, step) = (&rows[position], rows::to_step(&rows[position], now_ms));
-            let index = known.slots[row[SLOT] as usize].entity as usize % MEMOS;
-            if index >= memos.len() {
-                memos.resize(index + 1, Memo::default());
+impl SharedPredictors {
+    pub(crate) fn code_moves(&mut self, world: &World, steps_per_turn: u32) {
+        self.rows.resize(world.motions.len(), SharedRow::default());
+        self.predictors.resize(world.motions.len(), Default::default());
+        for &entity in &world.pose_history.changed {
+            let step = rows::to_step(&world.pose_history.latest_rows[entity as usize], 0);
+            if step.by == [0; 6] {
+                continue;
             }
-            let memo = &mut memos[index];
-            if memo.step == step && memo.before == *predictor && memo.width > 0 {
-                writer.bits(memo.bits, memo.width);
-                *predictor = memo.after;
-            } else {
-                *memo = code(step, steps_per_turn, predictor, writer);
-            }
-        });
+            let (mut bits, mut width) = (0, 0);
+            self.predictors[entity as usize][1].write(step, steps_per_turn, |part, part_width| {
+                bits |= part.unbounded_shl(width);
+                width += part_width;
+            });
+            let width = if width < u64::BITS { width as u8 } else { 0 };
+            let row = &mut self.rows[entity as usize];
+            *row = SharedRow { has_moved: true, width, bits, ..*row };
+        }
+    }
+
+    pub(crate) fn end_tick(&mut self, world: &World) {
+        for &entity in &world.pose_history.changed {
+            let [before, after] = &mut self.predictors[entity as usize];
+            *before = *after;
+            self.rows[entity as usize] = SharedRow { expectation: after.expectation(), ..SharedRow::default() };
+        }
     }
 }
 
-#[inline(never)]
-fn code(step: Step, steps_per_turn: u32, predictor: &mut Predictor, writer: &mut BitWriter<'_>) -> Memo {
-    let (before, mut bits, mut width) = (*predictor, 0, 0);
-    predictor.write(step, steps_per_turn, |part, part_width| {
-        writer.bits(part, part_width);
-        bits |= part.unbounded_shl(width);
-        width += part_width;
-    });
-    Memo { before, step, after: *predictor, bits, width: if width < u64::BITS { width } else { 0 } }
+/// This is the server's end of one client's packed stream.
+pub(super) struct PackedStream {
+    pub(super) moves: MoveStream,
+    /// A slot's bit is set while it has a predictor of its own in `moves`. A free slot is in step with the zone's own
+    /// index, which never moves.
+    out_of_step: Vec<u64>,
+}
+
+impl PackedStream {
+    pub(super) fn new(steps_per_turn: u32) -> Self {
+        Self { moves: MoveStream::new(steps_per_turn), out_of_step: vec![0] }
+    }
+
+    /// Takes in the plan's leaves and enters, and fills `surprises` for [`write`](Self::write). Call it in every tick
+    /// in which an entity of `slots` has changed, even if nothing is sent.
+    pub(super) fn prepare(&mut self, scene: &Scene<'_>, plan: &Plan, slots: &[Known], surprises: &mut Vec<u64>) {
+        plan.leaves.iter().for_each(|&slot| self.set_out_of_step(slot, false));
+        self.out_of_step.resize(slots.len().div_ceil(64), 0);
+        for &(slot, entity) in &plan.enters {
+            self.moves.enter(slot, scene.world.motions[entity as usize].true_at_ms);
+            self.set_out_of_step(slot, true);
+        }
+        self.moves.shrink_to(slots.len());
+
+        surprises.clear();
+        surprises.resize(self.out_of_step.len(), 0);
+        plan.rows.iter().for_each(|row| surprises[row[SLOT] as usize / 64] |= 1 << (row[SLOT] % 64));
+        let (shared, now_ms) = (scene.predictors, scene.now_ms as u32);
+        for (index, chunk) in slots.chunks(64).enumerate() {
+            // Whether a slot has moved is a toss-up, so all this is worked out as bits, without a branch.
+            let (mut expected, mut moved) = (0, 0);
+            for known in chunk.iter().rev() {
+                let row = &shared.rows[known.entity as usize];
+                expected = expected << 1 | u64::from(row.expectation.is_due(now_ms));
+                moved = moved << 1 | u64::from(row.has_moved);
+            }
+            let (sent, out_of_step) = (surprises[index], &mut self.out_of_step[index]);
+            for bit in set_bits(*out_of_step) {
+                let is_due = self.moves.predictor(64 * index + bit).expectation().is_due(now_ms);
+                expected = expected & !(1 << bit) | u64::from(is_due) << bit;
+            }
+            let skipped = moved & !sent & !*out_of_step;
+            for bit in set_bits(skipped) {
+                *self.moves.predictor(64 * index + bit) = shared.predictors[chunk[bit].entity as usize][0];
+            }
+            *out_of_step |= skipped;
+            surprises[index] = sent ^ expected;
+        }
+    }
+
+    pub(super) fn write(
+        &mut self,
+        scene: &Scene<'_>,
+        rows: &mut [Row],
+        slots: &[Known],
+        surprises: &mut [u64],
+        writer: &mut BitWriter<'_>,
+    ) {
+        if !rows.is_sorted_by_key(|row| row[SLOT]) {
+            rows.sort_unstable_by_key(|row| row[SLOT]);
+        }
+        let (shared_rows, latest_rows) = (&scene.predictors.rows[..], &scene.world.pose_history.latest_rows[..]);
+        let mut gaps = self.moves.write_gaps(surprises, writer);
+        for row in rows.iter() {
+            let (slot, entity) = (row[SLOT], slots[row[SLOT] as usize].entity as usize);
+            self.moves.write_gaps_through(slot, &mut gaps, writer);
+            let shared = &shared_rows[entity];
+            let is_latest = *row == scene.row_maker.reuse(slot as usize, &latest_rows[entity]);
+            if is_latest && shared.width > 0 && !self.is_out_of_step(slot) {
+                writer.bits(shared.bits, shared.width.into());
+            } else {
+                self.write_own(scene, row, entity, writer);
+            }
+        }
+        self.moves.write_gaps_through(u32::MAX, &mut gaps, writer);
+    }
+
+    #[inline(never)]
+    fn write_own(&mut self, scene: &Scene<'_>, row: &Row, entity: usize, writer: &mut BitWriter<'_>) {
+        let (slot, [before, after]) = (row[SLOT], &scene.predictors.predictors[entity]);
+        let (is_out_of_step, steps_per_turn) = (self.is_out_of_step(slot), self.moves.steps_per_turn());
+        let predictor = self.moves.predictor(slot as usize);
+        if !is_out_of_step {
+            *predictor = *before;
+        }
+        predictor.write(rows::to_step(row, scene.now_ms), steps_per_turn, |bits, width| writer.bits(bits, width));
+        let differs = predictor != after;
+        self.set_out_of_step(slot, differs);
+    }
+
+    fn is_out_of_step(&self, slot: u32) -> bool {
+        self.out_of_step[slot as usize / 64] >> (slot % 64) & 1 == 1
+    }
+
+    fn set_out_of_step(&mut self, slot: u32, is_out: bool) {
+        let word = &mut self.out_of_step[slot as usize / 64];
+        *word = *word & !(1 << (slot % 64)) | u64::from(is_out) << (slot % 64);
+    }
+}
+
+/// Yields the positions of a word's one bits, lowest first.
+#[inline]
+pub(super) fn set_bits(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = word.trailing_zeros();
+        word &= word.checked_sub(1)?;
+        Some(bit as usize)
+    })
 }

@@ -23,6 +23,8 @@ pub(super) struct Plan {
     /// Each enter is a slot and the index of the entity that takes it.
     pub(super) enters: Vec<(u32, u32)>,
     pub(super) rows: Vec<Row>,
+    /// Some known entity has changed, whether or not anything is sent of that.
+    pub(super) has_changed_slots: bool,
     /// These slots' rows are teleports.
     pub(super) snapped: Vec<u32>,
     pub(super) components: Vec<ComponentChange>,
@@ -163,6 +165,8 @@ impl Planner {
                 latest != known.version
             }));
         }
+
+        self.plan.has_changed_slots = some_can_wait || slots.iter().next().is_some();
 
         // The second takes out the few that need more than a row.
         if flags & NON_POSE_CHANGE != 0 || !viewer.required.is_empty() {

@@ -1,11 +1,11 @@
 //! What replication remembers about one player.
 
-use sightgrid_protocol::packed::MoveStream;
 use sightgrid_support::{Bucket, LinkId, Rate};
 
 use super::{
     crowd::Subscription,
     known::{Baseline, KnownEntities, NO_ENTITY},
+    packed_rows::PackedStream,
     view_area::Rank,
     watchlist::Watchlist,
 };
@@ -75,7 +75,7 @@ pub(crate) struct Viewer {
     pub(super) has_found_crowd: bool,
     pub(super) watchlist: Option<Box<Watchlist>>,
     /// This is present if the client has asked for the packed codec.
-    pub(super) stream: Option<MoveStream>,
+    pub(super) stream: Option<PackedStream>,
     /// In the last judgement, `max_in_view` shut out the entities from this rank on.
     pub(super) first_crowded_out: Option<Rank>,
 
@@ -123,7 +123,7 @@ impl Viewer {
         self.empty_sight();
         self.own = Baseline { pose: own.pose, stamp: own.stamp, waited: 0 };
         self.link = Some(attachment.link);
-        self.stream = attachment.packed.then(|| MoveStream::new(settings.info.steps_per_turn));
+        self.stream = attachment.packed.then(|| PackedStream::new(settings.info.steps_per_turn));
         self.is_stalled = false;
         self.must_judge = true;
         self.zone_stamp = None;

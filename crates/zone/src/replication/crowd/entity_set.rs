@@ -1,6 +1,6 @@
 //! A set of entities, with a bit for each index.
 
-use std::iter;
+use crate::replication::packed_rows::set_bits;
 
 /// An empty set holds no memory, so a viewer whose client is up to date pays nothing for its sets.
 #[derive(Clone, Default)]
@@ -92,10 +92,6 @@ impl EntitySet {
 
 /// Yields the entities that the word at this index stands for.
 #[inline]
-fn members(index: usize, mut word: u64) -> impl Iterator<Item = u32> {
-    iter::from_fn(move || {
-        let bit = word.trailing_zeros();
-        word &= word.checked_sub(1)?;
-        Some(64 * index as u32 + bit)
-    })
+fn members(index: usize, word: u64) -> impl Iterator<Item = u32> {
+    set_bits(word).map(move |bit| (64 * index + bit) as u32)
 }
