@@ -25,7 +25,9 @@ def output(*command: str | Path, folder: Path = ROOT) -> str:
 def cargo_build(folder: Path, binary: str) -> Path:
     """Asks Cargo where the binary is, since its configuration may put it anywhere."""
     flags = ["--release", "--locked", "--message-format=json-render-diagnostics"]
-    messages = map(json.loads, output("cargo", "build", *flags, "--package", binary, "--bin", binary, folder=folder).splitlines())
+    messages = map(
+        json.loads, output("cargo", "build", *flags, "--package", binary, "--bin", binary, folder=folder).splitlines()
+    )
     return Path(next(message["executable"] for message in messages if message.get("executable")))
 
 

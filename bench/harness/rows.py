@@ -4,7 +4,12 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-SERVERS = {"sightgrid": "sightgrid, packed", "protobuf": "sightgrid, protobuf", "colyseus": "Colyseus", "replicon": "bevy_replicon"}
+SERVERS = {
+    "sightgrid": "sightgrid, packed",
+    "protobuf": "sightgrid, protobuf",
+    "colyseus": "Colyseus",
+    "replicon": "bevy_replicon",
+}
 # These two are one server, whose clients ask for different codecs.
 CODECS = {"sightgrid": "packed", "protobuf": "protobuf"}
 TABLES = ["field", "crowd", "motion", "great", "alone"]
