@@ -7,7 +7,7 @@ use sightgrid_sim::view::View;
 use super::options::Codec;
 use crate::{ground, problems::Problems};
 
-/// The server takes a viewer that holds fewer than this out of a crowd.
+/// The server takes a viewer out of a crowd at about 400 entities, so one that holds fewer than this is in none.
 const MIN_CROWD: usize = 384;
 /// In a crowd, sight may reach farther by a cell's diagonal, which is this many hundredths of the radius.
 const CROWD_EDGE_PERCENT: u128 = 18;

@@ -103,7 +103,10 @@ fn a_wrong_speed_is_caught() {
 #[test]
 fn a_ball_that_strays_from_its_course_is_caught() {
     assert_caught("flight", |body| {
-        update(body).flat_map(|it| &mut it.moves).flat_map(|moves| &mut moves.dx).for_each(|dx| *dx += dx.signum());
+        // Its moves are differences, so it stays off by as much as it entered.
+        for ball in update(body).flat_map(|it| &mut it.enter_sight).filter(|entity| entity.kind == "ball") {
+            ball.pose.get_or_insert_default().x += 50;
+        }
     });
 }
 

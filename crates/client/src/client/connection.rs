@@ -18,8 +18,8 @@ const PING_EVERY: Duration = Duration::from_secs(1);
 const SILENCE: Duration = Duration::from_secs(5);
 /// A node may hold a login for 6 seconds, while the lease of the session's dead node runs out.
 const LOGIN_SILENCE: Duration = Duration::from_secs(7);
-/// A read is small enough that its notifications fit in the inbox.
-const READ_BYTES: usize = 16 << 10;
+/// A read is small enough that its notifications fit in the inbox, even at a bit for each packed move.
+const READ_BYTES: usize = 8 << 10;
 
 /// The request that the caller is waiting for, and its outcome once there is one.
 type Awaited = Option<(u32, Option<Result<Reply, Error>>)>;
