@@ -63,7 +63,7 @@ impl<'a> BitWriter<'a> {
 #[inline]
 pub(super) fn number_code(value: u32, order: u32) -> [(u64, u32); 2] {
     let quotient = value >> order;
-    let ones = if quotient < 2 { quotient } else { 2 + (quotient - 1).ilog2() };
+    let ones = quotient.min(2) + (quotient.max(2) - 1).ilog2();
     let (first, width) = range(ones, order);
     [((1 << ones) - 1, ones + 1), (u64::from(value) - first, width)]
 }
@@ -71,10 +71,8 @@ pub(super) fn number_code(value: u32, order: u32) -> [(u64, u32); 2] {
 /// Returns the first number of a range, and the bits that a place in it takes.
 #[inline]
 fn range(ones: u32, order: u32) -> (u64, u32) {
-    match ones.checked_sub(2) {
-        None => (u64::from(ones) << order, order),
-        Some(doublings) => (((1 << doublings) + 1) << order, order + doublings),
-    }
+    let doublings = ones.saturating_sub(2);
+    ((u64::from(ones.min(2)) + (1 << doublings) - 1) << order, order + doublings)
 }
 
 pub struct BitReader<'a> {

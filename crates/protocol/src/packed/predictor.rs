@@ -91,6 +91,7 @@ impl Predictor {
     }
 
     /// Gives `put` the step's row, as pieces of bits with their widths.
+    #[inline]
     pub fn write(&mut self, step: Step, steps_per_turn: u32, mut put: impl FnMut(u64, u32)) {
         let interval_ms = step.time_ms.wrapping_sub(self.last.time_ms).cast_signed();
         let predicted = self.predict(interval_ms, steps_per_turn);
@@ -98,10 +99,11 @@ impl Predictor {
             None => zigzag(interval_ms.wrapping_sub(self.interval_ms)),
             Some(axis) => zigzag(step.by[axis].wrapping_sub(predicted[axis])),
         });
-        let has_all = self.levels.iter().zip(residuals).any(|(level, residual)| level.is_idle() && residual != 0);
+        let wakes = |field: usize| self.levels[field].is_idle() & (residuals[field] != 0);
+        let has_all = (0..FIELDS).fold(false, |any, field| any | wakes(field));
         put(has_all.into(), 1);
         for (level, residual) in self.levels.iter_mut().zip(residuals) {
-            if has_all || !level.is_idle() {
+            if has_all | !level.is_idle() {
                 for (bits, width) in number_code(residual, level.order()) {
                     put(bits, width);
                 }

@@ -96,7 +96,12 @@ impl MoveStream {
     }
 
     #[inline]
-    pub fn predictor(&mut self, slot: usize) -> &mut Predictor {
+    pub fn predictor(&self, slot: usize) -> &Predictor {
+        &self.predictors[slot]
+    }
+
+    #[inline]
+    pub fn predictor_mut(&mut self, slot: usize) -> &mut Predictor {
         &mut self.predictors[slot]
     }
 

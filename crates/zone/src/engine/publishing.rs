@@ -203,6 +203,7 @@ impl Publication<'_> {
             if self.is_sorted {
                 chunk.iter().flatten().for_each(|seat| seat.viewer.prefetch());
             }
+            chunk.iter().flatten().for_each(|seat| seat.viewer.prefetch_packed(self.scene.now_ms));
             for seat in chunk.into_iter().flatten() {
                 is_anyone_behind |= self.serve(seat, seat.quitting.is_some(), replicator, outbox);
             }

@@ -14,7 +14,6 @@
 //! Start with [`pose_history`], which shows how a move is worked out once for all its viewers. Where a packed viewer sees
 //! too many entities for that, [`crowd`] takes over most of them.
 
-mod change_summary;
 mod codec;
 mod cosmetics;
 mod crowd;
@@ -23,6 +22,7 @@ mod interest;
 mod item;
 mod known;
 mod packed_rows;
+mod plain_changes;
 mod plan;
 mod pose_history;
 mod priority;
@@ -35,17 +35,6 @@ mod watchlist;
 
 use std::time::{Duration, Instant};
 
-pub(crate) use self::{
-    change_summary::ChangeSummaries,
-    crowd::Crowds,
-    first_view::FirstView,
-    packed_rows::SharedPredictors,
-    pose_history::PoseHistory,
-    rows::RowMaker,
-    send_rates::SendRates,
-    view_area::ViewArea,
-    viewer::{ViewCentre, Viewer},
-};
 use self::{
     codec::Encoder,
     interest::Interest,
@@ -53,6 +42,17 @@ use self::{
     plan::{Plan, Planner},
     viewer::PendingEnter,
     watchlist::Watchlist,
+};
+pub(crate) use self::{
+    crowd::Crowds,
+    first_view::FirstView,
+    packed_rows::SharedPredictors,
+    plain_changes::ChangeSummaries,
+    pose_history::PoseHistory,
+    rows::RowMaker,
+    send_rates::SendRates,
+    view_area::ViewArea,
+    viewer::{ViewCentre, Viewer},
 };
 pub use self::{send_rates::MAX_OVERLOAD, view_area::Reason};
 use crate::{Events, Outbox, Settings, World};

@@ -76,6 +76,12 @@ impl PackedStream {
         Self { moves: MoveStream::new(steps_per_turn), out_of_step: vec![0] }
     }
 
+    /// Reads the first few predictors that the next update will need, and returns something of them.
+    pub(super) fn prefetch(&self, now_ms: u64) -> bool {
+        let predictors = set_bits(self.out_of_step[0]).map(|slot| self.moves.predictor(slot));
+        predictors.fold(false, |any, predictor| any | predictor.expectation().is_due(now_ms as u32))
+    }
+
     /// Takes in the plan's leaves and enters, and fills `surprises` for [`write`](Self::write). Call it in every tick
     /// in which an entity of `slots` has changed, even if nothing is sent.
     pub(super) fn prepare(&mut self, scene: &Scene<'_>, plan: &Plan, slots: &[Known], surprises: &mut Vec<u64>) {
@@ -106,7 +112,7 @@ impl PackedStream {
             }
             let skipped = moved & !sent & !*out_of_step;
             for bit in set_bits(skipped) {
-                *self.moves.predictor(64 * index + bit) = shared.predictors[chunk[bit].entity as usize][0];
+                *self.moves.predictor_mut(64 * index + bit) = shared.predictors[chunk[bit].entity as usize][0];
             }
             *out_of_step |= skipped;
             surprises[index] = sent ^ expected;
@@ -130,7 +136,7 @@ impl PackedStream {
             let (slot, entity) = (row[SLOT], slots[row[SLOT] as usize].entity as usize);
             self.moves.write_gaps_through(slot, &mut gaps, writer);
             let shared = &shared_rows[entity];
-            let is_latest = *row == scene.row_maker.reuse(slot as usize, &latest_rows[entity]);
+            let is_latest = scene.row_maker.is_reused(row, &latest_rows[entity]);
             if is_latest && shared.width > 0 && !self.is_out_of_step(slot) {
                 writer.bits(shared.bits, shared.width.into());
             } else {
@@ -144,7 +150,7 @@ impl PackedStream {
     fn write_own(&mut self, scene: &Scene<'_>, row: &Row, entity: usize, writer: &mut BitWriter<'_>) {
         let (slot, [before, after]) = (row[SLOT], &scene.predictors.predictors[entity]);
         let (is_out_of_step, steps_per_turn) = (self.is_out_of_step(slot), self.moves.steps_per_turn());
-        let predictor = self.moves.predictor(slot as usize);
+        let predictor = self.moves.predictor_mut(slot as usize);
         if !is_out_of_step {
             *predictor = *before;
         }

@@ -1,11 +1,14 @@
 //! The second step of replication lists what a viewer is due in this tick, and defers what has to wait.
 
+use std::iter;
+
 use super::{
     Item, PendingEnter, Scene, ViewArea, Viewer, codec,
     cosmetics::CosmeticFilter,
     crowd::CrowdPlan,
     interest, item,
     known::{CAN_WAIT, Known, URGENT},
+    plain_changes::PlainChanges,
     pose_history::{KEPT_VERSIONS, NON_POSE_CHANGE},
     priority::{Claim, Prioritizer},
     rows::{self, Row, SLOT},
@@ -75,21 +78,15 @@ impl Plan {
     }
 }
 
-/// This slot lacks only its entity's latest change of components, and perhaps a move.
-struct PlainChange {
-    slot: u32,
-    claim: Claim,
-}
-
 /// A planner makes a [`Plan`] by `begin`, `find_changes`, `choose` and `commit`, in that order.
 ///
-/// Nearly all changes are plain moves, which go straight into the plan as rows, or a [`PlainChange`]. Everything else is
+/// Nearly all changes are plain moves, which go straight into the plan as rows, or [`PlainChanges`]. Everything else is
 /// an [`Item`].
 #[derive(Default)]
 pub(super) struct Planner {
     pub(super) plan: Plan,
     changed_slots: SlotList,
-    plain_changes: Vec<PlainChange>,
+    plain_changes: PlainChanges,
     /// These items may still be deferred, and those in `chosen` are sent now.
     candidates: Vec<Item>,
     chosen: Vec<Item>,
@@ -169,20 +166,14 @@ impl Planner {
         self.plan.has_changed_slots = some_can_wait || slots.iter().next().is_some();
 
         // The second takes out the few that need more than a row.
+        if flags & NON_POSE_CHANGE != 0 && !viewer.is_first_revision {
+            self.plain_changes.take_from(&mut slots, scene, viewer, area);
+        }
         if flags & NON_POSE_CHANGE != 0 || !viewer.required.is_empty() {
             slots.retain(|slot| {
                 let known = viewer.known.slots[slot];
                 let is_flagged = (versions[known.entity as usize] | known.version) & NON_POSE_CHANGE != 0;
-                if !viewer.is_required(known.entity) {
-                    if !is_flagged {
-                        return true;
-                    }
-                    if let Some(claim) = claim_plain_change(scene, viewer, area, slot) {
-                        self.plain_changes.push(PlainChange { slot: slot as u32, claim });
-                        return false;
-                    }
-                }
-                self.examine(scene, viewer, area, slot)
+                (!is_flagged && !viewer.is_required(known.entity)) || self.examine(scene, viewer, area, slot)
             });
         }
         let has_moves = some_can_wait || slots.iter().next().is_some();
@@ -249,9 +240,7 @@ impl Planner {
             for row in self.plan.rows.drain(..) {
                 viewer.known.copy_baseline(row[SLOT] as usize, &world.pose_history);
             }
-            for change in self.plain_changes.drain(..) {
-                viewer.known.defer_non_pose_change(change.slot as usize, &world.pose_history);
-            }
+            self.plain_changes.keep_granted(&mut iter::repeat(&false), world, viewer);
             self.candidates.drain(..).for_each(|item| item.defer(world, viewer));
         } else if self.has_choices() {
             self.fit_to_bandwidth(scene, viewer, area);
@@ -280,7 +269,7 @@ impl Planner {
         let bytes = |items: &[Item]| items.iter().map(|item| item.max_bytes(world, viewer)).sum::<usize>();
         let fixed_bytes = codec::max_fixed_bytes(&self.plan) + bytes(&self.chosen);
         let budget = allowance.bytes.saturating_sub(fixed_bytes);
-        let plain_bytes: usize = self.plain_changes.iter().map(|change| change.claim.bytes()).sum();
+        let plain_bytes: usize = self.plain_changes.claims.iter().map(|claim| claim.bytes as usize).sum();
         let (rows, item_bytes) = (&mut self.plan.rows, plain_bytes + bytes(&self.candidates));
         let fits = |row_bytes: usize| rows.len() * row_bytes + item_bytes <= budget;
         // A closer bound takes a pass over the rows, which most updates can do without.
@@ -289,15 +278,17 @@ impl Planner {
             return self.chosen.append(&mut self.candidates);
         }
 
+        let (claims, remoteness) =
+            (&mut self.prioritizer.claims, |entity| area.remoteness(area.distance_squared(world, entity)));
         for slot in rows.iter().map(|row| row[SLOT] as usize) {
-            let distance = area.share_of_radius(world, viewer.known.slots[slot].entity);
-            self.prioritizer.add([Claim::new(distance, viewer.known.waited(slot), row_bytes)]);
+            let remoteness = remoteness(viewer.known.slots[slot].entity);
+            claims.push(Claim { remoteness, waited: viewer.known.waited(slot), bytes: row_bytes as u32 });
         }
-        self.prioritizer.add(self.plain_changes.iter().map(|change| change.claim));
+        claims.extend(&self.plain_changes.claims);
         for item in &self.candidates {
             let is_own = matches!(item, Item::Zone | Item::Refresh { slot: 0, .. });
-            let distance = if is_own { 0.0 } else { area.share_of_radius(world, item.entity()) };
-            self.prioritizer.add([Claim::new(distance, item.waited(viewer), item.max_bytes(world, viewer))]);
+            let remoteness = if is_own { 0.0 } else { remoteness(item.entity()) };
+            claims.push(Claim { remoteness, waited: item.waited(viewer), bytes: item.max_bytes(world, viewer) as u32 });
         }
         let granted = self.prioritizer.decide(budget, allowance.is_largest);
         viewer.is_saving_up = !granted.contains(&true);
@@ -309,13 +300,7 @@ impl Planner {
             }
             is_granted
         });
-        self.plain_changes.retain(|change| {
-            let is_granted = granted.next() == Some(&true);
-            if !is_granted {
-                viewer.known.defer_non_pose_change(change.slot as usize, &world.pose_history);
-            }
-            is_granted
-        });
+        self.plain_changes.keep_granted(&mut granted, world, viewer);
         for (item, &is_granted) in self.candidates.drain(..).zip(granted) {
             if is_granted { self.chosen.push(item) } else { item.defer(world, viewer) }
         }
@@ -325,10 +310,7 @@ impl Planner {
     pub(super) fn commit(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea) -> &mut Plan {
         let (world, plan) = (scene.world, &mut self.plan);
         viewer.known.mark_sent(plan.rows.iter().map(|row| row[SLOT] as usize), &world.pose_history, scene.tick);
-        for change in self.plain_changes.drain(..) {
-            let slot = change.slot as usize;
-            Item::Refresh { slot, entity: viewer.known.slots[slot].entity }.commit(scene, viewer, plan);
-        }
+        self.plain_changes.commit(scene, viewer, plan);
         self.chosen.sort_unstable_by_key(|item| (area.distance_squared(world, item.entity()), item.entity()));
         self.chosen.drain(..).for_each(|item| item.commit(scene, viewer, plan));
         if viewer.pending.is_empty() {
@@ -347,16 +329,4 @@ impl Planner {
         }
         plan
     }
-}
-
-/// Returns the slot's claim on bandwidth, if a [`PlainChange`] is all that it needs.
-#[inline]
-fn claim_plain_change(scene: &Scene<'_>, viewer: &Viewer, area: &ViewArea, slot: usize) -> Option<Claim> {
-    let (world, entity) = (scene.world, viewer.known.slots[slot].entity);
-    let baseline = viewer.known.baseline(slot, &world.pose_history);
-    let bytes = rows::MAX_ROW_BYTES + scene.summaries.max_bytes(world, entity, baseline.stamp)? as usize;
-    if area.distance_squared(world, entity) > area.outer_squared || viewer.is_first_revision {
-        return None;
-    }
-    Some(Claim::new(area.share_of_radius(world, entity), baseline.waited, bytes))
 }

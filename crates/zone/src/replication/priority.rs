@@ -6,48 +6,45 @@ const BANDS: usize = 256;
 /// A claim asks for room in an update.
 #[derive(Clone, Copy)]
 pub(super) struct Claim {
-    urgency: f32,
-    bytes: u32,
+    /// This is a squared distance, over the squared view radius.
+    pub(super) remoteness: f32,
+    pub(super) waited: u16,
+    pub(super) bytes: u32,
 }
 
 impl Claim {
-    /// `distance` is a share of the view radius. Waiting counts in full, so the farthest gets its turn.
-    #[inline]
-    pub(super) fn new(distance: f32, waited: u16, bytes: usize) -> Self {
-        Self { urgency: (f32::from(waited) + 1.0) / (distance.min(4.0) + 0.125), bytes: bytes as u32 }
+    /// Waiting counts in full, so the farthest gets its turn. The bits of positive floats sort as those do.
+    fn urgency(self) -> u32 {
+        ((f32::from(self.waited) + 1.0) / (self.remoteness.sqrt().min(4.0) + 0.125)).to_bits()
     }
+}
 
-    pub(super) fn bytes(self) -> usize {
-        self.bytes as usize
-    }
-
-    /// A positive float's leading bits are its logarithm.
-    fn band(self) -> usize {
-        (self.urgency.to_bits() >> 20).saturating_sub(120 << 3).min(BANDS as u32 - 1) as usize
-    }
+/// A positive float's leading bits are its logarithm.
+fn band(urgency: u32) -> usize {
+    (urgency >> 20).saturating_sub(120 << 3).min(BANDS as u32 - 1) as usize
 }
 
 /// A prioritizer takes claims on one update's bytes, and grants the most urgent. Urgency is the ticks that a change has
 /// waited, over its distance. So the nearest go first, and the farthest gets its turn in the end.
 #[derive(Default)]
 pub(super) struct Prioritizer {
-    claims: Vec<Claim>,
+    pub(super) claims: Vec<Claim>,
+    urgencies: Vec<u32>,
     borderline: Vec<usize>,
     granted: Vec<bool>,
 }
 
 impl Prioritizer {
-    pub(super) fn add(&mut self, claims: impl IntoIterator<Item = Claim>) {
-        self.claims.extend(claims);
-    }
-
     /// Grants claims by urgency until one does not fit, and answers in the order claimed. Nothing overtakes the
     /// one that does not fit, so the budget builds up for it; at `is_largest_budget` it is granted regardless.
     pub(super) fn decide(&mut self, mut budget: usize, is_largest_budget: bool) -> &[bool] {
+        // In a pass of their own, the roots and quotients are worked out several at a time.
+        self.urgencies.clear();
+        self.urgencies.extend(self.claims.iter().map(|claim| claim.urgency()));
         // Sorting a crowd for every viewer is too slow, so only the band in which the budget ends is sorted.
         let mut bytes_in_band = [0; BANDS];
-        for claim in &self.claims {
-            bytes_in_band[claim.band()] += claim.bytes as usize;
+        for (claim, &urgency) in self.claims.iter().zip(&self.urgencies) {
+            bytes_in_band[band(urgency)] += claim.bytes as usize;
         }
         let (mut border, whole_budget) = (BANDS - 1, budget);
         while border > 0 && bytes_in_band[border] <= budget {
@@ -55,10 +52,10 @@ impl Prioritizer {
             border -= 1;
         }
         self.granted.clear();
-        self.granted.extend(self.claims.iter().map(|claim| claim.band() > border));
+        self.granted.extend(self.urgencies.iter().map(|&urgency| band(urgency) > border));
         self.borderline.clear();
-        self.borderline.extend((0..self.claims.len()).filter(|&n| self.claims[n].band() == border));
-        self.borderline.sort_unstable_by_key(|&n| (!self.claims[n].urgency.to_bits(), n));
+        self.borderline.extend((0..self.urgencies.len()).filter(|&n| band(self.urgencies[n]) == border));
+        self.borderline.sort_unstable_by_key(|&n| u64::from(!self.urgencies[n]) << 32 | n as u64);
         for &n in &self.borderline {
             let Some(rest) = budget.checked_sub(self.claims[n].bytes as usize) else {
                 self.granted[n] = is_largest_budget && budget == whole_budget;
@@ -76,9 +73,10 @@ impl Prioritizer {
 mod tests {
     use super::*;
 
-    fn decide(claims: &[(f32, u16, usize)], budget: usize, is_largest_budget: bool) -> Vec<bool> {
+    fn decide(claims: &[(f32, u16, u32)], budget: usize, is_largest_budget: bool) -> Vec<bool> {
         let mut prioritizer = Prioritizer::default();
-        prioritizer.add(claims.iter().map(|&(distance, waited, bytes)| Claim::new(distance, waited, bytes)));
+        let claim = |&(distance, waited, bytes): &(f32, _, _)| Claim { remoteness: distance * distance, waited, bytes };
+        prioritizer.claims.extend(claims.iter().map(claim));
         prioritizer.decide(budget, is_largest_budget).to_vec()
     }
 

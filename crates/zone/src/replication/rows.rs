@@ -49,6 +49,12 @@ impl RowMaker {
         let offsets = [0, 0, 0, 0, 0, 0, self.now_ms, slot as u32];
         array::from_fn(|cell| step[cell].wrapping_add(offsets[cell]))
     }
+
+    /// Returns whether [`reuse`](Self::reuse) would make this row of that shared one.
+    #[inline]
+    pub(super) fn is_reused(&self, row: &Row, step: &Row) -> bool {
+        row[..AGE] == step[..AGE] && row[AGE] == step[AGE].wrapping_add(self.now_ms)
+    }
 }
 
 #[inline]

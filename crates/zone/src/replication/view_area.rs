@@ -94,13 +94,13 @@ impl ViewArea {
         world.entity(entity).gone && !world.visibilities.is_hidden(entity, self.avatar)
     }
 
-    /// Returns the entity's distance, where the edge of sight is 1.
-    pub(super) fn share_of_radius(&self, world: &World, entity: u32) -> f32 {
-        (self.distance_squared(world, entity) as f32 * self.per_radius_squared).sqrt()
+    /// Returns a squared distance, where the edge of sight is 1.
+    pub(super) fn remoteness(&self, distance_squared: i64) -> f32 {
+        distance_squared as f32 * self.per_radius_squared
     }
 
     pub(super) fn band(&self, distance_squared: i64) -> u8 {
-        send_rates::band(distance_squared as f32 * self.per_radius_squared)
+        send_rates::band(self.remoteness(distance_squared))
     }
 
     /// Those that the rules show everywhere rank first, and then the nearest.

@@ -188,6 +188,11 @@ impl Viewer {
         std::hint::black_box((known, self.link, self.avatar, self.required.len(), self.pending.len(), self.zone_stamp));
     }
 
+    /// Does the same for what only a packed viewer has.
+    pub(crate) fn prefetch_packed(&self, now_ms: u64) {
+        std::hint::black_box(self.stream.as_ref().map(|stream| stream.prefetch(now_ms)));
+    }
+
     /// Has these entities' changes sent in this tick, whatever the bandwidth.
     pub(crate) fn require(&mut self, entities: &[u32]) {
         self.required.extend(entities);
