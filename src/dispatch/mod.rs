@@ -18,6 +18,7 @@ use prost::Message;
 use sightgrid_net::{Fault, Limits, Link, LinkId, Links, Service};
 use sightgrid_space::Request;
 use sightgrid_support::{ThrottledLog, clock};
+use sightgrid_zone::Batch;
 
 use self::{
     forwarder::Forwarder,
@@ -30,7 +31,7 @@ use crate::{
     protocol::{
         ClientMessage, Disconnect, ServerMessage, disconnect::Reason, framing::FrameError, server_message::Body,
     },
-    runtime::{LinkReport, Mail, SpaceHandle},
+    runtime::{LARGE_BATCH, LinkReport, Mail, SpaceHandle, ZonePort},
 };
 
 /// A connection that has ended waits this long at most for its zone's last replies. A resume waits with it.
@@ -48,6 +49,8 @@ pub(crate) struct Dispatcher {
     parked_replies: Arc<Mutex<ParkedReplies>>,
     /// The connections that have ended while their zones still owed them replies, each with its deadline.
     awaiting_replies: HashMap<LinkId, (ConnectionState, Instant)>,
+    /// These large batches go back after the next round of reads, so a tick that waits for them gets fresh moves.
+    sent_batches: Vec<(Arc<ZonePort>, usize, Batch, Duration)>,
     /// The bytes received in this round. The loops share the counter, so it is not touched for each message.
     received_bytes: u64,
 }
@@ -67,6 +70,7 @@ impl Dispatcher {
             metrics: metrics.clone(),
             parked_replies: Arc::clone(&parked_replies),
             awaiting_replies: HashMap::new(),
+            sent_batches: Vec::new(),
             received_bytes: 0,
         }
     }
@@ -192,7 +196,12 @@ impl Service for Dispatcher {
             Mail::Batch { port, lane, batch } => {
                 let start = Instant::now();
                 self.relay_batch(&port, &batch, links);
-                port.recycle(lane, batch, start.elapsed());
+                if batch.parcels().len() < LARGE_BATCH {
+                    port.recycle(lane, batch, start.elapsed());
+                } else {
+                    self.sent_batches.push((port, lane, batch, start.elapsed()));
+                    links.hurry();
+                }
                 self.report_answered();
             }
             Mail::Inspect(id, reply) => {
@@ -210,6 +219,9 @@ impl Service for Dispatcher {
 
     fn round_ended(&mut self, links: &mut Links<ConnectionState>) {
         self.forwarder.flush();
+        for (port, lane, batch, sent_in) in self.sent_batches.drain(..) {
+            port.recycle(lane, batch, sent_in);
+        }
         self.metrics.received_bytes.inc_by(mem::take(&mut self.received_bytes));
         self.forwarder.resume_those_in_credit(links);
         self.report_answered();

@@ -18,6 +18,7 @@ use super::{
     jobs::JobPool,
     meter::{Meter, Times},
     overload::OverloadLevel,
+    pacing::Pacing,
     port::Waker,
 };
 use crate::{
@@ -48,7 +49,7 @@ pub(super) enum Next {
 pub(super) struct Host {
     pub(super) port: Arc<ZonePort>,
     pub(super) period: Duration,
-    /// Whether its latest turn was only for probes.
+    /// Its latest turn ran no tick: it was only for probes, or had to wait for the sockets.
     pub(super) has_slept_on: bool,
     blueprint: Blueprint,
     run: ZoneRun,
@@ -66,6 +67,7 @@ pub(super) struct Host {
     overloaded: ThrottledLog,
     unposted: ThrottledLog,
     overload: OverloadLevel,
+    pacing: Pacing,
     /// A running mean of how long its ticks take.
     usually_takes: Duration,
 }
@@ -96,11 +98,16 @@ impl Host {
             overloaded: ThrottledLog::default(),
             unposted: ThrottledLog::default(),
             overload: OverloadLevel::new(period),
+            pacing: Pacing::default(),
             usually_takes: Duration::ZERO,
         }
     }
 
     pub(super) fn take_turn(&mut self, due: Instant) -> Next {
+        if let Some(deadline) = self.pacing.wait(clock::now(), || self.port.wake_when_sent()) {
+            self.has_slept_on = true;
+            return Next::At(deadline);
+        }
         let is_called = self.port.collect(&mut self.inputs, &mut self.probes);
         self.has_slept_on = !is_called && !self.wake.is_due(self.port.time_ms(clock::now()));
         let goes_on = !self.port.is_retired() && (self.has_slept_on || self.tick(due));
@@ -188,7 +195,8 @@ impl Host {
         let engine = self.engine.get_or_insert_with(|| self.parameters.engine(&self.blueprint));
         let (sending, start) = (self.port.ready(&mut engine.outbox().batches), clock::now());
         let (now_ms, began_late) = (self.port.time_ms(start), start > due + self.period / 2);
-        let is_late = began_late || engine.outbox().batches.iter().any(|batch| batch.congested);
+        let is_congested = engine.outbox().batches.iter().any(|batch| batch.congested);
+        let is_late = began_late || is_congested || self.pacing.has_waited();
         // Calling other threads costs more than it saves in a short tick.
         engine.set_encode_threads((self.usually_takes > self.period / 8).then(threads::helpers).flatten());
         if let Some(recorder) = &mut self.recorder {
@@ -201,6 +209,7 @@ impl Host {
         let playing = clock::now() - start;
         self.wake = engine.end_tick(self.meter.wants_replication_times());
         let took = clock::now() - start;
+        self.pacing.note_tick(engine.outbox().batches.iter().map(|batch| batch.parcels().len()).sum(), is_congested);
         let times = Times {
             playing,
             publishing: took - playing,

@@ -10,6 +10,7 @@ mod host;
 mod jobs;
 mod meter;
 mod overload;
+mod pacing;
 mod port;
 mod scheduler;
 #[cfg(all(unix, any(test, fuzzing)))]
@@ -35,6 +36,7 @@ pub(crate) use self::{
     auth::{AccountSettings, Jwt, password},
     console::{Console, LinkReport, Status},
     meter::Reading,
+    pacing::LARGE_BATCH,
     port::{Probe, ZonePort},
 };
 use crate::{metrics::Metrics, replay::Archive};

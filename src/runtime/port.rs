@@ -32,6 +32,8 @@ struct Lane {
     in_flight: usize,
     spare: Option<Batch>,
     sending: Duration,
+    /// The zone is to be woken when no batch is in flight.
+    is_awaited: bool,
 }
 
 /// Makes sure of a tick that starts after the call.
@@ -157,10 +159,23 @@ impl ZonePort {
 
     pub(crate) fn recycle(&self, lane: usize, mut batch: Batch, sent_in: Duration) {
         batch.clear();
-        let lane = &mut self.lanes.lock()[lane];
+        let mut lanes = self.lanes.lock();
+        let lane = &mut lanes[lane];
         lane.in_flight -= 1;
         lane.spare = Some(batch);
         lane.sending += sent_in;
+        if lane.in_flight == 0 && mem::take(&mut lane.is_awaited) {
+            drop(lanes);
+            (self.wake)();
+        }
+    }
+
+    /// Returns whether a loop is still sending. If so, the zone is woken once that one has finished.
+    pub(super) fn wake_when_sent(&self) -> bool {
+        let mut lanes = self.lanes.lock();
+        let Some(lane) = lanes.iter_mut().find(|lane| lane.in_flight > 0) else { return false };
+        lane.is_awaited = true;
+        true
     }
 
     /// Trades an empty list for the inputs, and likewise for the probes. Returns whether a tick was asked for.

@@ -46,7 +46,7 @@ internal sealed class Bits
     /// <summary>Writes a number with a level, and adapts that.</summary>
     internal Bits Number(uint value, ref int level)
     {
-        Number(value, Math.Max(level - 2, 0) / 4);
+        Number(value, level / 4);
         level = (level + 4 * Enumerable.Range(0, 32).Count(bit => value >> bit != 0)) / 2;
         return this;
     }

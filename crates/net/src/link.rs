@@ -132,6 +132,8 @@ pub struct Links<S> {
     pub(crate) staged: Vec<u8>,
     /// These entries have work left that no socket event will announce.
     unfinished: Vec<usize>,
+    /// The service has asked for another round.
+    is_hurried: bool,
     lane: u16,
     generation: u32,
 }
@@ -140,7 +142,21 @@ impl<S> Links<S> {
     pub(crate) fn new(lane: u16, limits: Limits) -> Self {
         let now = clock::now();
         let clock = Clock { born: now, now, now_ms: 0 };
-        Self { entries: Slab::new(), limits, clock, staged: Vec::new(), unfinished: Vec::new(), lane, generation: 0 }
+        Self {
+            entries: Slab::new(),
+            limits,
+            clock,
+            staged: Vec::new(),
+            unfinished: Vec::new(),
+            is_hurried: false,
+            lane,
+            generation: 0,
+        }
+    }
+
+    /// Has the next round begin at once, even if no socket is ready.
+    pub fn hurry(&mut self) {
+        self.is_hurried = true;
     }
 
     /// Calls `action` on a connection, unless it has ended.
@@ -171,10 +187,11 @@ impl<S> Links<S> {
     }
 
     pub(crate) fn has_unfinished(&self) -> bool {
-        !self.unfinished.is_empty()
+        self.is_hurried || !self.unfinished.is_empty()
     }
 
     pub(crate) fn take_unfinished(&mut self, into: &mut Vec<usize>) {
+        self.is_hurried = false;
         for index in self.unfinished.drain(..) {
             if self.entries.get_mut(index).is_some_and(|entry| std::mem::take(&mut entry.listed)) {
                 into.push(index);

@@ -8,8 +8,9 @@ use sightgrid_support::LinkId;
 
 use crate::{Component, LastEvents, PlayerKey, Post, Product, Transfer};
 
-/// A batch keeps this much memory at most, so that a rush of large first views is not paid for ever after.
-const MAX_KEPT_BYTES: usize = 8 << 20;
+/// A batch keeps this much memory, or twice what it has just held. So a rush of large first views is not paid for ever
+/// after, and a great crowd does not fault its pages in afresh in every tick.
+const KEPT_BYTES: usize = 8 << 20;
 
 /// A note says what a message means for the session that it passes through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,8 +69,8 @@ impl Batch {
     }
 
     pub fn clear(&mut self) {
+        self.bytes.shrink_to(KEPT_BYTES.max(2 * self.bytes.len()));
         self.bytes.clear();
-        self.bytes.shrink_to(MAX_KEPT_BYTES);
         self.parcels.clear();
         self.completed_views.clear();
     }

@@ -4,7 +4,7 @@ import { breach } from "../errors.js";
 export const unzigzag = (value) => (value >>> 1) ^ -(value & 1);
 
 /** A level follows the size of recent numbers, and so picks the order of the next. @param {number} level */
-export const orderOf = (level) => Math.max(level - 2, 0) >> 2;
+export const orderOf = (level) => level >> 2;
 
 /** Returns the level after a number has been read with it. @param {number} level @param {number} value */
 export const adapt = (level, value) => (level + 4 * (32 - Math.clz32(value))) >> 1;

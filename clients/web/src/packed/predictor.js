@@ -10,6 +10,8 @@ const MAX_STRETCH = 4;
 const FLICK_SHARE = 16;
 /** A move is expected this much before its interval is over, since ticks and clocks round to milliseconds. */
 const EARLY_MS = 2;
+/** It is expected later by as much as the last one was old when it was sent, up to this. */
+const MAX_LAG_MS = 6;
 /** The ratio of two intervals is a whole number of these parts. */
 const RATIO_PARTS = 65536;
 
@@ -18,6 +20,9 @@ export class Predictor {
   /** These are the latest row's differences, in the order x, y, z, yaw, pitch, roll. */
   differences = [0, 0, 0, 0, 0, 0];
   #intervalMs = 0;
+  /** The next interval is expected to be this long. */
+  #usualMs = 0;
+  #lagMs = 0;
   /** The interval's level comes first, and then those of the axes. */
   #levels = [0, 0, 0, 0, 0, 0, 0];
 
@@ -28,15 +33,18 @@ export class Predictor {
 
   /** Returns whether the next move has come due within the last interval. @param {number} nowMs */
   expectsMove(nowMs) {
-    const dueMs = this.timeMs + this.#intervalMs - EARLY_MS;
-    return (nowMs - dueMs) >>> 0 < this.#intervalMs;
+    const dueMs = this.timeMs + this.#usualMs + this.#lagMs - EARLY_MS;
+    return (nowMs - dueMs) >>> 0 < this.#usualMs;
   }
 
-  /** Reads a row into `differences` and `timeMs`. @param {BitReader} reader @param {number} stepsPerTurn */
-  read(reader, stepsPerTurn) {
+  /**
+   * Reads a row into `differences` and `timeMs`.
+   * @param {BitReader} reader @param {number} nowMs @param {number} stepsPerTurn
+   */
+  read(reader, nowMs, stepsPerTurn) {
     const hasAll = reader.bits(1) === 1;
     const lastMs = this.#intervalMs;
-    const intervalMs = (lastMs + this.#residual(reader, 0, hasAll)) | 0;
+    const intervalMs = (this.#usualMs + this.#residual(reader, 0, hasAll)) | 0;
     const goesOn = lastMs > 0 && intervalMs >= 0 && intervalMs <= MAX_STRETCH * lastMs;
     const ratio = goesOn ? Math.floor((intervalMs * RATIO_PARTS) / lastMs) : 0;
     for (let axis = 0; axis < AXES; axis++) {
@@ -47,6 +55,9 @@ export class Predictor {
     }
     this.timeMs = (this.timeMs + intervalMs) | 0;
     this.#intervalMs = intervalMs;
+    const isSteady = Math.abs(intervalMs - lastMs) < lastMs / 2;
+    this.#usualMs = isSteady ? Math.floor((intervalMs + lastMs) / 2) : intervalMs;
+    this.#lagMs = Math.min((nowMs - this.timeMs) >>> 0, MAX_LAG_MS);
   }
 
   /** @param {BitReader} reader @param {number} field @param {boolean} hasAll The row has even its idle fields. */

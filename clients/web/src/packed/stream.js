@@ -65,7 +65,7 @@ export class MoveStream {
       }
       if (!hasMoved) continue;
       if (!predictor) throw breach(`a move for slot ${slot}, which is not held`);
-      predictor.read(reader, this.#stepsPerTurn);
+      predictor.read(reader, nowMs, this.#stepsPerTurn);
       applyRow(slot, predictor.differences, (nowMs - predictor.timeMs) >>> 0);
     }
     if (surprise !== this.#predictors.length) throw breach("a packed gap leads past the last slot");

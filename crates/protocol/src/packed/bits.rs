@@ -24,6 +24,9 @@ pub struct BitWriter<'a> {
 }
 
 impl<'a> BitWriter<'a> {
+    /// This many bits fit a word together with those of an unfinished byte.
+    pub(super) const MAX_RUN_WIDTH: u32 = 56;
+
     pub fn new(bytes: &'a mut Vec<u8>) -> Self {
         Self { bytes, word: 0, count: 0 }
     }
@@ -46,6 +49,29 @@ impl<'a> BitWriter<'a> {
         for (bits, width) in number_code(value, order) {
             self.bits(bits, width);
         }
+    }
+
+    /// Appends `count` values of one width, and finishes. Each is stored as a whole word, so there is no branch.
+    #[inline]
+    pub(super) fn finish_with_run(self, count: usize, width: u32, values: impl Iterator<Item = u64>) {
+        let Self { bytes, mut word, count: mut filled } = self;
+        let mut at = bytes.len();
+        let length = at + (filled as usize + count * width as usize).div_ceil(8);
+        bytes.resize(length + 8, 0);
+        let room = &mut bytes[..];
+        let mut flush = |word: &mut u64, filled: &mut u32| {
+            room[at..at + 8].copy_from_slice(&word.to_le_bytes());
+            at += *filled as usize / 8;
+            *word >>= *filled / 8 * 8;
+            *filled %= 8;
+        };
+        flush(&mut word, &mut filled);
+        for value in values {
+            word |= value << filled;
+            filled += width;
+            flush(&mut word, &mut filled);
+        }
+        bytes.truncate(length);
     }
 
     #[inline]

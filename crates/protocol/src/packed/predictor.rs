@@ -2,9 +2,9 @@
 //!
 //! # An example
 //!
-//! A wolf's last step took 100 ms, and went 50 along x. Its next takes 102 ms, and goes 52.
+//! A wolf's last two steps took 100 ms each, and the last went 50 along x. Its next takes 102 ms, and goes 52.
 //!
-//! - The interval is predicted to be the last one, so its *residual* is 2.
+//! - The interval is predicted to be their mean, so its *residual* is 2.
 //! - At the same speed, 102 ms would take it 51, so the residual of x is 1.
 //! - Its other axes have long had no residual, so one bit says that they still have none.
 //!
@@ -27,6 +27,10 @@ const FLICK_SHARE: u32 = 16;
 /// A move is expected this much before its interval is over, since ticks and clocks round to milliseconds.
 const EARLY_MS: u32 = 2;
 
+/// It is expected later by as much as the last one was old when it was sent, up to this. A client's move takes a moment
+/// to reach a tick, and the rules' own does not.
+const MAX_LAG_MS: u32 = 6;
+
 /// A step is one move: the differences from the pose before, and when the new pose was true on the zone's clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Step {
@@ -41,7 +45,7 @@ pub(super) struct Level(u8);
 impl Level {
     #[inline]
     pub(super) fn order(self) -> u32 {
-        u32::from(self.0.saturating_sub(2) / 4)
+        u32::from(self.0 / 4)
     }
 
     #[inline]
@@ -76,6 +80,9 @@ impl Expectation {
 pub struct Predictor {
     last: Step,
     interval_ms: i32,
+    /// The next interval is expected to be this long. It is the mean of the last two, which evens out jitter.
+    usual_ms: i32,
+    lag_ms: u8,
     levels: [Level; FIELDS],
 }
 
@@ -86,17 +93,20 @@ impl Predictor {
 
     #[inline]
     pub fn expectation(&self) -> Expectation {
-        let interval_ms = self.interval_ms.max(0).cast_unsigned();
-        Expectation { due_ms: self.last.time_ms.wrapping_add(interval_ms).wrapping_sub(EARLY_MS), interval_ms }
+        let interval_ms = self.usual_ms.max(0).cast_unsigned();
+        Expectation {
+            due_ms: self.last.time_ms.wrapping_add(interval_ms + u32::from(self.lag_ms)).wrapping_sub(EARLY_MS),
+            interval_ms,
+        }
     }
 
     /// Gives `put` the step's row, as pieces of bits with their widths.
     #[inline]
-    pub fn write(&mut self, step: Step, steps_per_turn: u32, mut put: impl FnMut(u64, u32)) {
+    pub fn write(&mut self, step: Step, now_ms: u32, steps_per_turn: u32, mut put: impl FnMut(u64, u32)) {
         let interval_ms = step.time_ms.wrapping_sub(self.last.time_ms).cast_signed();
         let predicted = self.predict(interval_ms, steps_per_turn);
         let residuals: [u32; FIELDS] = array::from_fn(|field| match field.checked_sub(1) {
-            None => zigzag(interval_ms.wrapping_sub(self.interval_ms)),
+            None => zigzag(interval_ms.wrapping_sub(self.usual_ms)),
             Some(axis) => zigzag(step.by[axis].wrapping_sub(predicted[axis])),
         });
         let wakes = |field: usize| self.levels[field].is_idle() & (residuals[field] != 0);
@@ -110,11 +120,15 @@ impl Predictor {
                 level.adapt(residual);
             }
         }
-        self.last = step;
-        self.interval_ms = interval_ms;
+        self.remember(step, interval_ms, now_ms);
     }
 
-    pub(super) fn read(&mut self, reader: &mut BitReader<'_>, steps_per_turn: u32) -> Result<Step, Malformed> {
+    pub(super) fn read(
+        &mut self,
+        reader: &mut BitReader<'_>,
+        now_ms: u32,
+        steps_per_turn: u32,
+    ) -> Result<Step, Malformed> {
         let has_all = reader.bits(1)? == 1;
         let mut residuals = [0; FIELDS];
         for (level, residual) in self.levels.iter_mut().zip(&mut residuals) {
@@ -124,12 +138,20 @@ impl Predictor {
                 *residual = unzigzag(value);
             }
         }
-        let interval_ms = self.interval_ms.wrapping_add(residuals[0]);
+        let interval_ms = self.usual_ms.wrapping_add(residuals[0]);
         let predicted = self.predict(interval_ms, steps_per_turn);
-        self.last.by = array::from_fn(|axis| predicted[axis].wrapping_add(residuals[axis + 1]));
-        self.last.time_ms = self.last.time_ms.wrapping_add_signed(interval_ms);
-        self.interval_ms = interval_ms;
+        let by = array::from_fn(|axis| predicted[axis].wrapping_add(residuals[axis + 1]));
+        self.remember(Step { by, time_ms: self.last.time_ms.wrapping_add_signed(interval_ms) }, interval_ms, now_ms);
         Ok(self.last)
+    }
+
+    #[inline]
+    fn remember(&mut self, step: Step, interval_ms: i32, now_ms: u32) {
+        let is_steady = 2 * i64::from(interval_ms.abs_diff(self.interval_ms)) < self.interval_ms.into();
+        self.usual_ms = if is_steady { interval_ms.midpoint(self.interval_ms) } else { interval_ms };
+        self.last = step;
+        self.interval_ms = interval_ms;
+        self.lag_ms = now_ms.wrapping_sub(step.time_ms).min(MAX_LAG_MS) as u8;
     }
 
     /// Scales the last step to the new interval. No product passes 2^53, so JavaScript gets the very same result.

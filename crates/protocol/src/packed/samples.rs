@@ -1,6 +1,6 @@
 //! Blocks of whole poses, for a crowd. A block depends on no earlier message, so any number of clients can share it.
 
-use std::array;
+use std::{array, mem};
 
 use super::{BitReader, BitWriter, Malformed, unzigzag, zigzag};
 
@@ -30,15 +30,11 @@ impl Sample {
 /// Appends a block of one sample or more. Each column takes just the bits that its range of values needs.
 pub fn write(samples: &[Sample], bytes: &mut Vec<u8>) {
     let first_slot = samples[0].slot;
-    let rows =
-        || samples.iter().scan(first_slot, |slot, sample| Some(sample.cells(std::mem::replace(slot, sample.slot))));
-    let (mut lowest, mut highest) = ([i32::MAX; COLUMNS], [i32::MIN; COLUMNS]);
-    for cells in rows() {
-        lowest = array::from_fn(|column| lowest[column].min(cells[column]));
-        highest = array::from_fn(|column| highest[column].max(cells[column]));
-    }
+    let rows = || samples.iter().scan(first_slot, |slot, sample| Some(sample.cells(mem::replace(slot, sample.slot))));
+    let ranges = [range::<0>(rows()), range::<2>(rows()), range::<4>(rows()), range::<6>(rows())];
+    let lowest: [i32; COLUMNS] = array::from_fn(|column| ranges.as_flattened()[column].0);
     let mut widths: [u32; COLUMNS] =
-        array::from_fn(|column| 32 - highest[column].abs_diff(lowest[column]).leading_zeros());
+        array::from_fn(|column| 32 - ranges.as_flattened()[column].1.abs_diff(lowest[column]).leading_zeros());
     // A row takes a bit at least, so that the length of a block bounds a reader's work.
     widths[0] = widths[0].max(1);
 
@@ -50,17 +46,33 @@ pub fn write(samples: &[Sample], bytes: &mut Vec<u8>) {
         writer.bits(width.into(), WIDTH_BITS);
     }
     let row_width = widths.iter().sum();
+    if row_width <= BitWriter::MAX_RUN_WIDTH {
+        // Nearly every row fits a word. Multiplying puts each cell in its place there, and the bases go in one step.
+        let places: [i64; COLUMNS] = array::from_fn(|column| 1 << widths[..column].iter().sum::<u32>());
+        let word = |cells: [i32; COLUMNS]| {
+            (0..COLUMNS).fold(0_i64, |sum, column| sum.wrapping_add(places[column].wrapping_mul(cells[column].into())))
+        };
+        let bases = word(lowest);
+        return writer.finish_with_run(
+            samples.len(),
+            row_width,
+            rows().map(|cells| word(cells).wrapping_sub(bases) as u64),
+        );
+    }
     for cells in rows() {
-        let columns = (0..COLUMNS).map(|column| (cells[column].wrapping_sub(lowest[column]), widths[column]));
-        let columns = columns.map(|(offset, width)| (u64::from(offset.cast_unsigned()), width));
-        if row_width < u64::BITS {
-            // Nearly every row fits a word, and one write is much cheaper than eight.
-            writer.bits(columns.rev().fold(0, |row, (offset, width)| row << width | offset), row_width);
-        } else {
-            columns.for_each(|(offset, width)| writer.bits(offset, width));
+        for column in 0..COLUMNS {
+            writer.bits(cells[column].abs_diff(lowest[column]).into(), widths[column]);
         }
     }
     writer.finish();
+}
+
+/// Returns the lowest and the highest cell of two columns. All eight at once would not fit the processor's registers.
+#[inline]
+fn range<const FIRST: usize>(rows: impl Iterator<Item = [i32; COLUMNS]>) -> [(i32, i32); 2] {
+    rows.fold([(i32::MAX, i32::MIN); 2], |ranges, cells| {
+        array::from_fn(|n| (ranges[n].0.min(cells[FIRST + n]), ranges[n].1.max(cells[FIRST + n])))
+    })
 }
 
 pub fn read(block: &[u8], mut found: impl FnMut(Sample)) -> Result<(), Malformed> {

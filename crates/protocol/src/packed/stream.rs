@@ -91,7 +91,7 @@ impl MoveStream {
     pub fn shrink_to(&mut self, len: usize) {
         self.predictors.truncate(len);
         if self.predictors.capacity() > 4 * len {
-            self.predictors.shrink_to(2 * len);
+            self.predictors = self.predictors.clone();
         }
     }
 
@@ -115,7 +115,8 @@ impl MoveStream {
         let mut gaps = self.write_gaps(&mut surprises, writer);
         for &(slot, step) in moves {
             self.write_gaps_through(slot, &mut gaps, writer);
-            self.predictors[slot as usize].write(step, self.steps_per_turn, |bits, width| writer.bits(bits, width));
+            self.predictors[slot as usize]
+                .write(step, self.now_ms as u32, self.steps_per_turn, |bits, width| writer.bits(bits, width));
         }
         self.write_gaps_through(u32::MAX, &mut gaps, writer);
     }
@@ -170,7 +171,7 @@ impl MoveStream {
                 surprise += 1 + read_gap(reader)?;
             }
             if has_moved {
-                moved(slot, predictor.read(reader, self.steps_per_turn)?)?;
+                moved(slot, predictor.read(reader, self.now_ms as u32, self.steps_per_turn)?)?;
             }
         }
         if surprise != u64::from(self.end) {

@@ -110,7 +110,7 @@ fn a_steady_walk_comes_to_take_one_bit_a_row() {
 fn samples_come_back_at_any_width() {
     let mut random = Pcg64::seed_from_u64(3);
     for _ in 0..300 {
-        let masks = [(); 8].map(|()| any_size(&mut random) >> random.random_range(0..2) * 24);
+        let masks = [(); 8].map(|()| any_size(&mut random) >> (random.random_range(0..2) * 24));
         let sample = |random: &mut Pcg64| {
             let [slot, pose @ .., age_ms] = masks.map(|mask| random.random::<u32>() & mask);
             Sample { slot, pose: pose.map(unzigzag), age_ms }

@@ -94,7 +94,7 @@ impl Publisher {
         let Zone { world, events, seats, outbox, room, settings, tick, now_ms, revision, .. } = &mut game.zone;
         world.publish(settings.info.steps_per_turn);
         self.summaries.update(world);
-        self.predictors.code_moves(world, settings.info.steps_per_turn);
+        self.predictors.code_moves(world, *now_ms, settings.info.steps_per_turn);
         if std::mem::take(&mut self.replicator.has_seen_crowd) {
             let departed = game.departed.iter_mut().map(|(seat, _)| seat);
             for seat in seats.all.iter_mut().map(|(_, seat)| seat).chain(departed) {

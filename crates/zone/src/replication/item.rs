@@ -1,6 +1,9 @@
 //! The changes that take more than a row of moves.
 
-use super::{PendingEnter, Plan, Scene, Viewer, codec, known::Baseline, plan::ComponentChange, rows};
+use super::{
+    PendingEnter, Plan, Scene, Viewer, codec, known::Baseline, plan::ComponentChange, pose_history::NON_POSE_CHANGE,
+    rows,
+};
 use crate::{Scope, World, ZONE_INDEX, components::Record};
 
 /// An item is sent whole or deferred whole.
@@ -63,7 +66,10 @@ impl Item {
         let waited = self.waited(viewer).saturating_add(1);
         match self {
             Self::Zone | Self::Refresh { slot: 0, .. } => viewer.own.waited = waited,
-            Self::Refresh { slot, .. } => viewer.known.defer_non_pose_change(slot, &world.pose_history),
+            Self::Refresh { slot, .. } => {
+                viewer.known.defer(slot, &world.pose_history);
+                viewer.known.slots[slot].version |= NON_POSE_CHANGE;
+            }
             Self::Enter(pending) => viewer.pending.push(PendingEnter { waited, ..pending }),
         }
     }

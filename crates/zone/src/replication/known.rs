@@ -1,5 +1,7 @@
 //! The entities that one client has been sent, and how far behind it is with each.
 
+use std::hint;
+
 use super::pose_history::{COUNTER, KEPT_VERSIONS, NON_POSE_CHANGE, PoseHistory};
 use crate::{Axes, ZONE_INDEX};
 
@@ -36,7 +38,7 @@ pub(super) struct Known {
     pub(super) version: u8,
     /// Rows are at least this many ticks apart.
     pub(super) period: u8,
-    /// The last row was sent in this tick, whose number wraps.
+    /// The last row was sent in this tick, or a plain change has waited since then. The number wraps.
     tick: u16,
 }
 
@@ -50,6 +52,12 @@ impl Known {
     #[inline]
     pub(super) fn is_due(self, tick: u64) -> bool {
         (tick as u16).wrapping_sub(self.tick) >= self.period.into()
+    }
+
+    /// Returns for how long a plain change has waited.
+    #[inline]
+    pub(super) fn ticks_deferred(self, tick: u64) -> u16 {
+        hint::select_unpredictable(self.version & NON_POSE_CHANGE == 0, 0, (tick as u16).wrapping_sub(self.tick))
     }
 
     /// Returns zero if the entity has not changed. A change is [`URGENT`] if a row is due, if a row is not enough, or
@@ -100,7 +108,6 @@ impl KnownEntities {
     }
 
     /// Copies the slot's baseline out of the shared history, so that the slot can wait for any length of time.
-    #[inline]
     pub(super) fn copy_baseline(&mut self, slot: usize, history: &PoseHistory) {
         if self.slots[slot].version & COPIED == 0 {
             if slot >= self.copies.len() {
@@ -113,15 +120,19 @@ impl KnownEntities {
     }
 
     /// Notes that the slot's change waits for another tick.
-    #[inline]
     pub(super) fn defer(&mut self, slot: usize, history: &PoseHistory) {
         self.copy_baseline(slot, history);
         self.copies[slot].waited = self.copies[slot].waited.saturating_add(1);
     }
 
+    /// Does as [`defer`](Self::defer) for a plain change, which in a crowd is too common to copy its baseline each time.
     #[inline]
-    pub(super) fn defer_non_pose_change(&mut self, slot: usize, history: &PoseHistory) {
-        self.defer(slot, history);
+    pub(super) fn defer_plain_change(&mut self, slot: usize, history: &PoseHistory, tick: u64) {
+        let known = self.slots[slot];
+        if known.versions_behind(history.versions[known.entity as usize]) == KEPT_VERSIONS - 1 {
+            self.copy_baseline(slot, history);
+        }
+        self.slots[slot].tick = (tick as u16).wrapping_sub(known.ticks_deferred(tick));
         self.slots[slot].version |= NON_POSE_CHANGE;
     }
 
@@ -154,8 +165,8 @@ impl KnownEntities {
         self.slots.truncate(len);
         self.copies.truncate(len);
         if self.slots.capacity() > 4 * len.max(32) {
-            self.slots.shrink_to(2 * len);
-            self.copies.shrink_to(2 * len);
+            self.slots = self.slots.clone();
+            self.copies = self.copies.clone();
         }
     }
 }

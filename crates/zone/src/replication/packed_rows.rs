@@ -35,7 +35,7 @@ pub(crate) struct SharedPredictors {
 }
 
 impl SharedPredictors {
-    pub(crate) fn code_moves(&mut self, world: &World, steps_per_turn: u32) {
+    pub(crate) fn code_moves(&mut self, world: &World, now_ms: u64, steps_per_turn: u32) {
         self.rows.resize(world.motions.len(), SharedRow::default());
         self.predictors.resize(world.motions.len(), Default::default());
         for &entity in &world.pose_history.changed {
@@ -44,7 +44,7 @@ impl SharedPredictors {
                 continue;
             }
             let (mut bits, mut width) = (0, 0);
-            self.predictors[entity as usize][1].write(step, steps_per_turn, |part, part_width| {
+            self.predictors[entity as usize][1].write(step, now_ms as u32, steps_per_turn, |part, part_width| {
                 bits |= part.unbounded_shl(width);
                 width += part_width;
             });
@@ -154,7 +154,9 @@ impl PackedStream {
         if !is_out_of_step {
             *predictor = *before;
         }
-        predictor.write(rows::to_step(row, scene.now_ms), steps_per_turn, |bits, width| writer.bits(bits, width));
+        predictor.write(rows::to_step(row, scene.now_ms), scene.now_ms as u32, steps_per_turn, |bits, width| {
+            writer.bits(bits, width)
+        });
         let differs = predictor != after;
         self.set_out_of_step(slot, differs);
     }

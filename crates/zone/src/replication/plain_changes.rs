@@ -19,17 +19,20 @@ struct ChangeSummary {
 
 /// These are by entity index.
 #[derive(Default)]
-pub(crate) struct ChangeSummaries(Vec<ChangeSummary>);
+pub(crate) struct ChangeSummaries {
+    latest: Vec<ChangeSummary>,
+    /// These are bounds on each entity's enter, which a crowd asks for very often.
+    pub(super) enter_bytes: Vec<u32>,
+}
 
 impl ChangeSummaries {
     pub(crate) fn update(&mut self, world: &World) {
-        self.0.resize(world.motions.len(), ChangeSummary::default());
-        for &entity in &world.reconsidered {
-            self.0[entity as usize] = ChangeSummary::default();
-        }
+        self.latest.resize(world.motions.len(), ChangeSummary::default());
+        self.enter_bytes.resize(world.motions.len(), 0);
         for &entity in &world.pose_history.changed {
-            if world.pose_history.has_non_pose_change(entity) {
-                self.0[entity as usize] = summarise(world, entity);
+            if world.pose_history.has_non_pose_change(entity) || world.reconsidered.binary_search(&entity).is_ok() {
+                self.latest[entity as usize] = summarise(world, entity);
+                self.enter_bytes[entity as usize] = codec::max_enter_bytes(world.entity(entity)) as u32;
             }
         }
     }
@@ -37,7 +40,7 @@ impl ChangeSummaries {
     /// Returns a bound on the bytes of what a viewer lacks after the stamp `seen`, if that is just the latest change.
     #[inline]
     fn max_bytes(&self, world: &World, entity: u32, seen: u32) -> Option<u32> {
-        let (summary, unseen) = (self.0[entity as usize], world.unseen(entity, seen));
+        let (summary, unseen) = (self.latest[entity as usize], world.unseen(entity, seen));
         (unseen.covers(summary.stamp) & !unseen.covers(summary.older_stamp)).then_some(summary.max_bytes)
     }
 }
@@ -86,8 +89,9 @@ impl PlainChanges {
             if distance > area.outer_squared || viewer.is_required(entity) {
                 return true;
             }
+            let waited = baseline.waited.max(viewer.known.slots[slot].ticks_deferred(scene.tick));
             let bytes = bytes + MAX_ROW_BYTES as u32;
-            self.claims.push(Claim { remoteness: area.remoteness(distance), waited: baseline.waited, bytes });
+            self.claims.push(Claim { remoteness: area.remoteness(distance), waited, bytes });
             self.slots.push(slot as u32);
             false
         });
@@ -97,13 +101,15 @@ impl PlainChanges {
     pub(super) fn keep_granted<'a>(
         &mut self,
         granted: &mut (impl Iterator<Item = &'a bool> + Clone),
-        world: &World,
+        scene: &Scene<'_>,
         viewer: &mut Viewer,
     ) {
         let mut refusals = granted.clone();
         self.selected.set(&self.slots);
         self.selected.retain(|_| refusals.next() != Some(&true));
-        self.selected.iter().for_each(|slot| viewer.known.defer_non_pose_change(slot, &world.pose_history));
+        self.selected
+            .iter()
+            .for_each(|slot| viewer.known.defer_plain_change(slot, &scene.world.pose_history, scene.tick));
         self.selected.set(&self.slots);
         self.selected.retain(|_| granted.next() == Some(&true));
         self.slots.clear();

@@ -240,7 +240,7 @@ impl Planner {
             for row in self.plan.rows.drain(..) {
                 viewer.known.copy_baseline(row[SLOT] as usize, &world.pose_history);
             }
-            self.plain_changes.keep_granted(&mut iter::repeat(&false), world, viewer);
+            self.plain_changes.keep_granted(&mut iter::repeat(&false), scene, viewer);
             self.candidates.drain(..).for_each(|item| item.defer(world, viewer));
         } else if self.has_choices() {
             self.fit_to_bandwidth(scene, viewer, area);
@@ -257,9 +257,9 @@ impl Planner {
         let (is_alone, Some(crowd)) = (!self.has_choices(), &mut viewer.crowd) else { return };
         let plan = &mut self.plan.crowd;
         crowd.choose_samples(scene, area, allowance, &viewer.required, plan);
-        if !viewer.is_saving_up {
+        if !viewer.is_saving_up && allowance.bytes > 0 {
             let bytes = if is_alone { allowance.bytes } else { allowance.bytes.midpoint(plan.bytes()) };
-            crowd.choose_owed(scene.world, Allowance { bytes, ..allowance }, plan);
+            crowd.choose_owed(scene, Allowance { bytes, ..allowance }, plan);
         }
     }
 
@@ -300,7 +300,7 @@ impl Planner {
             }
             is_granted
         });
-        self.plain_changes.keep_granted(&mut granted, world, viewer);
+        self.plain_changes.keep_granted(&mut granted, scene, viewer);
         for (item, &is_granted) in self.candidates.drain(..).zip(granted) {
             if is_granted { self.chosen.push(item) } else { item.defer(world, viewer) }
         }
@@ -313,8 +313,9 @@ impl Planner {
         self.plain_changes.commit(scene, viewer, plan);
         self.chosen.sort_unstable_by_key(|item| (area.distance_squared(world, item.entity()), item.entity()));
         self.chosen.drain(..).for_each(|item| item.commit(scene, viewer, plan));
-        if viewer.pending.is_empty() {
-            viewer.pending.shrink_to(16);
+        // Shrinking in place would leave a remnant in the way of the next large list, and the heap would only grow.
+        if viewer.pending.is_empty() && viewer.pending.capacity() > 16 {
+            viewer.pending = Vec::new();
         }
         viewer.required.clear();
         scene.events.near(plan.enters.iter().map(|&(_, entity)| entity), &mut plan.events);

@@ -69,7 +69,7 @@ namespace Sightgrid
 
         internal uint Read(ref BitReader reader)
         {
-            uint value = reader.ReadNumber(Math.Max(quarterBits - 2, 0) / 4);
+            uint value = reader.ReadNumber(quarterBits / 4);
             int length = 0;
             for (uint rest = value; rest != 0; rest >>= 1) length++;
             quarterBits = (byte)((quarterBits + 4 * length) / 2);

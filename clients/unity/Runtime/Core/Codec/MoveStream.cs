@@ -69,7 +69,7 @@ namespace Sightgrid
                     surprise += 1L + gapLevel.Read(ref reader);
                 }
                 if (!hasMoved) continue;
-                WireStep step = predictor.ReadRow(ref reader, stepsPerTurn);
+                WireStep step = predictor.ReadRow(ref reader, NowMs, stepsPerTurn);
                 row = new MoveRow((uint)slot, step, unchecked(NowMs - predictor.TimeMs));
                 return true;
             }

@@ -1,11 +1,11 @@
 //! What all the viewers in one small cell see, and the far samples that they are all sent.
 
-use std::sync::Arc;
+use std::{hint, sync::Arc};
 
 use sightgrid_protocol::packed::samples::Sample;
 
 use super::{EntitySet, Sampler, ViewArea, codec};
-use crate::{Ground, MAX_COORDINATE, World, distance_squared, ground, squared};
+use crate::{Ground, MAX_COORDINATE, World, distance_squared, grid::Occupant, ground, squared};
 
 /// A cell's side is this many times less than the view radius.
 const CELLS_IN_RADIUS: u32 = 8;
@@ -81,34 +81,13 @@ impl Channel {
     pub(super) fn judge(&mut self, cell: Cell, world: &World, has_turn: bool) {
         let inner = cell.radius.saturating_add(cell.reach(world));
         let outer = inner.saturating_add(world.view_margin / 2);
-        let is_near = |sight: &EntitySet, entity, at| {
-            let distance = distance_squared(cell.centre, at);
-            distance <= squared(inner) || (distance <= squared(outer) && sight.contains(entity))
-        };
-        self.is_current &= world.pose_history.changed.is_empty();
-        if !self.was_judged || (has_turn && !self.is_current) {
-            let mut sight = EntitySet::default();
-            self.unshared.clear();
-            world.grid.around(cell.centre, outer, |occupants| {
-                for occupant in occupants.iter().filter(|it| is_near(&self.sight, it.entity, it.at)) {
-                    if world.visibilities.is_shared(occupant.entity) {
-                        sight.insert(occupant.entity);
-                    } else {
-                        self.unshared.push(occupant.entity);
-                    }
-                }
-            });
-            self.sight = Arc::new(sight);
-            self.was_judged = true;
-            self.is_current = true;
-            return;
-        }
-
         if !world.reconsidered.is_empty() {
             self.unshared.retain(|entity| world.reconsidered.binary_search(entity).is_err());
         }
         for &entity in &world.reconsidered {
-            let is_present = world.is_on_grid(entity) && is_near(&self.sight, entity, ground(world.pose(entity)));
+            let reach = if self.sight.contains(entity) { outer } else { inner };
+            let is_present =
+                world.is_on_grid(entity) && distance_squared(cell.centre, ground(world.pose(entity))) <= squared(reach);
             let is_shared = world.visibilities.is_shared(entity);
             if is_present && !is_shared {
                 self.unshared.push(entity);
@@ -119,6 +98,34 @@ impl Channel {
                 _ => {}
             }
         }
+
+        self.is_current &= world.pose_history.changed.is_empty();
+        if !self.was_judged || (has_turn && !self.is_current) {
+            self.judge_all(cell.centre, inner, outer, world);
+        }
+    }
+
+    fn judge_all(&mut self, centre: Ground, inner: u32, outer: u32, world: &World) {
+        // Whether an entity is near is a toss-up, so its bit is worked out without a branch.
+        let mut words = vec![0; world.motions.len().div_ceil(64)];
+        world.grid.around(centre, outer, |occupants| {
+            for &Occupant { at, entity } in occupants {
+                let reach = hint::select_unpredictable(self.sight.contains(entity), outer, inner);
+                words[entity as usize / 64] |=
+                    u64::from(distance_squared(centre, at) <= squared(reach)) << (entity % 64);
+            }
+        });
+        let mut sight = EntitySet::from_words(words);
+        self.unshared.clear();
+        self.unshared.extend(sight.without(&self.sight).filter(|&entity| !world.visibilities.is_shared(entity)));
+        for &entity in &self.unshared {
+            sight.remove(entity);
+        }
+        if sight != *self.sight {
+            self.sight = Arc::new(sight);
+        }
+        self.was_judged = true;
+        self.is_current = true;
     }
 
     /// Encodes those of this tick's far samples that are in sight. `samples` is only a buffer.
@@ -126,10 +133,12 @@ impl Channel {
         self.sampled.clear();
         self.encoded.clear();
         samples.clear();
-        for snapshot in sampler.snapshots.all.iter().filter(|snapshot| self.sight.contains(snapshot.sample.slot)) {
-            self.sampled.push(snapshot.sample.slot);
-            samples.push(snapshot.sample);
-            self.encoded.extend_from_slice(sampler.snapshots.changes_of(snapshot));
+        for (position, sample) in sampler.snapshots.samples.iter().enumerate() {
+            if self.sight.contains(sample.slot) {
+                self.sampled.push(sample.slot);
+                samples.push(*sample);
+                self.encoded.extend_from_slice(sampler.snapshots.changes_of(position));
+            }
         }
         let snapped: Vec<_> =
             sampler.teleported.iter().copied().filter(|&entity| self.sight.contains(entity)).collect();

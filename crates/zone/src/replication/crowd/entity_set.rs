@@ -3,13 +3,17 @@
 use crate::replication::packed_rows::set_bits;
 
 /// An empty set holds no memory, so a viewer whose client is up to date pays nothing for its sets.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub(super) struct EntitySet {
     words: Vec<u64>,
     len: usize,
 }
 
 impl EntitySet {
+    pub(super) fn from_words(words: Vec<u64>) -> Self {
+        Self { len: words.iter().map(|word| word.count_ones() as usize).sum(), words }
+    }
+
     pub(super) fn len(&self) -> usize {
         self.len
     }
@@ -50,13 +54,16 @@ impl EntitySet {
         *self = Self::default();
     }
 
-    pub(super) fn add_all(&mut self, other: &Self) {
-        self.words.resize(self.words.len().max(other.words.len()), 0);
-        for (own, word) in self.words.iter_mut().zip(&other.words) {
-            if word & !*own != 0 {
-                self.len += (word & !*own).count_ones() as usize;
-                *own |= word;
-            }
+    /// Adds the members of `these` that `except` lacks.
+    pub(super) fn add_difference(&mut self, these: &Self, except: &Self) {
+        self.words.resize(self.words.len().max(these.words.len()), 0);
+        for (index, (own, word)) in self.words.iter_mut().zip(&these.words).enumerate() {
+            let added = word & !except.word(index) & !*own;
+            self.len += added.count_ones() as usize;
+            *own |= added;
+        }
+        if self.is_empty() {
+            self.clear();
         }
     }
 
@@ -69,19 +76,13 @@ impl EntitySet {
         self.words.iter().enumerate().flat_map(|(index, &word)| members(index, word & !other.word(index)))
     }
 
-    /// Returns the first member of either set from `start` on, or else the first of all.
-    pub(super) fn next_of_either(&self, other: &Self, start: u32) -> Option<u32> {
-        if self.is_empty() && other.is_empty() {
-            return None;
-        }
-        let from = |start: u32| {
-            let words = start as usize / 64..self.words.len().max(other.words.len());
-            let mut mask = u64::MAX << (start % 64);
-            words.into_iter().find_map(|index| {
-                members(index, (self.word(index) | other.word(index)) & std::mem::replace(&mut mask, u64::MAX)).next()
-            })
-        };
-        from(start).or_else(|| from(0))
+    /// Yields the members of either set from `start` on, and then those before it.
+    pub(super) fn union_from<'a>(&'a self, other: &'a Self, start: u32) -> impl Iterator<Item = u32> + 'a {
+        let (first, before) = (start as usize / 64, (1 << (start % 64)) - 1);
+        let others = (first + 1..self.words.len().max(other.words.len())).chain(0..first);
+        let masks =
+            [(first, !before)].into_iter().chain(others.map(|index| (index, u64::MAX))).chain([(first, before)]);
+        masks.flat_map(|(index, mask)| members(index, (self.word(index) | other.word(index)) & mask))
     }
 
     #[inline]

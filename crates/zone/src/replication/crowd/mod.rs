@@ -46,23 +46,19 @@ const MIN_CROWD: usize = 400;
 /// A sample takes about this much.
 const SAMPLE_BYTES: usize = 6;
 
-/// This is what a viewer is told of one entity, in the near tier or the far.
-struct Snapshot {
-    sample: Sample,
-    /// These are the components that have changed, encoded, in `Snapshots::changes`.
-    changes: Range<usize>,
-}
-
-/// These snapshots are taken once in a tick, for all viewers.
+/// This is what viewers are told of some entities in one tick, in the near tier or the far. It is made once for all.
 #[derive(Default)]
 struct Snapshots {
-    all: Vec<Snapshot>,
+    samples: Vec<Sample>,
+    /// Each entity's changed components are encoded in `changes`, at the place that has its sample's position.
+    places: Vec<Range<usize>>,
     changes: Vec<u8>,
 }
 
 impl Snapshots {
     fn clear(&mut self) {
-        self.all.clear();
+        self.samples.clear();
+        self.places.clear();
         self.changes.clear();
     }
 
@@ -74,13 +70,23 @@ impl Snapshots {
                 codec::encode_crowd_change(entity, record, &mut self.changes);
             }
         }
-        let sample = Sample { slot: entity, pose: motion.pose, age_ms: motion.age_ms(now_ms) };
-        self.all.push(Snapshot { sample, changes: start..self.changes.len() });
+        self.samples.push(Sample { slot: entity, pose: motion.pose, age_ms: motion.age_ms(now_ms) });
+        self.places.push(start..self.changes.len());
         SAMPLE_BYTES + self.changes.len() - start
     }
 
-    fn changes_of(&self, snapshot: &Snapshot) -> &[u8] {
-        &self.changes[snapshot.changes.clone()]
+    fn changes_of(&self, position: usize) -> &[u8] {
+        &self.changes[self.places[position].clone()]
+    }
+
+    /// Puts them in the order of their slots, whose differences then take few bits.
+    fn sort(&mut self) {
+        let mut all: Vec<_> = self.samples.drain(..).zip(self.places.drain(..)).collect();
+        all.sort_unstable_by_key(|(sample, _)| sample.slot);
+        for (sample, place) in all {
+            self.samples.push(sample);
+            self.places.push(place);
+        }
     }
 }
 
@@ -130,7 +136,7 @@ impl Crowds {
         let mut largest = 0;
         for (cell, channel) in &mut self.channels {
             channel.judge(*cell, world, cell.has_turn(tick, self.judgement_period));
-            self.watched.add_all(&channel.sight);
+            self.watched.add_difference(&channel.sight, &EntitySet::default());
             largest = largest.max(channel.sight.len());
         }
         // A viewer is sent only the samples of its own channel, which is at most this share of them.
@@ -138,7 +144,7 @@ impl Crowds {
         self.sampler.run(world, &self.watched, share, now_ms, is_congested);
         let mut samples = Vec::new();
         self.channels.values_mut().for_each(|channel| channel.encode(&self.sampler, &mut samples));
-        self.nearest.rebuild(world, &self.watched, now_ms);
+        self.nearest.rebuild(world, &self.watched, now_ms, self.sampler.overload_level > 0);
     }
 
     /// Returns the entities near a viewer in a crowd that it has to track for itself, if it may see them.

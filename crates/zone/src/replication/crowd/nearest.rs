@@ -1,101 +1,118 @@
 //! The near tier: finds the changes of this tick that are closest to a viewer.
 
+use std::ops::Range;
+
 use super::{EntitySet, SAMPLE_BYTES, Snapshots, ViewArea};
-use crate::{Ground, Settings, World, distance_squared, ground, squared};
+use crate::{Ground, Settings, World, ground, squared};
 
-/// A viewer is sent this many of a tick's changes at once, or fewer if they would take over a quarter of `bandwidth`.
-const MAX_NEAREST: usize = 64;
+/// A viewer is sent the nearest changes at this rate, unless they would take over a quarter of `bandwidth`. It is enough
+/// for 160 entities that move ten times a second, so the nearest 50 are among them even as all run about.
+const NEAREST_PER_SECOND: u32 = 1600;
 
-/// A search that has found this many is too wide, and stops. So one spot that holds a whole crowd is cheap too.
-const MAX_FOUND: usize = 16 * MAX_NEAREST;
+/// A tick has room for at least and at most this many, however short or long it is.
+const MIN_NEAREST: usize = 80;
+const MAX_NEAREST: usize = 200;
 
-#[derive(Clone, Copy)]
-struct Place {
-    at: Ground,
-    snapshot: u32,
-}
+/// An overloaded zone sends only this share of those, and any within a stride beyond them: they may be nearest by the
+/// time that the update arrives.
+const OVERLOAD_SHARE: f32 = 0.4;
+const STRIDE_METRES: f32 = 1.0;
 
-/// The places of the changes are cut into strips along x, each sorted by x. All strips hold as many, so they are narrow
-/// where the crowd is dense, and a search reads little more than it finds at any density.
+/// The changes are cut into strips along x, each sorted by x. A circle then covers one run of each strip that it
+/// crosses, and finding those takes no look at the changes between their ends. All strips hold as many, so they are
+/// narrow where the crowd is dense, and the runs fit the circle closely at any density.
 #[derive(Default)]
 pub(super) struct Nearest {
     pub(super) snapshots: Snapshots,
-    places: Vec<Place>,
+    /// Each snapshot has its place and its entity here.
+    places: Vec<(Ground, u32)>,
     strip_len: usize,
     /// These are each strip's lowest and highest z.
     strips: Vec<(i32, i32)>,
+    /// A viewer is sent `core` changes and those within a `stride` of them, but no more than about `wanted`.
+    core: f32,
+    stride: f32,
     wanted: usize,
+    bandwidth: u32,
+    built_at_ms: u64,
 }
-
-/// A find is a snapshot's position in the low half, and its distance in the high half, so that finds sort by distance.
-pub(super) type Find = u64;
 
 impl Nearest {
     pub(super) fn new(settings: &Settings) -> Self {
-        let affordable = (settings.bandwidth / settings.info.tick_rate / 4) as usize / SAMPLE_BYTES;
-        let wanted = if settings.bandwidth == 0 { MAX_NEAREST } else { affordable.clamp(1, MAX_NEAREST) };
-        // One more makes up for the viewer's own entity.
-        Self { wanted: wanted + 1, ..Self::default() }
+        let stride = STRIDE_METRES * settings.info.steps_per_metre as f32;
+        Self { stride, bandwidth: settings.bandwidth, ..Self::default() }
     }
 
-    pub(super) fn rebuild(&mut self, world: &World, watched: &EntitySet, now_ms: u64) {
-        self.snapshots.clear();
+    pub(super) fn rebuild(&mut self, world: &World, watched: &EntitySet, now_ms: u64, is_overloaded: bool) {
+        let elapsed_ms = (now_ms - std::mem::replace(&mut self.built_at_ms, now_ms)).min(1000);
+        let in_this_tick = |per_second: u32| (u64::from(per_second) * elapsed_ms / 1000) as usize;
+        let affordable = if self.bandwidth == 0 { usize::MAX } else { in_this_tick(self.bandwidth / 4) / SAMPLE_BYTES };
+        self.wanted = in_this_tick(NEAREST_PER_SECOND).clamp(MIN_NEAREST, MAX_NEAREST).min(affordable.max(2));
+        self.core = self.wanted as f32 * if is_overloaded { OVERLOAD_SHARE } else { 1.0 };
+
+        let changed = world.pose_history.changed.iter().filter(|&&entity| watched.contains(entity));
         self.places.clear();
-        for &entity in world.pose_history.changed.iter().filter(|&&entity| watched.contains(entity)) {
-            self.places.push(Place { at: ground(world.pose(entity)), snapshot: self.snapshots.all.len() as u32 });
-            self.snapshots.take(world, entity, world.pose_history.previous(entity).stamp, now_ms);
-        }
-        self.places.sort_unstable_by_key(|place| place.at[1]);
-        // In an even crowd, a search then crosses about four strips.
-        self.strip_len = 4 * self.places.len().isqrt().max(1);
+        self.places.extend(changed.map(|&entity| (ground(world.pose(entity)), entity)));
+        self.places.sort_unstable_by_key(|&([_, z], _)| z);
+        // In an even crowd, a circle then crosses about ten strips.
+        self.strip_len = (3 * self.places.len().isqrt() / 2).max(1);
         self.strips.clear();
         for strip in self.places.chunks_mut(self.strip_len) {
-            self.strips.push((strip[0].at[1], strip[strip.len() - 1].at[1]));
-            strip.sort_unstable_by_key(|place| place.at[0]);
+            self.strips.push((strip[0].0[1], strip[strip.len() - 1].0[1]));
+            strip.sort_unstable_by_key(|&([x, _], _)| x);
+        }
+        self.snapshots.clear();
+        for &(_, entity) in &self.places {
+            self.snapshots.take(world, entity, world.pose_history.previous(entity).stamp, now_ms);
         }
     }
 
-    /// Fills `found` with the nearest changes within the view radius, in no order. The search starts at `radius`, and
-    /// leaves the next tick's guess there.
-    pub(super) fn find(&self, area: &ViewArea, radius: &mut u32, found: &mut Vec<Find>) {
-        *radius = area.radius.min(*radius);
-        self.gather(area.centre, *radius, found);
-        while found.len() >= MAX_FOUND && *radius > 0 {
-            *radius /= 2;
-            self.gather(area.centre, *radius, found);
+    /// Fills `runs` with the positions of about as many of the nearest snapshots as are wanted. The search starts at
+    /// `radius`, and leaves the next tick's guess there.
+    pub(super) fn find(&self, area: &ViewArea, radius: &mut u32, runs: &mut Vec<Range<usize>>) {
+        let core_share = (1.0 - self.stride / (*radius).max(1) as f32).max(0.0).powi(2);
+        let wanted = self.wanted.min((self.core / core_share).ceil() as usize);
+        let (fewest, most) = ((wanted * 7 / 8).min(self.places.len()), wanted * 3 / 2);
+        // The count grows about as the area does, which guides a bisection.
+        let (mut low, mut high) = (0, area.radius);
+        let mut count;
+        loop {
+            *radius = (*radius).clamp(low, high);
+            count = self.cover(area.centre, *radius, runs);
+            let tried = *radius;
+            *radius = ((tried + 1) as f32 * (wanted as f32 / count.max(1) as f32).sqrt()) as u32;
+            if count < fewest && tried < high {
+                low = high.min(tried + tried / 8 + 1);
+            } else if count > most && tried > low {
+                high = low.max(tried - tried / 8 - 1);
+            } else {
+                break;
+            }
         }
-        while found.len() < self.wanted.min(self.places.len()) && *radius < area.radius {
-            *radius = area.radius.min(radius.saturating_add(*radius / 3 + 1));
-            self.gather(area.centre, *radius, found);
-        }
-        if found.len() > self.wanted {
-            let first_left_out = *found.select_nth_unstable(self.wanted).1;
-            *radius = (1.15 * f32::from_bits((first_left_out >> 32) as u32).sqrt()) as u32;
-            found.truncate(self.wanted);
+        // A crowd that stands in one point has no nearest.
+        while count > most
+            && let Some(run) = runs.pop()
+        {
+            count -= run.len();
+            if count < most {
+                runs.push(run.start..run.start + most - count);
+            }
         }
     }
 
-    fn gather(&self, centre: Ground, radius: u32, found: &mut Vec<Find>) {
-        let [low_x, low_z] = centre.map(|coordinate| coordinate.saturating_sub_unsigned(radius));
-        let [high_x, high_z] = centre.map(|coordinate| coordinate.saturating_add_unsigned(radius));
+    /// Fills `runs` so that they cover the circle, and returns their total length.
+    fn cover(&self, [x, z]: Ground, radius: u32, runs: &mut Vec<Range<usize>>) -> usize {
+        let (low_z, high_z) = (z.saturating_sub_unsigned(radius), z.saturating_add_unsigned(radius));
         let first = self.strips.partition_point(|&(_, highest)| highest < low_z);
-        let count = self.strips[first..].partition_point(|&(lowest, _)| lowest <= high_z);
-        found.clear();
-        for strip in self.places.chunks(self.strip_len).skip(first).take(count) {
-            let strip = &strip[strip.partition_point(|place| place.at[0] < low_x)..];
-            let strip = &strip[..strip.partition_point(|place| place.at[0] <= high_x)];
-            // Whether a place is in the circle is a toss-up, so each is written, and only the length depends on that.
-            let mut len = found.len();
-            found.resize(len + strip.len(), 0);
-            for place in strip {
-                let distance = distance_squared(centre, place.at);
-                found[len] = u64::from((distance as f32).to_bits()) << 32 | u64::from(place.snapshot);
-                len += usize::from(distance <= squared(radius));
-            }
-            found.truncate(len);
-            if len >= MAX_FOUND {
-                return;
-            }
+        let strips = self.strips.iter().zip(self.places.chunks(self.strip_len)).enumerate().skip(first);
+        runs.clear();
+        for (index, (&(lowest, highest), strip)) in strips.take_while(|(_, (bounds, _))| bounds.0 <= high_z) {
+            let distance = z.abs_diff(z.clamp(lowest, highest));
+            let half_chord = ((squared(radius) - squared(distance)) as f64).sqrt() as u32;
+            let start = strip.partition_point(|&([at, _], _)| at < x.saturating_sub_unsigned(half_chord));
+            let end = strip.partition_point(|&([at, _], _)| at <= x.saturating_add_unsigned(half_chord));
+            runs.push(index * self.strip_len + start..index * self.strip_len + end);
         }
+        runs.iter().map(Range::len).sum()
     }
 }

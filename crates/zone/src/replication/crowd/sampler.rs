@@ -8,7 +8,7 @@ use crate::{Settings, World};
 /// Far samples take this share of a viewer's bandwidth. They take up to twice as much, if a round of all that has
 /// changed would otherwise be longer than [`ROUND_SECONDS`].
 const BANDWIDTH_SHARE: f64 = 0.25;
-const ROUND_SECONDS: f64 = 1.75;
+const ROUND_SECONDS: f64 = 2.1;
 
 /// An overloaded zone that has no cap samples as if it had this one.
 const OVERLOAD_BANDWIDTH: u32 = 64_000;
@@ -74,7 +74,7 @@ impl Sampler {
         if !is_congested {
             self.take_turns(world, share, now_ms);
         }
-        self.snapshots.all.sort_unstable_by_key(|snapshot| snapshot.sample.slot);
+        self.snapshots.sort();
     }
 
     fn take_turns(&mut self, world: &World, share: f64, now_ms: u64) {

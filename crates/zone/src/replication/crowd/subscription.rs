@@ -1,13 +1,13 @@
 //! One viewer's part in a crowd: the difference between its channel and its client.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use sightgrid_protocol::packed::samples::Sample;
 
-use super::{Cell, Crowds, EntitySet, MIN_CROWD, SAMPLE_BYTES, nearest::Find};
+use super::{Cell, Crowds, EntitySet, MIN_CROWD, SAMPLE_BYTES};
 use crate::{
-    World,
-    replication::{Scene, ViewArea, codec, viewer::Allowance},
+    distance_squared, ground,
+    replication::{Scene, ViewArea, viewer::Allowance},
 };
 
 /// This is the contents of one `Crowd` message. Entities are given by index, which is their crowd slot.
@@ -23,7 +23,9 @@ pub(crate) struct CrowdPlan {
     pub(crate) far_samples: usize,
     /// This is a bound on the size of `enters`.
     enter_bytes: usize,
-    found: Vec<Find>,
+    /// These two are buffers for the near tier.
+    runs: Vec<Range<usize>>,
+    changed: Vec<(i64, usize)>,
 }
 
 impl CrowdPlan {
@@ -48,7 +50,8 @@ pub(crate) struct Subscription {
     pub(super) cell: Cell,
     /// This is the channel's sight as of the last tick.
     pub(super) sight: Arc<EntitySet>,
-    /// The client does not have these at all. It has missed a sample of the `stale`, and a teleport of the `snapped`.
+    /// The client does not have these at all. It has missed a sample of the `stale`, and of those that are also in
+    /// `snapped`, a teleport.
     missing: EntitySet,
     stale: EntitySet,
     snapped: EntitySet,
@@ -110,8 +113,9 @@ impl Subscription {
         let sight = if is_crowd { sight.clone() } else { Arc::default() };
         for entity in self.sight.without(&sight).filter(|&entity| entity != self.avatar) {
             let was_held = !self.missing.remove(entity);
-            self.stale.remove(entity);
-            self.snapped.remove(entity);
+            if self.stale.remove(entity) {
+                self.snapped.remove(entity);
+            }
             if was_held {
                 plan.leaves.push(entity);
             }
@@ -120,13 +124,12 @@ impl Subscription {
             if was_held && is_changed && area.sees_destroyed(world, entity) {
                 plan.destroyed.push(entity);
             }
-            if !is_crowd || !world.visibilities.is_shared(entity) {
+            if !is_crowd || (is_changed && !world.visibilities.is_shared(entity)) {
                 track(entity, was_held);
             }
         }
-        for entity in sight.without(&self.sight).filter(|&entity| entity != self.avatar) {
-            self.missing.insert(entity);
-        }
+        self.missing.add_difference(&sight, &self.sight);
+        self.missing.remove(self.avatar);
         self.sight = sight;
         is_crowd
     }
@@ -147,7 +150,7 @@ impl Subscription {
             self.note_stale(&crowds.sampler.incomplete);
             // A later sample would make these glide.
             for entity in self.snapped.iter().collect::<Vec<_>>() {
-                self.enter(scene.world, entity, plan);
+                self.enter(scene, entity, plan);
             }
         } else {
             self.note_stale(&channel.sampled);
@@ -159,7 +162,7 @@ impl Subscription {
         }
         for &entity in required {
             if self.sees(entity) {
-                self.enter(scene.world, entity, plan);
+                self.enter(scene, entity, plan);
             }
         }
         if allowance.bytes > plan.bytes() {
@@ -178,43 +181,68 @@ impl Subscription {
     /// The changes of components are limited to `budget`, nearest first. The far tier brings any that are left out.
     fn choose_near(&mut self, crowds: &Crowds, area: &ViewArea, mut budget: usize, plan: &mut CrowdPlan) {
         let snapshots = &crowds.nearest.snapshots;
-        crowds.nearest.find(area, &mut self.near_radius, &mut plan.found);
-        let snapshot = |find: &Find| &snapshots.all[*find as u32 as usize];
-        if snapshots.changes.len() > budget
-            && plan.found.iter().map(|it| snapshot(it).changes.len()).sum::<usize>() > budget
-        {
-            plan.found.sort_unstable();
+        crowds.nearest.find(area, &mut self.near_radius, &mut plan.runs);
+        for run in &plan.runs {
+            plan.near.extend_from_slice(&snapshots.samples[run.clone()]);
         }
-        for snapshot in plan.found.iter().map(snapshot).filter(|snapshot| self.holds(snapshot.sample.slot)) {
-            plan.near.push(snapshot.sample);
-            if !snapshot.changes.is_empty() && snapshot.changes.len() <= budget {
-                plan.shared.extend_from_slice(snapshots.changes_of(snapshot));
-                budget -= snapshot.changes.len();
+        // A run may reach a little beyond its circle, and so out of sight.
+        plan.near.retain(|sample| self.sees(sample.slot));
+        if snapshots.changes.is_empty() {
+            return;
+        }
+
+        plan.changed.clear();
+        for position in plan.runs.iter().cloned().flatten() {
+            let sample = &snapshots.samples[position];
+            if !snapshots.changes_of(position).is_empty() && self.holds(sample.slot) {
+                plan.changed.push((distance_squared(area.centre, ground(sample.pose)), position));
+            }
+        }
+        if plan.changed.iter().map(|&(_, position)| snapshots.changes_of(position).len()).sum::<usize>() > budget {
+            plan.changed.sort_unstable();
+        }
+        for changes in plan.changed.iter().map(|&(_, position)| snapshots.changes_of(position)) {
+            if changes.len() <= budget {
+                plan.shared.extend_from_slice(changes);
+                budget -= changes.len();
             }
         }
     }
 
     /// Plans as many of the entities that the client is owed as `allowance` has room for.
-    pub(crate) fn choose_owed(&mut self, world: &World, allowance: Allowance, plan: &mut CrowdPlan) {
-        while let Some(entity) = self.missing.next_of_either(&self.stale, self.cursor) {
-            self.cursor = entity;
-            let fits = plan.bytes() + codec::max_enter_bytes(world.entity(entity)) <= allowance.bytes;
+    pub(crate) fn choose_owed(&mut self, scene: &Scene<'_>, allowance: Allowance, plan: &mut CrowdPlan) {
+        let first = plan.enters.len();
+        let mut left_over = None;
+        for entity in self.missing.union_from(&self.stale, self.cursor) {
+            let bytes = scene.summaries.enter_bytes[entity as usize] as usize;
             // One that is larger than any allowance goes alone, once waiting would bring no more.
-            if !fits && !(allowance.is_largest && plan.enters.is_empty()) {
-                return;
+            let goes_alone = allowance.is_largest && plan.enters.is_empty();
+            if plan.bytes() + bytes > allowance.bytes && !goes_alone {
+                left_over = Some(entity);
+                break;
             }
-            self.enter(world, entity, plan);
-            self.cursor += 1;
+            plan.enters.push(entity);
+            plan.enter_bytes += bytes;
+        }
+        let Some(next) = left_over else {
+            self.missing.clear();
+            self.stale.clear();
+            return;
+        };
+        self.cursor = next;
+        for &entity in &plan.enters[first..] {
+            self.missing.remove(entity);
+            self.stale.remove(entity);
         }
     }
 
-    fn enter(&mut self, world: &World, entity: u32, plan: &mut CrowdPlan) {
+    fn enter(&mut self, scene: &Scene<'_>, entity: u32, plan: &mut CrowdPlan) {
         self.missing.remove(entity);
         self.stale.remove(entity);
         if self.snapped.remove(entity) {
             plan.snapped.push(entity);
         }
         plan.enters.push(entity);
-        plan.enter_bytes += codec::max_enter_bytes(world.entity(entity));
+        plan.enter_bytes += scene.summaries.enter_bytes[entity as usize] as usize;
     }
 }
