@@ -198,10 +198,9 @@ fn packed_updates(first: &Update, health: &Typed) -> Vec<Update> {
         }
         let mut writer = BitWriter::new(&mut update.packed);
         stream.write_clock(tick, 50 * tick, &mut writer);
-        stream.write_moves(slots.iter().copied(), &mut Vec::new(), &mut writer, |row, predictor, writer| {
-            let step = Step { by: [40, 0, -7 * row as i32, 30, 0, tick as i32], time_ms: 50 * tick as u32 - 4 };
-            predictor.write(step, 1024, |bits, width| writer.bits(bits, width));
-        });
+        let step =
+            |slot: u32| Step { by: [40, 0, -7 * slot as i32, 30, 0, tick as i32], time_ms: 50 * tick as u32 - 4 };
+        stream.write_moves(&slots.iter().map(|&slot| (slot, step(slot))).collect::<Vec<_>>(), &mut writer);
         writer.finish();
         updates.push(update);
     }

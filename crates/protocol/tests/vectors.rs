@@ -229,10 +229,10 @@ fn protocol_errors() {
         vector.check(name, about);
     };
     let bits = |packed: &[u8]| Update { packed: packed.into(), ..Update::default() };
-    refused("bad-short-row", "A row ends too soon.", bits(&[0b0000_1101]));
+    refused("bad-short-row", "A row ends too soon.", bits(&[0b0001_0010]));
     refused("bad-large-number", "A number has more than 32 bits.", bits(&[0xff; 12]));
     refused("bad-gap", "A gap leads past the last slot.", bits(&[0b0000_0111]));
-    refused("bad-free-slot", "A row is for a free slot.", Update { leave_sight: vec![1], ..bits(&[0b0000_0001]) });
+    refused("bad-free-slot", "A row is for a free slot.", Update { leave_sight: vec![1], ..bits(&[0b0000_0010]) });
 
     let patch = |kind, patch: &[u8]| Update {
         changes: vec![ComponentChange { patch: patch.into(), ..set(1, kind, b"") }],

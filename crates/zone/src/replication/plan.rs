@@ -323,9 +323,7 @@ impl Planner {
         scene.events.addressed(viewer.avatar, area.centre, area.radius, &mut plan.events);
         plan.events.retain(|&position| scene.events.encoded[position as usize].sequence > viewer.joined_after);
         if !plan.events.is_empty() && !viewer.is_first_revision {
-            // What these overdraw is missing from the next allowance, so under strain they get about a third.
-            let allowance = viewer.allowance(scene.now_ms, self.max_update_bytes);
-            let budget = if viewer.is_saving_up || viewer.link.is_none() { 0 } else { allowance.bytes / 2 };
+            let budget = viewer.cosmetic_budget(scene.now_ms, self.max_update_bytes);
             plan.cosmetic_bytes = self.cosmetics.apply(scene, area, budget, &mut plan.events);
         }
         plan

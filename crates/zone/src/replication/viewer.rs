@@ -14,6 +14,9 @@ use crate::{Attachment, EntityId, Events, Ground, Revision, Settings, World, Zon
 /// The bandwidth cap allows bursts this long, or of one tick if that is longer.
 const BURST_SECONDS: f64 = 0.25;
 
+/// While the server's own sockets are behind, this is room for the nearest few cosmetic events.
+const CONGESTED_COSMETIC_BYTES: usize = 256;
+
 /// This entity is in sight, but its enter has yet to be sent.
 #[derive(Clone, Copy)]
 pub(super) struct PendingEnter {
@@ -211,9 +214,20 @@ impl Viewer {
 
     /// Returns what the cap allows now, which is nothing while the client cannot receive.
     pub(super) fn allowance(&mut self, now_ms: u64, max_update_bytes: usize) -> Allowance {
-        if !self.can_receive() {
-            return Allowance::default();
+        if self.can_receive() { self.fill_bucket(now_ms, max_update_bytes) } else { Allowance::default() }
+    }
+
+    /// Returns the bytes that cosmetic events may take. What they overdraw is missing from the next allowance, so under
+    /// strain they get about a third.
+    pub(super) fn cosmetic_budget(&mut self, now_ms: u64, max_update_bytes: usize) -> usize {
+        if self.is_stalled || self.is_saving_up || self.link.is_none() {
+            return 0;
         }
+        let bytes = self.fill_bucket(now_ms, max_update_bytes).bytes / 2;
+        if self.is_lane_congested { bytes.min(CONGESTED_COSMETIC_BYTES) } else { bytes }
+    }
+
+    fn fill_bucket(&mut self, now_ms: u64, max_update_bytes: usize) -> Allowance {
         let Some((rate, bucket)) = &mut self.bandwidth else {
             return Allowance { bytes: max_update_bytes, is_largest: true };
         };
