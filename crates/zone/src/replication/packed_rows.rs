@@ -6,6 +6,8 @@
 //!
 //! A slot that has just been entered, or skips a move, has its own. It is in step again once the two are equal.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use sightgrid_protocol::packed::{BitWriter, Expectation, MoveStream, Predictor};
 
 use super::{
@@ -32,17 +34,25 @@ pub(crate) struct SharedPredictors {
     rows: Vec<SharedRow>,
     /// These are the predictors before and after this tick's move. Without one they are equal.
     predictors: Vec<[Predictor; 2]>,
+    /// A packed viewer has been sent a row since the last move was coded. If none has, none is in step, and the shared
+    /// predictor can rest.
+    is_wanted: Vec<AtomicBool>,
 }
 
 impl SharedPredictors {
     pub(crate) fn code_moves(&mut self, world: &World, now_ms: u64, steps_per_turn: u32) {
         self.rows.resize(world.motions.len(), SharedRow::default());
         self.predictors.resize(world.motions.len(), Default::default());
+        self.is_wanted.resize_with(world.motions.len(), AtomicBool::default);
         for &entity in &world.pose_history.changed {
+            if !*self.is_wanted[entity as usize].get_mut() {
+                continue;
+            }
             let step = rows::to_step(&world.pose_history.latest_rows[entity as usize], 0);
             if step.by == [0; 6] {
                 continue;
             }
+            *self.is_wanted[entity as usize].get_mut() = false;
             let (mut bits, mut width) = (0, 0);
             self.predictors[entity as usize][1].write(step, now_ms as u32, steps_per_turn, |part, part_width| {
                 bits |= part.unbounded_shl(width);
@@ -56,9 +66,11 @@ impl SharedPredictors {
 
     pub(crate) fn end_tick(&mut self, world: &World) {
         for &entity in &world.pose_history.changed {
-            let [before, after] = &mut self.predictors[entity as usize];
-            *before = *after;
-            self.rows[entity as usize] = SharedRow { expectation: after.expectation(), ..SharedRow::default() };
+            if self.rows[entity as usize].has_moved {
+                let [before, after] = &mut self.predictors[entity as usize];
+                *before = *after;
+                self.rows[entity as usize] = SharedRow { expectation: after.expectation(), ..SharedRow::default() };
+            }
         }
     }
 }
@@ -131,10 +143,15 @@ impl PackedStream {
             rows.sort_unstable_by_key(|row| row[SLOT]);
         }
         let (shared_rows, latest_rows) = (&scene.predictors.rows[..], &scene.world.pose_history.latest_rows[..]);
+        let is_wanted = &scene.predictors.is_wanted[..];
         let mut gaps = self.moves.write_gaps(surprises, writer);
         for row in rows.iter() {
             let (slot, entity) = (row[SLOT], slots[row[SLOT] as usize].entity as usize);
             self.moves.write_gaps_through(slot, &mut gaps, writer);
+            // Threads share this flag, so it is written only when it changes.
+            if !is_wanted[entity].load(Ordering::Relaxed) {
+                is_wanted[entity].store(true, Ordering::Relaxed);
+            }
             let shared = &shared_rows[entity];
             let is_latest = scene.row_maker.is_reused(row, &latest_rows[entity]);
             if is_latest && shared.width > 0 && !self.is_out_of_step(slot) {

@@ -195,3 +195,43 @@ fn a_stalled_reader_catches_up_with_more_removals_than_are_remembered() {
     world.advance(SECOND * 3);
     assert_eq!(world.view(ann).entity(world.id(bo).into()).unwrap().components, [component(100)]);
 }
+
+/// Answers with how many of its 1,600 entities the sender sees.
+#[derive(Default)]
+struct Census;
+
+impl Rules for Census {
+    fn routes(routes: &mut Routes<Self>) {
+        routes.on(|_, zone, from, _: Poke| {
+            let seen = zone.entities().into_iter().filter_map(|entity| zone.seen_by(from, entity.into()));
+            Ok(Note { number: seen.count() as u64 - 1 })
+        });
+    }
+
+    fn on_start(&mut self, zone: &mut Zone) {
+        (0..SIDE * SIDE).for_each(|n| _ = zone.spawn("npc", home(n)));
+    }
+}
+
+#[test]
+fn a_recording_replays_what_the_rules_saw_of_a_crowd() {
+    let folder = tempfile::tempdir().unwrap();
+    let zone = "name = 'field'\nrules = 'game'\nrecord = 'out'\nview_radius = 16\nspawn_points = [[0, 0, 0]]";
+    let config = format!("[server]\ntcp = '127.0.0.1:0'\nstore = 'memory'\n[[zone]]\n{zone}");
+    std::fs::write(folder.path().join("w.toml"), config).unwrap();
+    let game = || Server::new().rules("game", Census::default);
+    let server = game().start(Config::load(folder.path().join("w.toml")).unwrap()).unwrap();
+    let [packed, plain] = [("ann", true), ("bo", false)].map(|(name, is_packed)| {
+        let mut client = sightgrid_sim::Client::connect(server.tcp()).unwrap();
+        client.set_packed(is_packed);
+        client.login(name).unwrap();
+        client.join("").unwrap();
+        // Each answer takes a tick, and by the third the crowd has been found.
+        [(); 3].map(|()| client.ask::<Note>(Poke::default()).unwrap().number)[2]
+    });
+    assert!(packed > plain + 1, "the coarse edge shows: {packed} against {plain}");
+    server.stop().unwrap();
+
+    let file = std::fs::read_dir(folder.path().join("out")).unwrap().next().unwrap().unwrap().path();
+    assert_eq!(testing::Replay::open(&game(), file).unwrap().run().unwrap(), testing::Ending::Complete);
+}
