@@ -50,7 +50,7 @@ pub(super) struct Host {
     pub(super) port: Arc<ZonePort>,
     pub(super) period: Duration,
     /// Its latest turn ran no tick: it was only for probes, or had to wait for the sockets.
-    pub(super) has_slept_on: bool,
+    pub(super) skipped_tick: bool,
     blueprint: Blueprint,
     run: ZoneRun,
     parameters: RunParameters,
@@ -82,7 +82,7 @@ impl Host {
         Self {
             port,
             period,
-            has_slept_on: false,
+            skipped_tick: false,
             blueprint,
             run,
             parameters: RunParameters { lanes, seed: rand::random(), first_id, revision: Revision::LATEST },
@@ -105,12 +105,12 @@ impl Host {
 
     pub(super) fn take_turn(&mut self, due: Instant) -> Next {
         if let Some(deadline) = self.pacing.wait(clock::now(), || self.port.wake_when_sent()) {
-            self.has_slept_on = true;
+            self.skipped_tick = true;
             return Next::At(deadline);
         }
         let is_called = self.port.collect(&mut self.inputs, &mut self.probes);
-        self.has_slept_on = !is_called && !self.wake.is_due(self.port.time_ms(clock::now()));
-        let goes_on = !self.port.is_retired() && (self.has_slept_on || self.tick(due));
+        self.skipped_tick = !is_called && !self.wake.is_due(self.port.time_ms(clock::now()));
+        let goes_on = !self.port.is_retired() && (self.skipped_tick || self.tick(due));
         if !goes_on {
             self.port.end();
             return Next::Over;

@@ -195,7 +195,7 @@ impl Shared {
             MutexGuard::unlocked(agenda, || drop(panic::catch_unwind(AssertUnwindSafe(|| drop(host)))));
             return agenda.ticking.retain(|tick| tick.run != run);
         };
-        if !host.has_slept_on {
+        if !host.skipped_tick {
             slot.not_before = due + host.period;
         }
         slot.host = Some(host);

@@ -26,7 +26,7 @@ impl CosmeticFilter {
             Audience::Player(_) | Audience::Pair(..) | Audience::Zone { .. } => (0, position),
         };
         self.ranked.clear();
-        self.ranked.extend(cosmetic().map(rank));
+        self.ranked.extend(cosmetic().filter(|&position| encoded(position).bytes.len() <= budget).map(rank));
         self.ranked.sort_unstable();
         events.retain(|&position| !encoded(position).is_cosmetic);
         let mut bytes = 0;

@@ -10,7 +10,7 @@
 
 use std::num::NonZero;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     PendingEnter, Plan, Reason, Scene, ViewArea, Viewer, crowd::MAX_TRACKED, known::NO_ENTITY, view_area::Rank,
@@ -230,33 +230,49 @@ impl Interest {
 /// one before it is taken from the other, so the client keeps its object.
 fn follow_crowd(scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea, plan: &mut Plan) {
     let (world, Some(mut crowd)) = (scene.world, viewer.crowd.take()) else { return };
-    let mut held = Vec::new();
-    let is_crowd = crowd.follow(scene, area, &mut plan.crowd, |entity, is_held| {
-        if !area.keeps(world, entity) {
-            return;
-        }
-        if !viewer.tracks(entity) {
-            viewer.pending.push(PendingEnter { entity, band: 0, waited: 0, period: 1 });
-        }
-        if is_held {
-            held.push(entity);
-        }
-    });
-    viewer.require(&held);
+    let mut unshared = Vec::new();
+    let is_crowd = crowd.follow(scene, area, &mut plan.crowd, &mut unshared);
+    if !unshared.is_empty() {
+        take_over(scene, viewer, area, unshared);
+    }
     if !is_crowd {
+        // The crowd may have brought newer components than these slots' baselines, from which patches would start.
+        viewer.require(&viewer.known_entities().collect::<Vec<_>>());
         viewer.must_judge = true;
         return;
     }
 
-    let is_shared = |entity| {
+    let belongs_to_crowd = |entity| {
         world.visibilities.is_shared(entity) && world.visibilities.of(entity, area.avatar) != Visibility::Everywhere
     };
-    viewer.pending.retain(|pending| !is_shared(pending.entity));
+    viewer.pending.retain(|pending| !belongs_to_crowd(pending.entity));
     for (slot, known) in viewer.known.slots.iter_mut().enumerate() {
         let entity = known.entity;
-        if entity != NO_ENTITY && is_shared(entity) && (crowd.holds(entity) || !crowd.sees(entity)) {
+        if entity != NO_ENTITY && belongs_to_crowd(entity) && (crowd.holds(entity) || !crowd.sees(entity)) {
             plan.leave(slot, known, area.sees_destroyed(world, entity));
         }
     }
     viewer.crowd = Some(crowd);
+}
+
+/// Has the viewer track entities that have left its channel, each given with whether the client has it.
+///
+/// Their enters must go in the same update as their leaves from the crowd, past the cap. So that is done only for as
+/// many of the nearest as fit one large update, and the others are out of sight until their turn.
+fn take_over(scene: &Scene<'_>, viewer: &mut Viewer, area: &ViewArea, mut entities: Vec<(u32, bool)>) {
+    let tracked: FxHashSet<u32> = viewer.known_entities().chain(viewer.pending_entities()).collect();
+    entities.retain(|&(entity, _)| area.keeps(scene.world, entity));
+    entities.sort_unstable_by_key(|&(entity, _)| (area.distance_squared(scene.world, entity), entity));
+    viewer.must_judge |= !entities.is_empty();
+    let (mut required, mut bytes) = (Vec::new(), 0);
+    for (entity, is_held) in entities {
+        if !tracked.contains(&entity) {
+            viewer.pending.push(PendingEnter { entity, band: 0, waited: 0, period: 1 });
+        }
+        if is_held && bytes < scene.crowds.sampler.max_update_bytes {
+            required.push(entity);
+            bytes += scene.summaries.enter_bytes[entity as usize] as usize;
+        }
+    }
+    viewer.require(&required);
 }

@@ -150,6 +150,15 @@ impl Item {
                     watchlist.note_enter(slot, entity);
                 }
                 plan.enters.push((slot as u32, entity));
+                // The client may have it from the crowd, and would glide to the pose of the enter.
+                let history = &world.pose_history;
+                if plan.is_in_crowd
+                    && history.has_non_pose_change(entity)
+                    && world.has_teleported(entity, history.previous(entity).stamp)
+                {
+                    plan.snapped.push(slot as u32);
+                    plan.rows.push(scene.row_maker.row(slot, &motion.pose, motion));
+                }
             }
         }
     }

@@ -14,6 +14,7 @@
 //! Start with [`pose_history`], which shows how a move is worked out once for all its viewers. Where a packed viewer sees
 //! too many entities for that, [`crowd`] takes over most of them.
 
+mod budget;
 mod codec;
 mod cosmetics;
 mod crowd;

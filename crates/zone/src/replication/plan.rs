@@ -3,7 +3,9 @@
 use std::iter;
 
 use super::{
-    Item, PendingEnter, Scene, ViewArea, Viewer, codec,
+    Item, PendingEnter, Scene, ViewArea, Viewer,
+    budget::Allowance,
+    codec,
     cosmetics::CosmeticFilter,
     crowd::CrowdPlan,
     interest, item,
@@ -13,7 +15,6 @@ use super::{
     priority::{Claim, Prioritizer},
     rows::{self, Row, SLOT},
     slot_list::SlotList,
-    viewer::Allowance,
 };
 use crate::Settings;
 
@@ -259,7 +260,10 @@ impl Planner {
         crowd.choose_samples(scene, area, allowance, &viewer.required, plan);
         if !viewer.is_saving_up && allowance.bytes > 0 {
             let bytes = if is_alone { allowance.bytes } else { allowance.bytes.midpoint(plan.bytes()) };
-            crowd.choose_owed(scene, Allowance { bytes, ..allowance }, plan);
+            crowd.choose_owed(scene, area, Allowance { bytes, ..allowance }, plan);
+            if !crowd.is_behind() {
+                crowd.choose_near_changes(scene, area, allowance.bytes.saturating_sub(plan.bytes()) / 2, plan);
+            }
         }
     }
 
@@ -323,7 +327,7 @@ impl Planner {
         scene.events.addressed(viewer.avatar, area.centre, area.radius, &mut plan.events);
         plan.events.retain(|&position| scene.events.encoded[position as usize].sequence > viewer.joined_after);
         if !plan.events.is_empty() && !viewer.is_first_revision {
-            let budget = viewer.cosmetic_budget(scene.now_ms, self.max_update_bytes);
+            let budget = viewer.cosmetic_budget(scene.now_ms, self.max_update_bytes, !plan.crowd.enters.is_empty());
             plan.cosmetic_bytes = self.cosmetics.apply(scene, area, budget, &mut plan.events);
         }
         plan

@@ -3,6 +3,7 @@
 use sightgrid_support::{Bucket, LinkId, Rate};
 
 use super::{
+    budget::{self, Allowance, FEW_COSMETIC_BYTES},
     crowd::Subscription,
     known::{Baseline, KnownEntities, NO_ENTITY},
     packed_rows::PackedStream,
@@ -10,12 +11,6 @@ use super::{
     watchlist::Watchlist,
 };
 use crate::{Attachment, EntityId, Events, Ground, Revision, Settings, World, Zone, events::Backlog};
-
-/// The bandwidth cap allows bursts this long, or of one tick if that is longer.
-const BURST_SECONDS: f64 = 0.25;
-
-/// While the server's own sockets are behind, this is room for the nearest few cosmetic events.
-const CONGESTED_COSMETIC_BYTES: usize = 256;
 
 /// This entity is in sight, but its enter has yet to be sent.
 #[derive(Clone, Copy)]
@@ -26,14 +21,6 @@ pub(super) struct PendingEnter {
     /// A judgement finds its band of distance, from which its period of moves follows.
     pub(super) band: u8,
     pub(super) period: u8,
-}
-
-/// This is what one update may hold.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Allowance {
-    pub(super) bytes: usize,
-    /// Waiting would bring no more.
-    pub(super) is_largest: bool,
 }
 
 /// This is a [`Viewpoint`](crate::Viewpoint), in steps.
@@ -104,7 +91,7 @@ pub(crate) struct Viewer {
 impl Viewer {
     pub(crate) fn new(zone: &Zone, avatar: u32, has_body: bool) -> Self {
         let settings = &zone.settings;
-        let rate = Rate::new(settings.bandwidth.into(), BURST_SECONDS.max(1.0 / f64::from(settings.info.tick_rate)));
+        let rate = Rate::new(settings.bandwidth.into(), budget::burst_seconds(settings));
         Self {
             avatar,
             has_body,
@@ -163,12 +150,8 @@ impl Viewer {
 
     /// Returns whether the entity is in sight. This is all that the rules can learn from replication.
     pub(crate) fn sees(&self, entity: u32) -> bool {
-        self.crowd.as_ref().is_some_and(|crowd| crowd.sees(entity)) || self.tracks(entity)
-    }
-
-    /// Returns whether the entity is in sight, and not just as one of a crowd.
-    pub(super) fn tracks(&self, entity: u32) -> bool {
-        self.known.slots.iter().any(|known| known.entity == entity)
+        self.crowd.as_ref().is_some_and(|crowd| crowd.sees(entity))
+            || self.known.slots.iter().any(|known| known.entity == entity)
             || (!self.is_first_revision && self.pending.iter().any(|pending| pending.entity == entity))
     }
 
@@ -217,14 +200,14 @@ impl Viewer {
         if self.can_receive() { self.fill_bucket(now_ms, max_update_bytes) } else { Allowance::default() }
     }
 
-    /// Returns the bytes that cosmetic events may take. What they overdraw is missing from the next allowance, so under
-    /// strain they get about a third.
-    pub(super) fn cosmetic_budget(&mut self, now_ms: u64, max_update_bytes: usize) -> usize {
-        if self.is_stalled || self.is_saving_up || self.link.is_none() {
+    /// Returns the bytes that cosmetic events may take. `has_enters` says whether the update brings any from a crowd.
+    pub(super) fn cosmetic_budget(&mut self, now_ms: u64, max_update_bytes: usize, has_enters: bool) -> usize {
+        let is_catching_up = self.crowd.as_ref().is_some_and(|crowd| crowd.is_behind());
+        if self.is_stalled || self.is_saving_up || self.link.is_none() || (is_catching_up && !has_enters) {
             return 0;
         }
         let bytes = self.fill_bucket(now_ms, max_update_bytes).bytes / 2;
-        if self.is_lane_congested { bytes.min(CONGESTED_COSMETIC_BYTES) } else { bytes }
+        if self.is_lane_congested || is_catching_up { bytes.min(FEW_COSMETIC_BYTES) } else { bytes }
     }
 
     fn fill_bucket(&mut self, now_ms: u64, max_update_bytes: usize) -> Allowance {

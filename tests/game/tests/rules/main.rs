@@ -5,6 +5,7 @@ mod arena;
 mod beyond;
 mod components;
 mod cosmetics;
+mod crowd_strain;
 mod crowds;
 mod interest;
 mod isolation;

@@ -67,6 +67,10 @@ impl EntitySet {
         }
     }
 
+    pub(super) fn count_common(&self, other: &Self) -> usize {
+        self.words.iter().zip(&other.words).map(|(own, word)| (own & word).count_ones() as usize).sum()
+    }
+
     pub(super) fn iter(&self) -> impl Iterator<Item = u32> {
         self.words.iter().enumerate().flat_map(|(index, &word)| members(index, word))
     }

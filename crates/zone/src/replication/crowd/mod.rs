@@ -133,15 +133,15 @@ impl Crowds {
             return self.sampler.clear();
         }
         self.watched.clear();
-        let mut largest = 0;
         for (cell, channel) in &mut self.channels {
             channel.judge(*cell, world, cell.has_turn(tick, self.judgement_period));
             self.watched.add_difference(&channel.sight, &EntitySet::default());
-            largest = largest.max(channel.sight.len());
         }
-        // A viewer is sent only the samples of its own channel, which is at most this share of them.
-        let share = largest.max(1) as f64 / self.watched.len().max(1) as f64;
-        self.sampler.run(world, &self.watched, share, now_ms, is_congested);
+        self.sampler.note_changes(world, &self.watched, now_ms);
+        if !is_congested {
+            self.sampler.take_turns(world, self.channels.values().map(|channel| &*channel.sight), now_ms);
+        }
+        self.sampler.snapshots.sort();
         let mut samples = Vec::new();
         self.channels.values_mut().for_each(|channel| channel.encode(&self.sampler, &mut samples));
         self.nearest.rebuild(world, &self.watched, now_ms, self.sampler.overload_level > 0);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{EntitySet, SAMPLE_BYTES, Snapshots, ViewArea};
-use crate::{Ground, Settings, World, ground, squared};
+use crate::{Ground, Settings, World, ground, replication::budget::NEAR_SHARE, squared};
 
 /// A viewer is sent the nearest changes at this rate, unless they would take over a quarter of `bandwidth`. It is enough
 /// for 160 entities that move ten times a second, so the nearest 50 are among them even as all run about.
@@ -46,7 +46,11 @@ impl Nearest {
     pub(super) fn rebuild(&mut self, world: &World, watched: &EntitySet, now_ms: u64, is_overloaded: bool) {
         let elapsed_ms = (now_ms - std::mem::replace(&mut self.built_at_ms, now_ms)).min(1000);
         let in_this_tick = |per_second: u32| (u64::from(per_second) * elapsed_ms / 1000) as usize;
-        let affordable = if self.bandwidth == 0 { usize::MAX } else { in_this_tick(self.bandwidth / 4) / SAMPLE_BYTES };
+        let affordable = if self.bandwidth == 0 {
+            usize::MAX
+        } else {
+            in_this_tick((f64::from(self.bandwidth) * NEAR_SHARE) as u32) / SAMPLE_BYTES
+        };
         self.wanted = in_this_tick(NEAREST_PER_SECOND).clamp(MIN_NEAREST, MAX_NEAREST).min(affordable.max(2));
         self.core = self.wanted as f32 * if is_overloaded { OVERLOAD_SHARE } else { 1.0 };
 
@@ -69,6 +73,9 @@ impl Nearest {
 
     /// Fills `runs` with the positions of about as many of the nearest snapshots as are wanted. The search starts at
     /// `radius`, and leaves the next tick's guess there.
+    ///
+    /// Say that an overloaded zone has a `core` of 64, and a viewer's last radius was 7 m. Within a stride less lies
+    /// (6 / 7)² of that circle, so the viewer wants 87. At 2 m that would be 256, so it gets `wanted`.
     pub(super) fn find(&self, area: &ViewArea, radius: &mut u32, runs: &mut Vec<Range<usize>>) {
         let core_share = (1.0 - self.stride / (*radius).max(1) as f32).max(0.0).powi(2);
         let wanted = self.wanted.min((self.core / core_share).ceil() as usize);

@@ -1,14 +1,17 @@
 //! One viewer's part in a crowd: the difference between its channel and its client.
 
-use std::{ops::Range, sync::Arc};
+use std::{mem, ops::Range, sync::Arc};
 
 use sightgrid_protocol::packed::samples::Sample;
 
 use super::{Cell, Crowds, EntitySet, MIN_CROWD, SAMPLE_BYTES};
 use crate::{
     distance_squared, ground,
-    replication::{Scene, ViewArea, viewer::Allowance},
+    replication::{Scene, ViewArea, budget::Allowance},
 };
+
+/// The bound on a player's enter is about this.
+const TYPICAL_ENTER_BYTES: usize = 100;
 
 /// This is the contents of one `Crowd` message. Entities are given by index, which is their crowd slot.
 #[derive(Default)]
@@ -32,6 +35,7 @@ impl CrowdPlan {
     pub(crate) fn clear(&mut self) {
         [&mut self.leaves, &mut self.destroyed, &mut self.enters, &mut self.snapped].into_iter().for_each(Vec::clear);
         self.near.clear();
+        self.runs.clear();
         self.shared.clear();
         self.far_samples = 0;
         self.enter_bytes = 0;
@@ -45,7 +49,13 @@ impl CrowdPlan {
 
 /// A client that keeps up has just what its channel sees, so its subscription is little more than a pointer to that.
 ///
-/// One that has fallen behind, or has only just come, is owed some entities. Those are sent whole, as bandwidth allows.
+/// One that has fallen behind, or has only just come, is *owed* some entities. Those are sent whole, as bandwidth allows.
+///
+/// | an entity is | in `sight` | the client | the rules |
+/// |---|---|---|---|
+/// | held | yes | has it, and gets its samples | see it |
+/// | stale, so owed | yes | has it, but has missed a sample | see it |
+/// | missing, so owed | yes | does not have it | see it |
 pub(crate) struct Subscription {
     pub(super) cell: Cell,
     /// This is the channel's sight as of the last tick.
@@ -57,6 +67,8 @@ pub(crate) struct Subscription {
     snapped: EntitySet,
     /// What is owed is sent in turn from this index on, so that none starves.
     cursor: u32,
+    /// Some have been added to `missing` since its nearest were last sent ahead of their turn.
+    has_newcomers: bool,
     near_radius: u32,
     avatar: u32,
 }
@@ -70,6 +82,7 @@ impl Subscription {
             stale: EntitySet::default(),
             snapped: EntitySet::default(),
             cursor: 0,
+            has_newcomers: false,
             near_radius: area.radius,
             avatar: area.avatar,
         }
@@ -96,14 +109,14 @@ impl Subscription {
         !self.missing.is_empty() || !self.stale.is_empty()
     }
 
-    /// Takes on the channel's sight. `track` is given each entity that is no longer shared but may still be in sight,
-    /// and whether the client has it. Returns false once the crowd has dispersed, when that is so for them all.
+    /// Takes on the channel's sight. Each entity that leaves it for another cause than distance is added to `unshared`,
+    /// with whether the client has it. Returns false once the crowd has dispersed, when that is so for them all.
     pub(crate) fn follow(
         &mut self,
         scene: &Scene<'_>,
         area: &ViewArea,
         plan: &mut CrowdPlan,
-        mut track: impl FnMut(u32, bool),
+        unshared: &mut Vec<(u32, bool)>,
     ) -> bool {
         let (world, sight) = (scene.world, &scene.crowds.channels[&self.cell].sight);
         let is_crowd = sight.len() >= MIN_CROWD;
@@ -125,10 +138,12 @@ impl Subscription {
                 plan.destroyed.push(entity);
             }
             if !is_crowd || (is_changed && !world.visibilities.is_shared(entity)) {
-                track(entity, was_held);
+                unshared.push((entity, was_held));
             }
         }
+        let were_missing = self.missing.len();
         self.missing.add_difference(&sight, &self.sight);
+        self.has_newcomers |= self.missing.len() > were_missing;
         self.missing.remove(self.avatar);
         self.sight = sight;
         is_crowd
@@ -166,7 +181,7 @@ impl Subscription {
             }
         }
         if allowance.bytes > plan.bytes() {
-            self.choose_near(crowds, area, (allowance.bytes - plan.bytes()) / 2, plan);
+            self.choose_near(crowds, area, plan);
         }
     }
 
@@ -178,19 +193,27 @@ impl Subscription {
         }
     }
 
-    /// The changes of components are limited to `budget`, nearest first. The far tier brings any that are left out.
-    fn choose_near(&mut self, crowds: &Crowds, area: &ViewArea, mut budget: usize, plan: &mut CrowdPlan) {
-        let snapshots = &crowds.nearest.snapshots;
+    fn choose_near(&mut self, crowds: &Crowds, area: &ViewArea, plan: &mut CrowdPlan) {
         crowds.nearest.find(area, &mut self.near_radius, &mut plan.runs);
         for run in &plan.runs {
-            plan.near.extend_from_slice(&snapshots.samples[run.clone()]);
+            plan.near.extend_from_slice(&crowds.nearest.snapshots.samples[run.clone()]);
         }
         // A run may reach a little beyond its circle, and so out of sight.
         plan.near.retain(|sample| self.sees(sample.slot));
+    }
+
+    /// Plans the near samples' changes of components, nearest first. The far tier brings any that do not fit `budget`.
+    pub(crate) fn choose_near_changes(
+        &self,
+        scene: &Scene<'_>,
+        area: &ViewArea,
+        mut budget: usize,
+        plan: &mut CrowdPlan,
+    ) {
+        let snapshots = &scene.crowds.nearest.snapshots;
         if snapshots.changes.is_empty() {
             return;
         }
-
         plan.changed.clear();
         for position in plan.runs.iter().cloned().flatten() {
             let sample = &snapshots.samples[position];
@@ -210,7 +233,17 @@ impl Subscription {
     }
 
     /// Plans as many of the entities that the client is owed as `allowance` has room for.
-    pub(crate) fn choose_owed(&mut self, scene: &Scene<'_>, allowance: Allowance, plan: &mut CrowdPlan) {
+    pub(crate) fn choose_owed(
+        &mut self,
+        scene: &Scene<'_>,
+        area: &ViewArea,
+        allowance: Allowance,
+        plan: &mut CrowdPlan,
+    ) {
+        let room = allowance.bytes.saturating_sub(plan.bytes());
+        if mem::take(&mut self.has_newcomers) && self.missing.len() > room / TYPICAL_ENTER_BYTES {
+            self.choose_nearest_missing(scene, area, room * 3 / 4, plan);
+        }
         let first = plan.enters.len();
         let mut left_over = None;
         for entity in self.missing.union_from(&self.stale, self.cursor) {
@@ -233,6 +266,19 @@ impl Subscription {
         for &entity in &plan.enters[first..] {
             self.missing.remove(entity);
             self.stale.remove(entity);
+        }
+    }
+
+    fn choose_nearest_missing(&mut self, scene: &Scene<'_>, area: &ViewArea, mut budget: usize, plan: &mut CrowdPlan) {
+        let mut nearest: Vec<_> =
+            self.missing.iter().map(|entity| (area.distance_squared(scene.world, entity), entity)).collect();
+        let count = nearest.len().min(budget / TYPICAL_ENTER_BYTES + 1);
+        nearest.select_nth_unstable(count - 1);
+        nearest[..count].sort_unstable();
+        for &(_, entity) in &nearest[..count] {
+            let Some(rest) = budget.checked_sub(scene.summaries.enter_bytes[entity as usize] as usize) else { return };
+            budget = rest;
+            self.enter(scene, entity, plan);
         }
     }
 
