@@ -207,9 +207,17 @@ fn encode_change(field: u32, slot: Option<u32>, record: &Record, patch: Option<&
     let (owner_field, owner) = slot.map_or((4, 1), |slot| (1, slot));
     let rest = patch.unwrap_or_else(|| record.change());
     let length = encoding::uint32::encoded_len(owner_field, &owner) + rest.len();
-    encode_key(field, WireType::LengthDelimited, bytes);
-    encode_varint(length as u64, bytes);
-    encoding::uint32::encode(owner_field, &owner, bytes);
+    if length < 0x80 && owner < 1 << 14 {
+        // Nearly every head is this short, and one write of it is much cheaper than four varints.
+        let is_long = u8::from(owner >= 0x80);
+        let keys = [field << 3 | WireType::LengthDelimited as u32, owner_field << 3].map(|key| key as u8);
+        bytes.extend_from_slice(&[keys[0], length as u8, keys[1], owner as u8 | is_long << 7, (owner >> 7) as u8]);
+        bytes.truncate(bytes.len() - usize::from(1 - is_long));
+    } else {
+        encode_key(field, WireType::LengthDelimited, bytes);
+        encode_varint(length as u64, bytes);
+        encoding::uint32::encode(owner_field, &owner, bytes);
+    }
     bytes.extend_from_slice(rest);
 }
 

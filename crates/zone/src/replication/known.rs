@@ -108,6 +108,7 @@ impl KnownEntities {
     }
 
     /// Copies the slot's baseline out of the shared history, so that the slot can wait for any length of time.
+    #[inline(never)]
     pub(super) fn copy_baseline(&mut self, slot: usize, history: &PoseHistory) {
         if self.slots[slot].version & COPIED == 0 {
             if slot >= self.copies.len() {
@@ -126,7 +127,7 @@ impl KnownEntities {
     }
 
     /// Does as [`defer`](Self::defer) for a plain change, which in a crowd is too common to copy its baseline each time.
-    #[inline]
+    #[inline(always)]
     pub(super) fn defer_plain_change(&mut self, slot: usize, history: &PoseHistory, tick: u64) {
         let known = self.slots[slot];
         if known.versions_behind(history.versions[known.entity as usize]) == KEPT_VERSIONS - 1 {

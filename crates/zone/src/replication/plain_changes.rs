@@ -3,8 +3,11 @@
 //! Each entity's latest change is summed up once, so that its viewers need not search its records to learn what they
 //! lack and how large that is. Under the bandwidth cap, most of them only find that it has to wait.
 
-use super::{Item, Plan, Scene, ViewArea, Viewer, codec, priority::Claim, rows::MAX_ROW_BYTES, slot_list::SlotList};
-use crate::{Scope, World};
+use super::{
+    Plan, Scene, ViewArea, Viewer, codec, plan::ComponentChange, priority::Claim, rows::MAX_ROW_BYTES,
+    slot_list::SlotList,
+};
+use crate::{Scope, World, components::Unseen, distance_squared, ground};
 
 /// A summary describes the components that everyone may see, and that changed together in one tick.
 ///
@@ -15,6 +18,14 @@ struct ChangeSummary {
     stamp: u32,
     older_stamp: u32,
     max_bytes: u32,
+}
+
+impl ChangeSummary {
+    /// Returns whether the latest change is all that a viewer lacks.
+    #[inline]
+    fn is_all_after(self, unseen: Unseen) -> bool {
+        unseen.covers(self.stamp) & !unseen.covers(self.older_stamp)
+    }
 }
 
 /// These are by entity index.
@@ -35,13 +46,6 @@ impl ChangeSummaries {
                 self.enter_bytes[entity as usize] = codec::max_enter_bytes(world.entity(entity)) as u32;
             }
         }
-    }
-
-    /// Returns a bound on the bytes of what a viewer lacks after the stamp `seen`, if that is just the latest change.
-    #[inline]
-    fn max_bytes(&self, world: &World, entity: u32, seen: u32) -> Option<u32> {
-        let (summary, unseen) = (self.latest[entity as usize], world.unseen(entity, seen));
-        (unseen.covers(summary.stamp) & !unseen.covers(summary.older_stamp)).then_some(summary.max_bytes)
     }
 }
 
@@ -70,7 +74,6 @@ pub(super) struct PlainChanges {
     slots: Vec<u32>,
     /// There is one for each slot, until some are deferred.
     pub(super) claims: Vec<Claim>,
-    selected: SlotList,
 }
 
 impl PlainChanges {
@@ -80,19 +83,23 @@ impl PlainChanges {
 
     /// Takes such slots out of `changed`, unless they cannot wait or may have gone out of sight.
     pub(super) fn take_from(&mut self, changed: &mut SlotList, scene: &Scene<'_>, viewer: &Viewer, area: &ViewArea) {
-        let world = scene.world;
-        changed.retain(|slot| {
-            let entity = viewer.known.slots[slot].entity;
-            let baseline = viewer.known.baseline(slot, &world.pose_history);
-            let Some(bytes) = scene.summaries.max_bytes(world, entity, baseline.stamp) else { return true };
-            let distance = area.distance_squared(world, entity);
-            if distance > area.outer_squared || viewer.is_required(entity) {
+        // What the loop needs is captured by value, so that it stays in registers.
+        let (world, summaries, tick, area) = (scene.world, &scene.summaries.latest[..], scene.tick, *area);
+        let (entities, all, motions) = (&viewer.known, &viewer.known.slots[..], &world.motions[..]);
+        let (claims, slots) = (&mut self.claims, &mut self.slots);
+        changed.retain(move |slot| {
+            let known = all[slot];
+            let (summary, motion) = (summaries[known.entity as usize], &motions[known.entity as usize]);
+            let baseline = entities.baseline(slot, &world.pose_history);
+            let distance = distance_squared(area.centre, ground(motion.pose));
+            let is_all = summary.is_all_after(Unseen { seen: baseline.stamp, current: motion.stamp });
+            if !is_all || distance > area.outer_squared || viewer.is_required(known.entity) {
                 return true;
             }
-            let waited = baseline.waited.max(viewer.known.slots[slot].ticks_deferred(scene.tick));
-            let bytes = bytes + MAX_ROW_BYTES as u32;
-            self.claims.push(Claim { remoteness: area.remoteness(distance), waited, bytes });
-            self.slots.push(slot as u32);
+            let (waited, bytes) =
+                (baseline.waited.max(known.ticks_deferred(tick)), summary.max_bytes + MAX_ROW_BYTES as u32);
+            claims.push(Claim { remoteness: area.remoteness(distance), waited, bytes });
+            slots.push(slot as u32);
             false
         });
     }
@@ -100,26 +107,41 @@ impl PlainChanges {
     /// Takes one answer from `granted` for each slot, and defers those that are refused.
     pub(super) fn keep_granted<'a>(
         &mut self,
-        granted: &mut (impl Iterator<Item = &'a bool> + Clone),
+        granted: &mut impl Iterator<Item = &'a bool>,
         scene: &Scene<'_>,
         viewer: &mut Viewer,
     ) {
-        let mut refusals = granted.clone();
-        self.selected.set(&self.slots);
-        self.selected.retain(|_| refusals.next() != Some(&true));
-        self.selected
-            .iter()
-            .for_each(|slot| viewer.known.defer_plain_change(slot, &scene.world.pose_history, scene.tick));
-        self.selected.set(&self.slots);
-        self.selected.retain(|_| granted.next() == Some(&true));
-        self.slots.clear();
-        self.slots.extend(self.selected.iter().map(|slot| slot as u32));
+        let (history, tick) = (&scene.world.pose_history, scene.tick);
+        // Whether a slot is granted is a toss-up, so all are deferred. Sending one then undoes that.
+        let mut kept = 0;
+        for (position, &is_granted) in (0..self.slots.len()).zip(granted) {
+            let slot = self.slots[position];
+            viewer.known.defer_plain_change(slot as usize, history, tick);
+            self.slots[kept] = slot;
+            kept += usize::from(is_granted);
+        }
+        self.slots.truncate(kept);
     }
 
+    /// Adds the changes and their moves to the plan, and notes in the viewer that they have been sent.
     pub(super) fn commit(&mut self, scene: &Scene<'_>, viewer: &mut Viewer, plan: &mut Plan) {
-        self.claims.clear();
-        for slot in self.slots.drain(..).map(|slot| slot as usize) {
-            Item::Refresh { slot, entity: viewer.known.slots[slot].entity }.commit(scene, viewer, plan);
+        let (world, takes_patches) = (scene.world, viewer.stream.is_some() && !plan.is_in_crowd);
+        for &slot in &self.slots {
+            let entity = viewer.known.slots[slot as usize].entity;
+            let (baseline, motion) =
+                (viewer.known.baseline(slot as usize, &world.pose_history), &world.motions[entity as usize]);
+            let unseen = world.unseen(entity, baseline.stamp);
+            for (position, record) in world.entity(entity).components.changes(Scope::Everyone, unseen) {
+                let (kind, may_patch) = (record.component.value.r#type, takes_patches && record.follows(unseen));
+                plan.components.push(ComponentChange { slot: Some(slot), entity, record: position, kind, may_patch });
+            }
+            // Whether it has moved is a toss-up, so the row is always made, and only kept if so.
+            let row = scene.row_maker.row(slot as usize, &baseline.pose, motion);
+            let has_moved = row[..6].iter().fold(0, |any, cell| any | cell) != 0;
+            plan.rows.push(row);
+            plan.rows.truncate(plan.rows.len() - usize::from(!(has_moved | plan.is_in_crowd)));
         }
+        viewer.known.mark_sent(self.slots.drain(..).map(|slot| slot as usize), &world.pose_history, scene.tick);
+        self.claims.clear();
     }
 }

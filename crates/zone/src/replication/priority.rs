@@ -30,7 +30,7 @@ fn band(urgency: u32) -> usize {
 pub(super) struct Prioritizer {
     pub(super) claims: Vec<Claim>,
     urgencies: Vec<u32>,
-    borderline: Vec<usize>,
+    borderline: Vec<u64>,
     granted: Vec<bool>,
 }
 
@@ -53,10 +53,12 @@ impl Prioritizer {
         }
         self.granted.clear();
         self.granted.extend(self.urgencies.iter().map(|&urgency| band(urgency) > border));
+        // Each key has the urgency in its high half, reversed, and the claim's position in its low half.
+        let keys = self.urgencies.iter().zip(0..).filter(|&(&urgency, _)| band(urgency) == border);
         self.borderline.clear();
-        self.borderline.extend((0..self.urgencies.len()).filter(|&n| band(self.urgencies[n]) == border));
-        self.borderline.sort_unstable_by_key(|&n| u64::from(!self.urgencies[n]) << 32 | n as u64);
-        for &n in &self.borderline {
+        self.borderline.extend(keys.map(|(&urgency, position)| u64::from(!urgency) << 32 | position));
+        self.borderline.sort_unstable();
+        for n in self.borderline.iter().map(|&key| key as u32 as usize) {
             let Some(rest) = budget.checked_sub(self.claims[n].bytes as usize) else {
                 self.granted[n] = is_largest_budget && budget == whole_budget;
                 break;
